@@ -5,7 +5,7 @@ COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 ARG VERSION
-RUN CGO_ENABLED=1 go build -trimpath -ldflags "-s -w -X main.release=$VERSION" -o ebrgate ./cmd/ebrgate
+RUN CGO_ENABLED=1 go build -trimpath -ldflags "-s -w -X github.com/ebrgate/ebrgate/bridge/cli.release=$VERSION" -o ebrgate ./cmd/ebrgate
 
 FROM oraclelinux:9
 RUN dnf -y install oracle-instantclient-release-23ai-el9 \

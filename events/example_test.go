@@ -3,15 +3,13 @@ package events_test
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"os"
 	"time"
 
+	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/ebrgate/ebrgate/bridge/bus"
-	"github.com/ebrgate/ebrgate/bridge/bus/embedded"
 	"github.com/ebrgate/ebrgate/events"
 )
 
@@ -48,14 +46,14 @@ func Example_subscribe() {
 // busWithHistory starts a NATS server, and publishes outcomes in an actuator's place.
 func busWithHistory(ctx context.Context) (url string, stop func()) {
 	dir := must(os.MkdirTemp("", "ebrgate-example"))
-	server := must(embedded.Start(embedded.Options{Dir: dir}))
-	admin := must(bus.Connect(bus.Options{URL: server.URL(), Log: slog.New(slog.DiscardHandler)}))
-	defer admin.Close()
-	must(admin.CreateStreams(ctx, 1))
+	bus := must(server.NewServer(&server.Options{Host: "127.0.0.1", Port: server.RANDOM_PORT, JetStream: true, StoreDir: dir, NoSigs: true}))
+	bus.Start()
+	bus.ReadyForConnections(time.Minute) // if it is not, Connect says why
 
-	conn := must(nats.Connect(server.URL()))
+	conn := must(nats.Connect(bus.ClientURL()))
 	defer conn.Close()
 	js := must(jetstream.New(conn))
+	must(js.CreateStream(ctx, jetstream.StreamConfig{Name: events.OutcomeStream, Subjects: []string{"ebrgate.outcome.>"}}))
 	for _, o := range []events.Outcome{
 		{ID: "1", Kind: events.Held, Deployment: "eu", Gate: "crew", Run: "RUN_001", Window: events.Window{StartSCN: 1000}},
 		{ID: "2", Kind: events.Discarded, Deployment: "eu", Gate: "fleet", Run: "RUN_002"},
@@ -63,8 +61,9 @@ func busWithHistory(ctx context.Context) (url string, stop func()) {
 	} {
 		must(js.Publish(ctx, o.Subject(), must(o.Encode())))
 	}
-	return server.URL(), func() {
-		server.Close()
+	return bus.ClientURL(), func() {
+		bus.Shutdown()
+		bus.WaitForShutdown()
 		_ = os.RemoveAll(dir)
 	}
 }

@@ -1,0 +1,63 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"log/slog"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/terminal"
+)
+
+// An app is what every command is given. A command asks it for just the
+// settings and connections that it uses, from its RunE.
+type app struct {
+	env    config.Env
+	log    *slog.Logger
+	stdin  io.Reader
+	stdout io.Writer
+	stderr io.Writer
+
+	started bool // cobra has accepted the command line
+}
+
+func (a *app) start(gatesFile string) (err error) {
+	a.started, a.env = true, a.env.WithFile(gatesFile)
+	if a.log, err = a.env.Logger(a.stderr); err != nil {
+		return err
+	}
+	for _, slip := range a.env.Misspelt() {
+		a.log.Warn(slip)
+	}
+	return nil
+}
+
+// site loads the sources, deployments and gates.
+func (a *app) site() (*config.Config, error) { return config.Load(a.env) }
+
+// connectBus fails at once if NATS is away, as a command should.
+func (a *app) connectBus() (*bus.Bus, error) { return a.dialBus(false) }
+
+// connectBusPatiently keeps trying in the background, as a service should.
+func (a *app) connectBusPatiently() (*bus.Bus, error) { return a.dialBus(true) }
+
+func (a *app) dialBus(patient bool) (*bus.Bus, error) {
+	o, err := a.env.NATS()
+	if err != nil {
+		return nil, err
+	}
+	o.Log, o.Patient = a.log, patient
+	return bus.Connect(o)
+}
+
+// progress tells a person what a command is doing, apart from its results.
+func (a *app) progress(line string) { fmt.Fprintln(a.stderr, "ebrgate:", terminal.Text(line)) }
+
+// printJSON prints what a JSON encoder returned.
+func (a *app) printJSON(encoded []byte, err error) error {
+	if err == nil {
+		_, err = fmt.Fprintln(a.stdout, terminal.JSON(encoded))
+	}
+	return err
+}

@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/playground/demo"
+)
+
+func demoCommand(a *app) *cobra.Command {
+	var regions int
+	var withConsole bool
+	var given config.Env
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "Watch one install being released and one discarded, on a simulated GoldenGate",
+		Long: `Plays the published pattern's two test cases through the real tailer, NATS and
+actuator, and shows the events, the rows and the processes after each step. It
+exits with 1 if a row is ever wrong. It reads no settings and leaves no files.
+
+With --console it then keeps runs going through, until stopped, and serves the
+web console. The EBRGATE_CONSOLE_ settings apply to that.`,
+		Example: `  ebrgate demo
+  ebrgate demo --regions 2
+  ebrgate demo --console`,
+		Args:   cobra.NoArgs,
+		PreRun: func(*cobra.Command, []string) { given, a.env = a.env, config.NewEnv(nil) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if regions != 1 && regions != 2 {
+				return usageError(fmt.Errorf("--regions is 1 or 2, not %d", regions))
+			}
+			stage, err := demo.Start(cmd.Context(), regions)
+			if err != nil {
+				return err
+			}
+			defer stage.Close()
+			if withConsole {
+				return a.demoConsole(cmd.Context(), given, stage)
+			}
+			return stage.Play(cmd.Context(), a.stdout)
+		},
+	}
+	cmd.Flags().IntVar(&regions, "regions", 1, "the `number` of regions: 1, or 2 that replicate to each other")
+	cmd.Flags().BoolVar(&withConsole, "console", false, "serve the web console, and keep runs going through until stopped")
+	return cmd
+}
+
+// demoBeat is long enough to read a page by.
+const demoBeat = 4 * time.Second
+
+func (a *app) demoConsole(ctx context.Context, env config.Env, stage *demo.Stage) error {
+	c, err := a.openConsole(env, stage.Bus)
+	if err != nil {
+		return err
+	}
+	return beside(ctx, c.Run, func(ctx context.Context) error {
+		if err := stage.Play(ctx, a.stdout); err != nil {
+			return err
+		}
+		fmt.Fprintf(a.stdout, "\nThe console is at %s\nRuns keep going through until you press Ctrl-C.\n", c.URL())
+		return stage.Traffic(ctx, demoBeat)
+	})
+}

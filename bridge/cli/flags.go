@@ -1,0 +1,38 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
+	"github.com/ebrgate/ebrgate/events"
+)
+
+// oneWord demands one of the command's ValidArgs, and unlike cobra names them.
+func oneWord(cmd *cobra.Command, args []string) error {
+	words := strings.Join(cmd.ValidArgs, ", ")
+	switch {
+	case len(args) == 0:
+		return fmt.Errorf("give one of %s", words)
+	case !slices.Contains(cmd.ValidArgs, args[0]):
+		return fmt.Errorf("unknown argument %.80q: give one of %s", args[0], words)
+	case len(args) > 1:
+		return fmt.Errorf("stray argument %.80q: a value follows its flag, in quotes if it has spaces", args[1])
+	}
+	return nil
+}
+
+func addFilterFlags(cmd *cobra.Command, f *status.Filter) {
+	cmd.Flags().Func("gate", "only the gate of this `name`", parseInto(&f.Gate, events.ParseGate))
+	cmd.Flags().Func("deployment", "only the deployment of this `name`", parseInto(&f.Deployment, events.ParseDeployment))
+}
+
+func parseInto[T any](value *T, parse func(string) (T, error)) func(string) error {
+	return func(text string) (err error) {
+		*value, err = parse(text)
+		return err
+	}
+}

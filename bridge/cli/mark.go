@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
+	"github.com/ebrgate/ebrgate/events"
+)
+
+func markCommand(a *app) *cobra.Command {
+	var f runFlags
+	var wait bool
+	kinds := map[string]events.InstallKind{}
+	for kind, verb := range status.Verbs {
+		kinds[verb] = kind
+	}
+	cmd := &cobra.Command{
+		Use:   "mark start|complete|rollback --run ID",
+		Short: "Say that a run has started, completed or rolled back",
+		Long: `On a fenced gate it writes the marker through the database's package. On a plain
+gate it publishes the event, and needs no database. It is safe to repeat.
+
+With --wait it returns once every deployment that serves the gate has held,
+released or discarded the run. It exits with 3 if one is blocked or the marker is
+rejected, and with 4 at --timeout, which releases and discards nothing.`,
+		Example: `  ebrgate mark start --run RUN_001 --wait
+  ebrgate mark complete --run RUN_001 --wait --timeout 10m`,
+		ValidArgs: []string{"start", "complete", "rollback"},
+		Args: func(cmd *cobra.Command, args []string) error {
+			// Only a start is refused, so that a run which SQL began under such an id can be ended.
+			name, dashes := strings.CutPrefix(f.run, "--")
+			name, _, _ = strings.Cut(name, "=")
+			if slices.Contains(args, "start") && dashes && cmd.Flags().Lookup(name) != nil {
+				return fmt.Errorf("--run has no id, and took %s for one; is a variable empty?", f.run)
+			}
+			return oneWord(cmd, args)
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if _, err := a.env.NATS(); wait && err != nil { // before anything is marked
+				return err
+			}
+			client, run, err := a.openInstaller(f)
+			if err != nil {
+				return err
+			}
+			defer client.Close()
+			ctx, cancel := context.WithTimeout(cmd.Context(), f.timeout)
+			defer cancel()
+			mark, err := client.Mark(ctx, kinds[args[0]], run)
+			if err == nil && !wait {
+				err = client.Doomed(ctx, mark)
+			}
+			if err != nil {
+				return installerExit(err)
+			}
+			fmt.Fprintln(a.stdout, mark)
+			if !wait {
+				return nil
+			}
+			done, err := client.Wait(ctx, mark)
+			for _, d := range done {
+				fmt.Fprintln(a.stdout, mark.Answer(d))
+			}
+			return installerExit(err)
+		},
+	}
+	f.add(cmd, "how long to keep trying and waiting")
+	cmd.Flags().BoolVar(&wait, "wait", false, "wait for the outcome at every deployment")
+	return cmd
+}

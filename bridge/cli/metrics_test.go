@@ -1,0 +1,202 @@
+package cli
+
+import (
+	"encoding/json"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
+	"github.com/ebrgate/ebrgate/events"
+	"github.com/ebrgate/ebrgate/gg/sim"
+)
+
+// A monitor watches one service from outside.
+type monitor struct {
+	desk
+	url string
+	log *transcript
+}
+
+var metricsURL = regexp.MustCompile(`(http://127\.0\.0\.1:\d+)/metrics`)
+
+func (d desk) monitor(command string) monitor {
+	m := monitor{desk: d, log: &transcript{}}
+	d.with("EBRGATE_METRICS_ADDR", "127.0.0.1:0", "EBRGATE_CONSOLE_ADDR", "127.0.0.1:0", "EBRGATE_LOG_FORMAT", "json").
+		background(io.MultiWriter(m.log, d.t.Output()), command)
+	d.until("the metrics endpoint", func() bool { return metricsURL.MatchString(m.log.String()) })
+	m.url = metricsURL.FindStringSubmatch(m.log.String())[1]
+	return m
+}
+
+func (m monitor) get(path string) (int, string) {
+	m.t.Helper()
+	response, err := http.Get(m.url + path)
+	m.ok(err)
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	m.ok(err)
+	return response.StatusCode, string(body)
+}
+
+func (m monitor) answers(path string, code int, text string) (body string) {
+	m.t.Helper()
+	m.until(path+" to hold "+text, func() bool {
+		var got int
+		got, body = m.get(path)
+		return got == code && strings.Contains(body, text)
+	})
+	return body
+}
+
+func (m monitor) reports(sample string) string {
+	m.t.Helper()
+	return m.answers("/metrics", http.StatusOK, "\n"+sample+"\n")
+}
+
+func TestMetricsTellAnInstall(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t, gate.Fenced).with("EBRGATE_WATCH_INTERVAL", "1s")
+	d.want(exitDone, "", "setup")
+	site := d.monitor("serve")
+	d.mark(exitDone, "held", "start", "RUN_X")
+	site.reports(`ebrgate_gate_state{deployment="default",gate="default",state="held"} 1`)
+	d.write(sim.InstallUser, "kept")
+	d.ok(d.Deployment.Process("EBRAPPR").Stop())
+	scraped := site.reports(`ebrgate_gate_alert{cause="app-path-down",deployment="default",gate="default"} 1`)
+	d.mark(exitBlocked, "app-path-down", "complete", "RUN_X")
+
+	standby := d.monitor("actuator")
+	for _, m := range []monitor{site, standby} {
+		scraped += m.reports(`ebrgate_gate_blocked{cause="app-path-down",deployment="default",gate="default"} 1`)
+		m.answers("/readyz", http.StatusOK, "actuator default: ok")
+	}
+	d.ok(d.Deployment.Process("EBRAPPR").Start())
+	var last string
+	for _, m := range []monitor{standby, site} {
+		if last = m.reports(`ebrgate_gate_state{deployment="default",gate="default",state="idle"} 1`); strings.Contains(last, "ebrgate_gate_blocked") {
+			t.Error("a block outlives its cause")
+		}
+	}
+	d.until("either actuator to count the release", func() bool {
+		_, one := site.get("/metrics")
+		_, other := standby.get("/metrics")
+		return strings.Count(one+other, `gate="default",kind="released"} 1`) == 1 &&
+			strings.Count(one+other, `ebrgate_settle_duration_seconds_count{deployment="default",kind="released"} 1`) == 1
+	})
+	site.reports(`ebrgate_source_markers_total{source="default"} 2`)
+	if scraped += last; strings.Contains(scraped, "RUN_X") {
+		t.Error("a run id is a label")
+	}
+
+	var exposed []string
+	for _, match := range regexp.MustCompile(`# TYPE (ebrgate_\w+)`).FindAllStringSubmatch(scraped, -1) {
+		exposed = append(exposed, match[1])
+	}
+	for _, name := range metricsIn(t, "deploy/prometheus/alerts.yaml") {
+		if !slices.Contains(exposed, name) {
+			t.Errorf("the alert rules name %s, which does not exist", name)
+		}
+	}
+	if documented := metricsIn(t, "docs/monitoring.md"); !slices.Equal(documented, distinct(exposed)) {
+		t.Errorf("docs/monitoring.md names\n%v\nbut there are\n%v", documented, distinct(exposed))
+	}
+	if promtool := os.Getenv("EBRGATE_TEST_PROMTOOL"); promtool != "" {
+		lint := exec.Command(promtool, "check", "metrics")
+		lint.Stdin, lint.Stderr = strings.NewReader(last), t.Output()
+		d.ok(lint.Run())
+	}
+}
+
+func metricsIn(t *testing.T, file string) []string {
+	text, err := os.ReadFile("../../" + file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return distinct(regexp.MustCompile(`ebrgate_\w+`).FindAllString(string(text), -1))
+}
+
+func distinct(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
+
+func TestReadinessFollowsEachDependency(t *testing.T) {
+	t.Parallel()
+	nats := bustest.Start(t)
+	d := newDesk(t, gate.Fenced).with("NATS_URL", nats.URL, "EBRGATE_WATCH_INTERVAL", "1s")
+	d.want(exitDone, "", "setup")
+	m := d.monitor("serve")
+	outage := func(line, sample string, begin func() (end func())) {
+		t.Helper()
+		m.answers("/readyz", http.StatusOK, "bus: ok\ntailer: ok\nactuator default: ok\nconsole: ok\n")
+		end := begin()
+		m.answers("/readyz", http.StatusServiceUnavailable, line)
+		m.answers("/healthz", http.StatusOK, line)
+		m.reports(sample)
+		end()
+	}
+	outage("tailer: source default", `ebrgate_source_up{source="default"} 0`, func() func() {
+		d.DB.SetDown(true)
+		return func() { d.DB.SetDown(false) }
+	})
+	outage("actuator default: gate default", `ebrgate_ready{deployment="default",part="actuator"} 0`, func() func() {
+		return d.Deployment.Inject(sim.Fault{Answer: sim.Unavailable, Times: sim.Always})
+	})
+	m.answers("/metrics", http.StatusOK, `ebrgate_goldengate_requests_total{code="503",deployment="default"}`)
+	outage("bus: not connected", `ebrgate_gate_known{deployment="default",gate="default"} 0`, func() func() {
+		nats.Stop()
+		return nats.Resume
+	})
+	m.answers("/readyz", http.StatusOK, "bus: ok")
+}
+
+func TestLogsNameTheRunAndCarryItsTrace(t *testing.T) {
+	t.Parallel()
+	const traceparent = "00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01"
+	d := newDesk(t, gate.Plain).with("EBRGATE_WATCH_INTERVAL", "1s")
+	d.want(exitDone, "", "setup")
+	m, b := d.monitor("actuator"), d.bus()
+	for _, kind := range []events.InstallKind{events.Started, events.Completed} {
+		_, err := b.Announce(t.Context(), events.Install{
+			ID: string(kind), Source: "/ems", Kind: kind, Gate: "default", Run: "R1", Trace: events.Trace{Parent: traceparent},
+		})
+		d.ok(err)
+	}
+	d.until("the release", func() bool { return strings.Contains(m.log.String(), `"msg":"released"`) })
+	d.want(exitDone, traceparent, "history", "--json")
+
+	type line struct{ Msg, Gate, Run, Deployment, Traceparent string }
+	var lines []line
+	for text := range strings.Lines(m.log.String()) {
+		var l line
+		d.ok(json.Unmarshal([]byte(text), &l))
+		lines = append(lines, l)
+	}
+	for _, msg := range []string{"held", "releasing", "calling GoldenGate", "released"} {
+		if !slices.Contains(lines, line{msg, "default", "R1", "default", traceparent}) {
+			t.Errorf("no %q line names the gate, run, deployment and trace", msg)
+		}
+	}
+
+	m.reports(`ebrgate_breaches_total{deployment="default",gate="default"} 0`)
+	d.ok(d.Deployment.Process("EBRINSR").Start())
+	m.answers("/metrics", http.StatusOK, `ebrgate_breaches_total{deployment="default",gate="default"} 1`)
+}
+
+func TestNoListenerUnlessOneIsSet(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t, gate.Fenced)
+	var log transcript
+	d.background(&log, "actuator")
+	d.until("the actuator", func() bool { return strings.Contains(log.String(), "serving") })
+	if strings.Contains(log.String(), "metrics") {
+		t.Errorf("got %s", &log)
+	}
+	taken := strings.TrimPrefix(d.monitor("console").url, "http://")
+	d.with("EBRGATE_METRICS_ADDR", taken).want(exitFailed, "change EBRGATE_METRICS_ADDR", "tailer")
+	d.with("EBRGATE_CONSOLE_ADDR", taken).want(exitFailed, "change EBRGATE_CONSOLE_ADDR", "console")
+}

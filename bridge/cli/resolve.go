@@ -1,0 +1,159 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/user"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/terminal"
+	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
+	"github.com/ebrgate/ebrgate/events"
+)
+
+func resolveCommand(a *app) *cobra.Command {
+	var filter status.Filter
+	var r status.Request
+	var run events.RunID
+	var by string
+	var yes bool
+	cmd := &cobra.Command{
+		Use:   "resolve [retry|release|skip|settled|retire]",
+		Short: "Decide how a blocked gate goes on",
+		Long: `  retry    try the blocked step again
+  release  release without waiting for the app path
+  skip     skip the rest of a blocked release
+  settled  record that the run was settled by hand
+  retire   record that a deployment no longer serves a gate
+
+With no action it lists those that apply. It says what will happen to the data and
+asks first, and records nothing if the gate has changed meanwhile. The decision is
+kept in the journal with its reason and your name. It needs only the NATS
+settings, and an actuator that is down acts on it when it is back.`,
+		Example: `  ebrgate resolve
+  ebrgate resolve retry --reason "corrected order 7 on the target"
+  ebrgate resolve skip --run RUN_001 --reason "CHG-1234" --yes`,
+		ValidArgs: []string{string(events.Retry), string(events.Release), string(events.Skip), string(events.Settled), string(bus.Retire)},
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return nil
+			}
+			return oneWord(cmd, args)
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ctx := cmd.Context()
+			r.Action, r.By = events.Action(strings.Join(args, "")), operator(by)
+			if r.Action != "" && yes && strings.TrimSpace(r.Reason) == "" {
+				return errNoReason
+			}
+			b, err := a.connectBus()
+			if err != nil {
+				return err
+			}
+			defer b.Close()
+			facts, err := status.Read(ctx, b, filter)
+			if err != nil {
+				return err
+			}
+			if r.Shown, err = status.Choose(facts, run, r.Action); err != nil {
+				return usageError(err)
+			}
+			view := r.Shown.View()
+			if view.Next = nil; r.Action == "" {
+				view.Next = r.Shown.WaysOut()
+			}
+			if err := status.Print(a.stdout, []status.View{view}, time.Now()); err != nil || r.Action == "" {
+				return err
+			}
+			if err := a.confirm(ctx, &r, yes); err != nil {
+				return err
+			}
+			if err := r.Record(ctx, b); err != nil {
+				return err
+			}
+			fmt.Fprintf(a.stdout, "Recorded: %s by %s.\n", r.Action, terminal.Text(r.By))
+			switch {
+			case r.Action == bus.Retire:
+			case view.Actuator:
+				fmt.Fprintln(a.stdout, "The actuator now acts on it, and may block again: see `ebrgate status`.")
+			default:
+				fmt.Fprintf(a.stdout, "No actuator is running for deployment %s, so it takes effect when one starts.\n", view.Deployment)
+			}
+			return nil
+		},
+	}
+	addFilterFlags(cmd, &filter)
+	cmd.Flags().Func("run", "only if the run with this `id` is the open one", parseInto(&run, events.ParseRunID))
+	cmd.Flags().StringVar(&r.Reason, "reason", "", "why, as `text` for the journal; asked for if it is missing")
+	cmd.Flags().StringVar((*string)(&r.As), "as", "", "with settled, the run's `outcome`: released or discarded")
+	cmd.Flags().StringVar(&by, "by", "", "your `name`, to record next to the account that you use")
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
+	return cmd
+}
+
+var errNoReason = usageError(errors.New("--reason is needed: it is kept in the journal"))
+
+// confirm completes a request from the operator's answers, and fails unless the last is yes.
+func (a *app) confirm(ctx context.Context, r *status.Request, yes bool) error {
+	draft := *r
+	if draft.Reason == "" {
+		draft.Reason = "to be asked for"
+	}
+	effect, err := draft.Effect()
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(a.stdout, "\n%s: %s\n", r.Action, terminal.Text(effect))
+	answers := bufio.NewScanner(a.stdin)
+	if r.Reason == "" {
+		if r.Reason = a.ask(ctx, answers, "Reason: "); r.Reason == "" {
+			return errNoReason
+		}
+	}
+	if yes {
+		return nil
+	}
+	if answer := strings.ToLower(a.ask(ctx, answers, "Go ahead? [y/N] ")); answer != "y" && answer != "yes" {
+		return errors.New("nothing was recorded; a script confirms with --yes")
+	}
+	return nil
+}
+
+// ask returns no answer at the end of input, or on Ctrl-C.
+func (a *app) ask(ctx context.Context, answers *bufio.Scanner, question string) string {
+	fmt.Fprint(a.stderr, question)
+	answer := make(chan string, 1)
+	go func() {
+		answers.Scan()
+		answer <- strings.TrimSpace(answers.Text())
+	}()
+	select {
+	case text := <-answer:
+		return text
+	case <-ctx.Done():
+		return ""
+	}
+}
+
+// operator is the account and host, after the person's name if one is given.
+func operator(name string) string {
+	account := "uid " + strconv.Itoa(os.Getuid())
+	if u, err := user.Current(); err == nil {
+		account = u.Username
+	}
+	if host, err := os.Hostname(); err == nil {
+		account += "@" + host
+	}
+	if name == "" {
+		return account
+	}
+	return name + " (" + account + ")"
+}

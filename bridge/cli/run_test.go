@@ -1,0 +1,129 @@
+package cli
+
+import (
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/gg/sim"
+)
+
+// A cue is input that does something once a command has begun to read it.
+type cue func()
+
+func (c cue) Read(p []byte) (int, error) {
+	c()
+	return copy(p, "go\n"), io.EOF
+}
+
+// installing makes the installer's change while the next command runs.
+func (d desk) installing(text string) desk {
+	d.stdin = cue(func() {
+		if err := d.DB.Session(sim.InstallUser).Exec("UPDATE "+sim.SourceTable+" SET STATUS_TEXT = ?", text); err != nil {
+			d.t.Error(err)
+		}
+	})
+	return d
+}
+
+func TestRunEndsByTheCommandsStatus(t *testing.T) {
+	eachMode(t, func(t *testing.T, mode gate.Mode) {
+		d := workingDesk(t, mode)
+		d.write(sim.AppUser, "old")
+		got := d.installing("kept").want(exitDone, "released at deployment default",
+			"run", "--run", "A", "--cleanup", "echo cleaned", "--", "sh", "-c", `cat; echo "$1"; echo oops >&2`, "sh", "--run")
+		if got.stdout != "go\n--run\n" || !strings.Contains(got.stderr, "held at deployment default\noops\n") {
+			t.Errorf("got %+v", got)
+		}
+		d.target("kept")
+
+		d.installing("dropped").want(42, "cleaned\nebrgate: run B: rollback marked",
+			"run", "--run", "B", "--cleanup", "echo cleaned >&2", "--", "sh", "-c", "read x; exit 42")
+		d.want(exitDone, "B discarded", "status")
+		d.target("kept")
+
+		d.want(1, "stays held", "run", "--run", "C", "--cleanup", "exit 9", "--", "false")
+		d.mark(exitDone, "held", "start", "C")
+	})
+}
+
+func TestRunStartsNothingUnlessTheGateIsHeld(t *testing.T) {
+	eachMode(t, func(t *testing.T, mode gate.Mode) {
+		d := newDesk(t, mode)
+		file := filepath.Join(t.TempDir(), "ran")
+		d.want(exitDone, "", "setup")
+		d.until("a time-out", func() bool {
+			got := d.do("run", "--run", "A", "--timeout", "200ms", "--", "touch", file)
+			return got.code == exitWaiting && strings.Contains(got.stderr, "ebrgate mark rollback --gate default --run A")
+		})
+		d.ok(d.Deployment.Process("EBRINSX").Stop())
+		d.background(t.Output(), "tailer")
+		d.background(t.Output(), "actuator")
+		d.want(exitBlocked, "not-capturing", "run", "--run", "A", "--", "touch", file)
+		d.ok(d.Deployment.Process("EBRINSX").Start())
+		d.want(exitDone, "released", "run", "--run", "A", "--", "true")
+		d.want(exitBlocked, "was not started", "run", "--run", "A", "--", "touch", file)
+		if _, err := os.Stat(file); err == nil {
+			t.Error("the command ran")
+		}
+	})
+}
+
+// It is not parallel, since the wrapper is this process.
+func TestRunPassesSignalsOn(t *testing.T) {
+	d := workingDesk(t, gate.Fenced)
+	const waits = `kill -TERM $PPID; for i in $(seq 600); do sleep 0.1; done`
+	d.want(7, "run A: discarded", "run", "--run", "A", "--", "sh", "-c", `trap "exit 7" TERM; `+waits)
+	d.want(128+15, "run B: discarded", "run", "--run", "B", "--", "sh", "-c", waits)
+
+	garbage := filepath.Join(t.TempDir(), "garbage")
+	d.ok(os.WriteFile(garbage, []byte{0}, 0o700))
+	d.want(126, "run C: discarded", "run", "--run", "C", "--", garbage)
+	d.ok(os.WriteFile(garbage, []byte("#!/bin/sh\r\ntrue\r\n"), 0o700))
+	d.want(126, "no Windows line ends", "run", "--run", "D", "--", garbage)
+}
+
+// meanwhile runs another command while the next one's installer is reading its input.
+func (d desk) meanwhile(result *commandResult, args ...string) desk {
+	other := d
+	d.stdin = cue(func() { *result = other.do(args...) })
+	return d
+}
+
+func TestRunIsNotEndedUnderItsInstallerUnnoticed(t *testing.T) {
+	eachMode(t, func(t *testing.T, mode gate.Mode) {
+		d := workingDesk(t, mode)
+		var other commandResult
+		d.meanwhile(&other, "run", "--run", "A", "--", "echo", "ran").want(exitDone, "released", "run", "--run", "A", "--", "cat")
+		if other.code != exitBlocked || other.stdout != "" || !strings.Contains(other.stderr, "another `ebrgate run`") {
+			t.Errorf("a second wrapper of the run: %+v", other)
+		}
+		d.meanwhile(&other, "mark", "complete", "--run", "B", "--wait").
+			want(exitFailed, "someone else completed run B", "run", "--run", "B", "--", "cat")
+	})
+}
+
+// The wrapper is a process of its own here, as only its real stderr raises SIGPIPE.
+func TestRunOutlastsTheReaderOfItsOutput(t *testing.T) {
+	const script = "WRAPPED_SCRIPT"
+	if os.Getenv(script) != "" {
+		os.Exit(runIn(t.Context(), config.ProcessEnv(), []string{"run", "--run", "A", "--", "sh", "-c", os.Getenv(script)}, nil, os.Stdout, os.Stderr))
+	}
+	t.Parallel()
+	d := workingDesk(t, gate.Fenced)
+	reader, writer, err := os.Pipe()
+	d.ok(err)
+	defer writer.Close()
+	d.ok(reader.Close())
+	wrapper := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
+	wrapper.Env, wrapper.Stderr = append(d.Environ(), "PATH="+os.Getenv("PATH"), script+"=exit 7"), writer
+	if err := wrapper.Run(); wrapper.ProcessState.ExitCode() != 7 {
+		t.Errorf("got %v, want the command's status", err)
+	}
+	d.want(exitDone, "A discarded", "status")
+}

@@ -1,0 +1,129 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/tool/setup"
+	"github.com/ebrgate/ebrgate/events"
+)
+
+func setupCommand(a *app) *cobra.Command {
+	var o setup.Options
+	var afterMarkers []string
+	cmd := &cobra.Command{
+		Use:   "setup",
+		Short: "Create the streams and the GoldenGate processes that are missing",
+		Long: `Creates the NATS streams, supplemental logging, the checkpoint table, and each
+Extract, distribution path and Replicat that is missing, and starts all but the
+held Replicats. It never alters a process that exists, and can be run again at
+any time. It needs GoldenGate's Administrator role.`,
+		Example: `  ebrgate setup --dry-run
+  ebrgate setup --config gates.yaml`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			site, err := a.site()
+			if err != nil {
+				return err
+			}
+			plan, err := setup.NewPlan(site)
+			if err != nil {
+				return err
+			}
+			if o.Replicas, err = a.env.Replicas(); err != nil {
+				return err
+			}
+			if o.AfterMarker, err = parseAfterMarkers(site, afterMarkers); err != nil {
+				return usageError(err)
+			}
+			verb := "done:"
+			if o.DryRun {
+				verb = "would"
+				printParameterFiles(a.stdout, plan)
+			}
+			b, err := a.connectBus()
+			if err != nil && !o.DryRun && !a.env.HasNATS() {
+				b, err = a.awaitServe(cmd.Context())
+			}
+			switch {
+			case err == nil:
+				defer b.Close()
+			case o.DryRun:
+				a.log.Warn("the steps take the bus to be empty, as it cannot be reached", "error", err)
+			default:
+				return err
+			}
+
+			steps := 0
+			o.Log, o.Step = a.log, func(change string) {
+				steps++
+				fmt.Fprintf(a.stdout, "%s %s\n", verb, change)
+			}
+			if err = setup.Run(cmd.Context(), site, b, o); err == nil && steps == 0 {
+				fmt.Fprintln(a.stdout, "nothing to do")
+				a.log.Info("setup alters no process that exists; `ebrgate check` says whether they match the settings")
+			}
+			return err
+		},
+	}
+	cmd.Flags().BoolVar(&o.DryRun, "dry-run", false, "print the parameter files and the steps, and change nothing")
+	cmd.Flags().StringArrayVar(&afterMarkers, "after-marker", nil,
+		"after the bus was lost: a fenced gate's last settled marker, as `[[DEPLOYMENT/]GATE=]NUMBER`; may be repeated")
+	return cmd
+}
+
+// awaitServe gives a serve that was started on the line before time to come up.
+func (a *app) awaitServe(ctx context.Context) (*bus.Bus, error) {
+	a.log.Info("NATS_URL is not set, so waiting a moment for `ebrgate serve`")
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	for {
+		b, err := a.connectBus()
+		if err == nil || ctx.Err() != nil {
+			return b, err
+		}
+		time.Sleep(50 * time.Millisecond)
+	}
+}
+
+func parseAfterMarkers(site *config.Config, values []string) (map[setup.Seat]uint64, error) {
+	markers := map[setup.Seat]uint64{}
+	for _, value := range values {
+		seat, number, named := strings.Cut(value, "=")
+		if !named {
+			seat, number = "", value
+		}
+		deployment, name := path.Split(seat)
+		marker, err := strconv.ParseUint(number, 10, 63)
+		i := slices.IndexFunc(site.Gates, func(g config.Gate) bool { return string(g.Name) == name || name == "" && len(site.Gates) == 1 })
+		if err != nil || i < 0 || site.Gates[i].Mode != gate.Fenced {
+			return nil, fmt.Errorf("--after-marker %.80q: write a fenced gate of the settings and a marker's number in it, as GATE=12", value)
+		}
+		g := site.Gates[i]
+		served := slices.DeleteFunc(g.Deployments(), func(d events.Deployment) bool { return deployment != "" && string(d)+"/" != deployment })
+		if len(served) == 0 {
+			return nil, fmt.Errorf("--after-marker %.80q: gate %s is served by %v", value, g.Name, g.Deployments())
+		}
+		for _, d := range served {
+			markers[setup.Seat{Deployment: d, Gate: g.Name}] = marker
+		}
+	}
+	return markers, nil
+}
+
+func printParameterFiles(w io.Writer, plan setup.Plan) {
+	for _, p := range plan.Processes() {
+		fmt.Fprintf(w, "-- %s/%s.prm\n%s\n\n", p.Deployment, p.Name, strings.Join(p.Config, "\n"))
+	}
+}

@@ -1,0 +1,52 @@
+package cli
+
+import (
+	"maps"
+	"strings"
+	"testing"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
+	"github.com/ebrgate/ebrgate/gg/sim"
+)
+
+func TestSetup(t *testing.T) {
+	site, err := sim.NewBlog(sim.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer site.Close()
+	url, err := site.Deployment.Listen()
+	if err != nil {
+		t.Fatal(err)
+	}
+	nats := bustest.Start(t)
+	settings := map[string]string{
+		"NATS_URL": nats.URL, "OGG_BASE_URL": url, "OGG_USERNAME": sim.AdminUser, "OGG_PASSWORD": sim.AdminPassword,
+		"OGG_SOURCE_ALIAS": sim.Alias, "OGG_CHECKPOINT_TABLE": sim.CheckpointTable, "INSTALL_USER": sim.InstallUser,
+		"SRC_SCHEMA": sim.SourceSchema, "TGT_SCHEMA": sim.TargetSchema, "EBR_TABLE": sim.OrdersTable,
+	}
+	expect := func(change, args string, code, processes int, says string) {
+		t.Helper()
+		env := maps.Clone(settings)
+		if name, value, ok := strings.Cut(change, "="); ok {
+			env[name] = value
+		}
+		got := runCommand(t, env, strings.Fields("setup "+args)...)
+		output := got.stdout + got.stderr
+		if got.code != code || len(site.Deployment.Processes()) != processes || !strings.Contains(output, says) || strings.Contains(output, sim.AdminPassword) {
+			t.Errorf("%s setup %s: want %q, got %+v", change, args, says, got)
+		}
+	}
+	expect("INSTALL_USER=", "", exitUsage, 0, "INSTALL_USER")
+	for _, marker := range []string{"x", "-1", "other=3", "south/default=3"} {
+		expect("", "--after-marker "+marker, exitUsage, 0, "--after-marker")
+	}
+	expect("OGG_SOURCE_ALIAS=other", "--dry-run", exitFailed, 0, "alias OracleGoldenGate.other")
+	expect("", "--dry-run", exitDone, 0, "-- default/EBRINSR.prm\nREPLICAT EBRINSR\n")
+	nats.Stop()
+	expect("", "--dry-run", exitDone, 0, "would start Extract EBRINSX\n")
+	expect("", "", exitFailed, 0, "NATS")
+	nats.Resume()
+	expect("", "", exitDone, 4, "done: join gate default as fenced\n")
+	expect("", "--after-marker default/default=0", exitDone, 4, "nothing to do\n")
+}

@@ -1,0 +1,113 @@
+package bus_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
+	"github.com/ebrgate/ebrgate/events"
+)
+
+// appendEntry waits out a connection that is coming back.
+func appendEntry(t *testing.T, j bus.Journal, e bus.Entry) {
+	t.Helper()
+	e.State.Format = gate.Format
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
+		record, _ := j.Load(t.Context())
+		if _, err := j.Append(t.Context(), record.Seq, e); err == nil {
+			return
+		} else if time.Now().After(deadline) {
+			t.Fatal(err)
+		}
+	}
+}
+
+func appendHeld(t *testing.T, j bus.Journal, run events.RunID) {
+	t.Helper()
+	appendEntry(t, j, bus.Entry{Outcome: &events.Outcome{ID: string(run), Kind: events.Held, Gate: j.Gate, Deployment: j.Deployment, Run: run}})
+}
+
+func sketch(c bus.Change) string {
+	switch {
+	case c.Err != nil:
+		return "unreadable"
+	case c.Outcome != nil:
+		return string(c.Outcome.Run)
+	case c.Ruling != nil:
+		return string(c.Ruling.Action)
+	default:
+		return "state"
+	}
+}
+
+func TestChangesSelects(t *testing.T) {
+	server := bustest.Start(t)
+	b := server.Connect()
+	north, south := b.Journal("north", "crew"), b.Journal("south", "fares")
+	appendEntry(t, north, bus.Entry{})
+	appendHeld(t, north, "A")
+	middle := time.Now()
+	appendEntry(t, north, bus.Entry{Plan: &gate.Plan{}})
+	appendEntry(t, north, bus.Entry{Ruling: &bus.Ruling{Resolution: events.Resolution{Action: events.Retry}, Run: "A"}})
+	appendHeld(t, south, "B")
+	if _, err := server.JetStream().Publish(t.Context(), "ebrgate.outcome.west.old.held.none", []byte("junk")); err != nil {
+		t.Fatal(err)
+	}
+
+	for want, q := range map[string]bus.Query{
+		"A B unreadable":             {},
+		"state A retry B unreadable": {States: true, Rulings: true},
+		"A retry":                    {OutcomeFilter: events.OutcomeFilter{Gate: "crew"}, Rulings: true},
+		"B":                          {OutcomeFilter: events.OutcomeFilter{Run: "B"}, Rulings: true},
+		"retry":                      {OutcomeFilter: events.OutcomeFilter{Run: "A"}, Rulings: true, Since: middle},
+		"B unreadable":               {Since: middle},
+		"A":                          {Until: middle},
+		"unreadable":                 {After: 5},
+		"":                           {Since: time.Now().Add(time.Hour)},
+	} {
+		var got []string
+		err := b.Changes(t.Context(), q, func(c bus.Change) error {
+			got = append(got, sketch(c))
+			return nil
+		})
+		if err != nil || strings.Join(got, " ") != want {
+			t.Errorf("%+v: got %q, %v; want %q", q, got, err, want)
+		}
+	}
+}
+
+func TestFollowingMissesNothingInAnOutage(t *testing.T) {
+	server := bustest.Start(t)
+	b := server.Connect()
+	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
+	defer stop()
+	seen, ended := make(chan string, 10), make(chan error, 1)
+	go func() {
+		defer close(seen)
+		ended <- b.Changes(ctx, bus.Query{Follow: true}, func(c bus.Change) error {
+			seen <- sketch(c)
+			return nil
+		})
+	}()
+	for i := range 3 {
+		run := fmt.Sprint("R", i)
+		appendHeld(t, server.Connect().Journal("north", "crew"), events.RunID(run))
+		if got := <-seen; got != run {
+			t.Fatalf("got %q, want %s", got, run)
+		}
+		if i == 0 {
+			server.Stop()
+			server.Resume()
+		}
+	}
+	stop()
+	if err := <-ended; !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+}

@@ -1,0 +1,100 @@
+// Package home keeps a site's bus in a data directory, for `ebrgate serve`: a
+// durable NATS server that admits only those who can read that directory.
+package home
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strconv"
+	"syscall"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/base/bus/embedded"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+)
+
+// A Bus is a running server, announced in its directory.
+type Bus struct {
+	lock     *os.File
+	server   *embedded.Server
+	withdraw func() error
+}
+
+// A door is the port and the token. They outlast a restart, so that an installer
+// which is in mid-run can reconnect. They are kept in the lock file.
+type door struct {
+	Port  int    `json:"port"`
+	Token string `json:"token"`
+}
+
+// Open starts the bus of a directory, which it makes if it is missing.
+func Open(dir string) (_ *Bus, err error) {
+	store := filepath.Join(dir, "nats")
+	if err := os.MkdirAll(store, 0o700); err != nil {
+		return nil, fmt.Errorf("%w; set EBRGATE_DATA_DIR to a directory that this user can write", err)
+	}
+	b := &Bus{}
+	if b.lock, err = lock(dir); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			b.Close()
+		}
+	}()
+
+	var d door
+	if json.NewDecoder(b.lock).Decode(&d) != nil || d.Token == "" {
+		d = door{Token: rand.Text()}
+	}
+	b.server, err = embedded.Start(embedded.Options{Dir: store, Port: d.Port, Token: d.Token})
+	if err != nil && d.Port != 0 { // someone else has the port, and our clients may have shown them the token
+		d = door{Token: rand.Text()}
+		b.server, err = embedded.Start(embedded.Options{Dir: store, Token: d.Token})
+	}
+	if err != nil {
+		return nil, err
+	}
+	address, _ := url.Parse(b.URL())
+	d.Port, _ = strconv.Atoi(address.Port())
+	kept, _ := json.Marshal(d)
+	if _, err := b.lock.WriteAt(kept, 0); err != nil { // the decoder stops short of any older tail
+		return nil, err
+	}
+	b.withdraw, err = config.AnnounceBus(dir, b.URL(), config.NewSecret(d.Token))
+	return b, err
+}
+
+// lock is held until its file is closed or the process dies.
+func lock(dir string) (*os.File, error) {
+	file, err := os.OpenFile(filepath.Join(dir, "serve.lock"), os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+		file.Close()
+		if errors.Is(err, syscall.EWOULDBLOCK) {
+			return nil, fmt.Errorf("another `ebrgate serve` is running in %s; stop it, or give this one its own EBRGATE_DATA_DIR", dir)
+		}
+		return nil, fmt.Errorf("lock %s: %w", file.Name(), err)
+	}
+	return file, nil
+}
+
+// URL is where the server listens, on loopback.
+func (b *Bus) URL() string { return b.server.URL() }
+
+// Close stops the server and frees the directory.
+func (b *Bus) Close() {
+	if b.withdraw != nil {
+		_ = b.withdraw() // a stale announcement only leads to a refused connection
+	}
+	if b.server != nil {
+		b.server.Close()
+	}
+	b.lock.Close()
+}

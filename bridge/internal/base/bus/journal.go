@@ -1,0 +1,210 @@
+package bus
+
+import (
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/events"
+)
+
+// stateHeader carries a record's whole state, so that an outcome and the change
+// that it reports are one write. Base64 keeps users' text out of the header block.
+const stateHeader = "Ebrgate-State"
+
+// streamHeader carries the creation time of the stream that a record was written
+// to. A stream restored from a backup has a later one, and may lack later records.
+const streamHeader = "Ebrgate-Stream"
+
+// ErrFormat means that a journal's last record is not one that this release can read.
+var ErrFormat = errors.New("the journal cannot be read")
+
+// A Journal is the records of one gate at one deployment.
+type Journal struct {
+	Deployment events.Deployment
+	Gate       events.Gate
+
+	bus *Bus
+}
+
+// A Record is a gate's state as it was stored.
+type Record struct {
+	Seq   uint64
+	Time  time.Time
+	State gate.State
+
+	// Retired means that the record is an operator's [Retire]. Any later record undoes that.
+	Retired bool
+}
+
+// An Entry is a state to store, with at most one of an outcome, a plan and a ruling.
+type Entry struct {
+	State   gate.State
+	Outcome *events.Outcome
+	Plan    *gate.Plan
+	Ruling  *Ruling
+}
+
+// Journal names a journal. It need not exist.
+func (b *Bus) Journal(d events.Deployment, g events.Gate) Journal { return Journal{d, g, b} }
+
+// Journals lists the journals that exist, by deployment and gate.
+func (b *Bus) Journals(ctx context.Context) ([]Journal, error) {
+	stream, err := b.stream(ctx, events.OutcomeStream) // a handle of its own, as Info writes to it
+	if err != nil {
+		return nil, err
+	}
+	info, err := ask(ctx, b, "STREAM.INFO."+events.OutcomeStream, func(ctx context.Context) (*jetstream.StreamInfo, error) {
+		return stream.Info(ctx, jetstream.WithSubjectFilter(b.Journal("*", "*").subject("state")))
+	})
+	if err != nil {
+		return nil, err
+	}
+	var journals []Journal
+	for subject := range info.State.Subjects {
+		tokens := strings.Split(subject, ".")
+		journals = append(journals, b.Journal(events.Deployment(tokens[2]), events.Gate(tokens[3])))
+	}
+	slices.SortFunc(journals, func(a, b Journal) int {
+		return cmp.Or(cmp.Compare(a.Deployment, b.Deployment), cmp.Compare(a.Gate, b.Gate))
+	})
+	return journals, nil
+}
+
+// Served reports whether any deployment has held a run of a gate.
+func (b *Bus) Served(ctx context.Context, g events.Gate) (bool, error) {
+	msg, err := b.next(ctx, events.OutcomeStream, events.OutcomeFilter{Gate: g, Kind: events.Held}.Subject(), 0)
+	return msg != nil, err
+}
+
+func (j Journal) subject(token string) string {
+	return "ebrgate.journal." + string(j.Deployment) + "." + string(j.Gate) + "." + token
+}
+
+// filter matches outcomes and other records alike. It must always be spelt this
+// way: a replicated stream tells writes in flight apart by the filter's text.
+func (j Journal) filter() string {
+	return "ebrgate.*." + string(j.Deployment) + "." + string(j.Gate) + ".>"
+}
+
+// Load reads the last record. If there is none, the error is [ErrNotSetUp].
+func (j Journal) Load(ctx context.Context) (Record, error) {
+	msg, err := j.bus.last(ctx, events.OutcomeStream, j.filter())
+	if msg == nil {
+		return Record{}, cmp.Or(err, ErrNotSetUp)
+	}
+	created, err := j.bus.created(ctx, events.OutcomeStream)
+	if err != nil {
+		return Record{}, err
+	}
+	if home, err := time.Parse(time.RFC3339Nano, msg.Header.Get(streamHeader)); err == nil && home.Before(created) {
+		return Record{}, fmt.Errorf("the journal was written to an outcome stream of %s: %w", home.Format(time.RFC3339), ErrRecreated)
+	}
+	return decodeRecord(msg)
+}
+
+func decodeRecord(msg *jetstream.RawStreamMsg) (Record, error) {
+	state, err := decodeState(msg.Header)
+	if err != nil {
+		return Record{}, fmt.Errorf("message %d of %s: %w", msg.Sequence, events.OutcomeStream, err)
+	}
+	ruling := decodeRuling(msg)
+	return Record{Seq: msg.Sequence, Time: msg.Time, State: state, Retired: ruling != nil && ruling.Action == Retire}, nil
+}
+
+func decodeState(header nats.Header) (state gate.State, err error) {
+	text, err := base64.StdEncoding.DecodeString(header.Get(stateHeader))
+	switch {
+	case err == nil && json.Unmarshal(text, &state) == nil && state.Format == gate.Format:
+		return state, nil
+	case state.Format > gate.Format:
+		return state, fmt.Errorf("%w: a later release of ebrgate wrote it; upgrade this one", ErrFormat)
+	default:
+		return state, fmt.Errorf(`%w: ebrgate did not write it; see "The bus is lost" in docs/runbook.md`, ErrFormat)
+	}
+}
+
+// Append stores an entry if the journal still ends at the record with sequence
+// after, which is 0 for the first. After any error it may be stored: load again.
+func (j Journal) Append(ctx context.Context, after uint64, e Entry) (uint64, error) {
+	state, err := json.Marshal(e.State)
+	if err != nil {
+		return 0, err
+	}
+	created, err := j.bus.created(ctx, events.OutcomeStream)
+	if err != nil {
+		return 0, err
+	}
+	msg := &nats.Msg{Subject: j.subject("state"), Header: nats.Header{
+		streamHeader:                            {created.Format(time.RFC3339Nano)},
+		stateHeader:                             {base64.StdEncoding.EncodeToString(state)},
+		jetstream.ExpectedLastSubjSeqHeader:     {strconv.FormatUint(after, 10)},
+		jetstream.ExpectedLastSubjSeqSubjHeader: {j.filter()},
+	}}
+	switch {
+	case e.Outcome != nil:
+		msg.Subject, msg.Header["Content-Type"] = e.Outcome.Subject(), []string{events.ContentType}
+		msg.Data, err = e.Outcome.Encode()
+	case e.Plan != nil:
+		msg.Subject = j.subject("plan")
+		msg.Data, err = encodePlan(e.Plan)
+	case e.Ruling != nil:
+		msg.Subject = j.subject("ruling")
+		msg.Data, err = json.Marshal(e.Ruling)
+	}
+	if err != nil {
+		return 0, err
+	}
+	return j.bus.publish(ctx, msg)
+}
+
+// encodePlan compresses, since the longest parameter files exceed a NATS message.
+func encodePlan(plan *gate.Plan) ([]byte, error) {
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	err := errors.Join(json.NewEncoder(w).Encode(plan), w.Close())
+	return packed.Bytes(), err
+}
+
+// Plan reads the latest plan.
+func (j Journal) Plan(ctx context.Context) (plan gate.Plan, err error) {
+	msg, err := j.bus.last(ctx, events.OutcomeStream, j.subject("plan"))
+	if msg == nil {
+		return plan, cmp.Or(err, fmt.Errorf("%w: the plan of the rebuild is missing", ErrFormat))
+	}
+	r, err := gzip.NewReader(bytes.NewReader(msg.Data))
+	if err != nil {
+		return plan, err
+	}
+	return plan, json.NewDecoder(r).Decode(&plan)
+}
+
+// Past reads a run's outcomes, oldest first.
+func (j Journal) Past(ctx context.Context, run events.RunID) ([]events.Outcome, error) {
+	filter := events.OutcomeFilter{Deployment: j.Deployment, Gate: j.Gate, Run: run}.Subject()
+	var past []events.Outcome
+	for after := uint64(0); ; {
+		msg, err := j.bus.next(ctx, events.OutcomeStream, filter, after)
+		if msg == nil {
+			return past, err
+		}
+		outcome, err := events.DecodeOutcome(msg.Data)
+		if err != nil {
+			return nil, fmt.Errorf("%w: message %d of %s: %w", ErrFormat, msg.Sequence, events.OutcomeStream, err)
+		}
+		past, after = append(past, outcome), msg.Sequence
+	}
+}

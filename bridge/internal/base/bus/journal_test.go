@@ -1,0 +1,146 @@
+package bus_test
+
+import (
+	"encoding/base64"
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
+	"github.com/ebrgate/ebrgate/events"
+	"github.com/ebrgate/ebrgate/gg"
+)
+
+func ownedBy(owner string) bus.Entry {
+	return bus.Entry{State: gate.State{Format: gate.Format, Owner: owner}}
+}
+
+func withOutcome(j bus.Journal, kind events.OutcomeKind, run events.RunID) bus.Entry {
+	e := ownedBy(string(kind))
+	e.Outcome = &events.Outcome{ID: fmt.Sprint(kind, run), Kind: kind, Deployment: j.Deployment, Gate: j.Gate, Run: run}
+	return e
+}
+
+// entryOfEachKind has one for every subject that a journal writes to.
+func entryOfEachKind(j bus.Journal) []bus.Entry {
+	plan, ruling := ownedBy("plan"), ownedBy("ruling")
+	plan.Plan, ruling.Ruling = &gate.Plan{}, &bus.Ruling{}
+	return []bus.Entry{ownedBy("state"), withOutcome(j, events.Released, "r"), withOutcome(j, events.Discarded, "r"), plan, ruling}
+}
+
+func TestARecordOfAnyKindFencesEveryOtherKind(t *testing.T) {
+	j := bustest.Start(t).Connect().Journal("north", "crew")
+	_, err := j.Load(t.Context())
+	wantError(t, err, bus.ErrNotSetUp)
+
+	var tip uint64
+	for _, entry := range entryOfEachKind(j) {
+		stale := tip
+		tip = must(j.Append(t.Context(), tip, entry))
+		for _, late := range entryOfEachKind(j) {
+			_, err := j.Append(t.Context(), stale, late)
+			wantError(t, err, bus.ErrRace)
+		}
+		if got := must(j.Load(t.Context())); got.Seq != tip || got.State.Owner != entry.State.Owner {
+			t.Errorf("after %s at %d, the journal ends with %+v", entry.State.Owner, tip, got)
+		}
+	}
+}
+
+func TestJournalsAreApartAndListedInOrder(t *testing.T) {
+	b := bustest.Start(t).Connect()
+	want := []bus.Journal{b.Journal("crew", "north"), b.Journal("north", "crew"), b.Journal("north", "crew-2"), b.Journal("south", "crew")}
+	for _, j := range slices.Backward(want) {
+		must(j.Append(t.Context(), 0, ownedBy(j.Durable())))
+	}
+	if got := must(b.Journals(t.Context())); !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+	for _, j := range want {
+		if got := must(j.Load(t.Context())).State.Owner; got != j.Durable() {
+			t.Errorf("journal %s holds the record of %s", j.Durable(), got)
+		}
+	}
+}
+
+func TestUsersTextCannotWriteAHeader(t *testing.T) {
+	j := bustest.Start(t).Connect().Journal("north", "crew")
+	entry := ownedBy("é\r\nNats-Expected-Last-Subject-Sequence: 7\r\n\r\n")
+	must(j.Append(t.Context(), 0, entry))
+	if diff := cmp.Diff(entry.State, must(j.Load(t.Context())).State); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestTheLatestPlanIsReadEvenIfLongerThanAMessage(t *testing.T) {
+	j := bustest.Start(t).Connect().Journal("north", "crew")
+	_, err := j.Plan(t.Context())
+	wantError(t, err, bus.ErrFormat, "plan")
+
+	var long gg.Definition
+	for i := range 30_000 {
+		long.Config = append(long.Config, fmt.Sprintf("MAP CREW.TABLE_%d, TARGET MIRROR.TABLE_%[1]d;", i))
+	}
+	var tip uint64
+	for _, plan := range []*gate.Plan{{}, {Replicat: long}, nil} {
+		entry := ownedBy("a")
+		entry.Plan = plan
+		tip = must(j.Append(t.Context(), tip, entry))
+	}
+	if got := must(j.Plan(t.Context())).Replicat.Config; !slices.Equal(got, long.Config) {
+		t.Errorf("the plan has %d lines, want %d", len(got), len(long.Config))
+	}
+}
+
+func TestPastIsOneRunsOutcomesInOrder(t *testing.T) {
+	b := bustest.Start(t).Connect()
+	j, other := b.Journal("north", "crew"), b.Journal("south", "crew")
+	must(other.Append(t.Context(), 0, withOutcome(other, events.Discarded, "a.*")))
+	var tip uint64
+	for _, e := range []bus.Entry{withOutcome(j, events.Held, "a.*"), withOutcome(j, events.Held, "a.b"), ownedBy("a"), withOutcome(j, events.Released, "a.*")} {
+		tip = must(j.Append(t.Context(), tip, e))
+	}
+	for run, want := range map[events.RunID][]events.OutcomeKind{"a.*": {events.Held, events.Released}, "a.b": {events.Held}, ">": nil} {
+		var got []events.OutcomeKind
+		for _, o := range must(j.Past(t.Context(), run)) {
+			got = append(got, o.Kind)
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("run %s has %v, want %v", run, got, want)
+		}
+	}
+}
+
+// A restore gives a new stream the old messages, as this does.
+func TestAJournalRestoredFromABackupIsRefused(t *testing.T) {
+	server := bustest.Start(t)
+	js := server.JetStream()
+	tip := must(server.Connect().Journal("north", "crew").Append(t.Context(), 0, ownedBy("a")))
+	backup := must(must(js.Stream(t.Context(), events.OutcomeStream)).GetMsg(t.Context(), tip))
+	recreate(t, js, events.OutcomeStream, func(*jetstream.StreamConfig) {})
+	must(js.PublishMsg(t.Context(), &nats.Msg{Subject: backup.Subject, Header: backup.Header}))
+
+	_, err := server.Connect().Journal("north", "crew").Load(t.Context())
+	wantError(t, err, bus.ErrRecreated)
+}
+
+func TestAForeignRecordIsNeverTakenForAState(t *testing.T) {
+	server := bustest.Start(t)
+	j, js := server.Connect().Journal("north", "crew"), server.JetStream()
+	must(j.Append(t.Context(), 0, ownedBy("a")))
+	for state, says := range map[string]string{
+		``: "did not write it", `{}`: "did not write it", `[`: "did not write it",
+		fmt.Sprintf(`{"format": %d, "run": 7}`, gate.Format+1): "upgrade",
+	} {
+		header := nats.Header{"Ebrgate-State": {base64.StdEncoding.EncodeToString([]byte(state))}}
+		must(js.PublishMsg(t.Context(), &nats.Msg{Subject: "ebrgate.journal.north.crew.state", Header: header}))
+		_, err := j.Load(t.Context())
+		wantError(t, err, bus.ErrFormat, says)
+	}
+}

@@ -1,0 +1,138 @@
+package bus_test
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
+	"github.com/ebrgate/ebrgate/events"
+)
+
+// queued stores crew's markers at sequences 1, 3 and 4, and opens its queue for two actuators.
+func queued(t *testing.T, after uint64) (server *bustest.Server, first, second *bus.Queue) {
+	t.Parallel()
+	server = bustest.Start(t)
+	b := server.Connect()
+	markers := []events.Install{numberedMarker("crew", 1), numberedMarker("fleet", 1), numberedMarker("crew", 2), numberedMarker("crew", 3)}
+	ok(t, b.AppendMarkers(t.Context(), bus.Tips{}, markers))
+	ok(t, b.Journal("north", "crew").CreateQueue(t.Context(), after))
+	return server, must(b.Journal("north", "crew").Queue(t.Context())), must(server.Connect().Journal("north", "crew").Queue(t.Context()))
+}
+
+func take(t *testing.T, q *bus.Queue, want uint64) *bus.Delivery {
+	t.Helper()
+	for range 12 {
+		if d := must(q.Next(t.Context(), time.Minute)); d != nil {
+			if d.Seq != want {
+				t.Fatalf("got event %d, want %d", d.Seq, want)
+			}
+			return d
+		}
+	}
+	t.Fatalf("event %d never came", want)
+	return nil
+}
+
+func TestAQueueGivesOneGatesEventsInOrder(t *testing.T) {
+	server, first, second := queued(t, 1)
+	ok(t, server.Connect().Journal("north", "crew").CreateQueue(t.Context(), 0)) // a repeat moves nothing
+	take(t, first, 3).HandOver()
+	ok(t, take(t, second, 3).Ack(t.Context()))
+	ok(t, take(t, first, 4).Ack(t.Context()))
+	if d := must(second.Next(t.Context(), 0)); d != nil {
+		t.Errorf("got event %d, want none", d.Seq)
+	}
+}
+
+func TestADeadActuatorsEventGoesToTheStandbyBeforeAnyLaterOne(t *testing.T) {
+	_, first, second := queued(t, 0)
+	take(t, first, 1)
+	ok(t, take(t, second, 1).Ack(t.Context()))
+	take(t, second, 3)
+}
+
+func TestKeepHoldsAnEventPastItsAckWait(t *testing.T) {
+	_, first, second := queued(t, 0)
+	go take(t, first, 1).Keep(t.Context())
+	for range 2 { // one pull ends too soon
+		if d := must(second.Next(t.Context(), 3*time.Second)); d != nil {
+			t.Errorf("the standby got event %d", d.Seq)
+		}
+	}
+}
+
+func TestAQueueKeepsItsPlaceThroughAnOutage(t *testing.T) {
+	server, first, _ := queued(t, 0)
+	ok(t, take(t, first, 1).Ack(t.Context()))
+	server.Stop()
+	server.Resume()
+	take(t, must(server.Connect().Journal("north", "crew").Queue(t.Context())), 3)
+}
+
+func TestNextEndsWithItsContext(t *testing.T) {
+	_, first, _ := queued(t, 4)
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	_, err := first.Next(ctx, time.Minute)
+	wantError(t, err, context.Canceled)
+}
+
+func TestADurableThatCouldSkipOrReorderIsRefused(t *testing.T) {
+	server := bustest.Start(t)
+	j, js := server.Connect().Journal("north", "crew"), server.JetStream()
+	_, err := j.Queue(t.Context())
+	wantError(t, err, bus.ErrNotSetUp)
+	ok(t, j.CreateQueue(t.Context(), 0))
+	safe := must(js.Consumer(t.Context(), events.InstallStream, j.Durable())).CachedInfo().Config
+
+	for name, spoil := range map[string]func(*jetstream.ConsumerConfig){
+		"two in flight":  func(c *jetstream.ConsumerConfig) { c.MaxAckPending = 2 },
+		"gives up":       func(c *jetstream.ConsumerConfig) { c.MaxDeliver = 5 },
+		"expires":        func(c *jetstream.ConsumerConfig) { c.InactiveThreshold = time.Hour },
+		"another filter": func(c *jetstream.ConsumerConfig) { c.FilterSubject = bus.MarkerSubject("crew") },
+		"acks in bulk":   func(c *jetstream.ConsumerConfig) { c.AckPolicy = jetstream.AckAllPolicy },
+	} {
+		t.Run(name, func(t *testing.T) {
+			config := safe
+			spoil(&config)
+			ok(t, js.DeleteConsumer(t.Context(), events.InstallStream, j.Durable()))
+			must(js.CreateConsumer(t.Context(), events.InstallStream, config))
+			wantError(t, j.CreateQueue(t.Context(), 0), bus.ErrUnsafe, j.Durable())
+		})
+	}
+}
+
+func TestOnlyTheMarkerSubjectCountsAsTheTailers(t *testing.T) {
+	server, _, _ := queued(t, 0)
+	j, js := server.Connect().Journal("north", "crew"), server.JetStream()
+	must(js.Publish(t.Context(), "ebrgate.install.crew.marker.more", must(numberedMarker("crew", 4).Encode())))
+	must(js.Publish(t.Context(), "ebrgate.install.crew.ems", []byte("junk")))
+
+	if e := must(j.Event(t.Context(), 1)); e.Seq != 3 || !e.FromTailer || e.Malformed != nil {
+		t.Errorf("a marker is %+v", e)
+	}
+	if e := must(j.Event(t.Context(), 4)); e.Seq != 5 || e.FromTailer {
+		t.Errorf("a publisher's event is %+v", e)
+	}
+	if e := must(j.LastEvent(t.Context())); e.Seq != 6 || e.Malformed == nil {
+		t.Errorf("junk is %+v", e)
+	}
+	if e := must(j.Event(t.Context(), 6)); e != nil {
+		t.Errorf("after the end comes %+v", e)
+	}
+}
+
+func TestAttendedKnowsWhichDeploymentHasAnActuator(t *testing.T) {
+	b := bustest.Start(t).Connect()
+	stop := must(b.Attend("north"))
+	if !must(b.Attended(t.Context(), "north")) || must(b.Attended(t.Context(), "south")) {
+		t.Error("want north alone")
+	}
+	if stop(); must(b.Attended(t.Context(), "north")) {
+		t.Error("north is attended after its actuator has stopped")
+	}
+}

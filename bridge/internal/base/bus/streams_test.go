@@ -1,0 +1,112 @@
+package bus_test
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
+	"github.com/ebrgate/ebrgate/events"
+)
+
+func TestCreateStreamsMakesOnlyWhatIsMissing(t *testing.T) {
+	server := bustest.Start(t)
+	must(server.Connect().Announce(t.Context(), announced))
+	ok(t, server.JetStream().DeleteStream(t.Context(), events.OutcomeStream))
+	b := server.Connect()
+	wantError(t, b.Verify(t.Context()), bus.ErrNotSetUp)
+
+	if _, err := b.CreateStreams(t.Context(), 3); err == nil {
+		t.Fatal("one server passed for the three replicas that were asked for")
+	}
+	for _, want := range [][]string{{events.OutcomeStream}, nil} {
+		if got := must(b.CreateStreams(t.Context(), 0)); !slices.Equal(got, want) {
+			t.Errorf("created %v, want %v", got, want)
+		}
+	}
+	if n := must(b.Replicas(t.Context())); n != 1 {
+		t.Errorf("one server has %d replicas", n)
+	}
+	wantAnnounced(t, server, 1)
+}
+
+func TestAStreamThatCouldLoseMessagesIsRefused(t *testing.T) {
+	type config = jetstream.StreamConfig
+	server := bustest.Start(t)
+	js := server.JetStream()
+	safe := must(js.Stream(t.Context(), events.InstallStream)).CachedInfo().Config
+	for _, c := range []struct {
+		says  string
+		spoil func(*config)
+	}{
+		{"retention", func(c *config) { c.Retention = jetstream.InterestPolicy }},
+		{"memory", func(c *config) { c.Storage = jetstream.MemoryStorage }},
+		{"asynchronously", func(c *config) { c.PersistMode, c.AllowAtomicPublish = jetstream.AsyncPersistMode, false }},
+		{"max age", func(c *config) { c.MaxAge = time.Hour }},
+		{"per subject", func(c *config) { c.MaxMsgsPerSubject = 10 }},
+		{"discards old", func(c *config) { c.Discard, c.MaxMsgs = jetstream.DiscardOld, 10 }},
+		{"discards old", func(c *config) { c.Discard, c.MaxBytes = jetstream.DiscardOld, 1<<20 }},
+		{"deletes", func(c *config) { c.DenyDelete = false }},
+		{"purges", func(c *config) { c.DenyPurge = false }},
+		{"expire", func(c *config) { c.AllowMsgTTL = true }},
+		{"roll up", func(c *config) { c.AllowRollup, c.DenyPurge = true, false }},
+		{"lagging replica", func(c *config) { c.AllowDirect = true }},
+		{"acknowledge", func(c *config) { c.NoAck = true }},
+		{"rewrites", func(c *config) {
+			c.SubjectTransform = &jetstream.SubjectTransformConfig{Source: ">", Destination: "x.>"}
+		}},
+		{"imports", func(c *config) { c.Sources = []*jetstream.StreamSource{{Name: events.OutcomeStream}} }},
+		{"atomic batches", func(c *config) { c.AllowAtomicPublish = false }},
+		{"its subjects", func(c *config) { c.Subjects = []string{"ebrgate.install.crew.>"} }},
+	} {
+		t.Run(c.says, func(t *testing.T) {
+			recreate(t, js, events.InstallStream, func(next *config) {
+				*next = safe
+				c.spoil(next)
+			})
+			b := server.Connect()
+			wantError(t, b.Verify(t.Context()), bus.ErrUnsafe, c.says, "nats stream edit "+events.InstallStream)
+			_, err := b.Announce(t.Context(), announced)
+			wantError(t, err, bus.ErrUnsafe)
+		})
+	}
+}
+
+func TestAFullStreamRefusesNewEventsAndKeepsTheOld(t *testing.T) {
+	server := bustest.Start(t)
+	recreate(t, server.JetStream(), events.InstallStream, func(c *jetstream.StreamConfig) { c.MaxMsgs = 1 })
+	b, tips := server.Connect(), bus.Tips{}
+	ok(t, b.Verify(t.Context()))
+	ok(t, b.AppendMarkers(t.Context(), tips, []events.Install{numberedMarker("a", 1)}))
+	if err := b.AppendMarkers(t.Context(), tips, []events.Install{numberedMarker("a", 2)}); err == nil {
+		t.Error("the stream took more than its limit")
+	}
+	wantLastMarker(t, b, "a", 1, 1)
+}
+
+func TestVerifyTellsARestartFromARecreatedStream(t *testing.T) {
+	for _, name := range []string{events.InstallStream, events.OutcomeStream} {
+		t.Run(name, func(t *testing.T) {
+			server := bustest.Start(t)
+			b := server.Connect()
+			ok(t, b.Verify(t.Context()))
+			server.Stop()
+			server.Resume()
+			bustest.Eventually(t, func() error {
+				err := b.Verify(t.Context())
+				if bus.Lasting(err) {
+					t.Fatal(err)
+				}
+				return err
+			})
+
+			ok(t, server.JetStream().DeleteStream(t.Context(), name))
+			wantError(t, b.Verify(t.Context()), bus.ErrRecreated, name+" is gone")
+			must(server.Connect().CreateStreams(t.Context(), 1))
+			wantError(t, b.Verify(t.Context()), bus.ErrRecreated, name+" dates from")
+		})
+	}
+}

@@ -1,0 +1,172 @@
+package config
+
+import (
+	"crypto/tls"
+	"net"
+	"slices"
+	"strings"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/events"
+)
+
+// Ingress is the HTTP endpoint for events. It is off when Addr is empty.
+type Ingress struct {
+	Addr       string
+	TLS        *tls.Config // nil for plain HTTP
+	Publishers []Publisher // at least one, and no two share a token
+}
+
+// A Publisher is a token and the plain gates that it may drive.
+type Publisher struct {
+	Name  string
+	Token Secret
+	Gates []events.Gate
+}
+
+const minTokenLength = 16
+
+type publisherSettings struct {
+	name  string
+	token secretSource
+	gates []events.Gate
+}
+
+func (l *loader) publishers(n node) {
+	names, entries := declared(l, n.named(maxPublishers), parseName)
+	for i, name := range names {
+		s := entries[i].section()
+		p := publisherSettings{name: name, token: l.secretKeys(s, "token")}
+		var gates []setting
+		for _, item := range s.get("gates").items() {
+			gates = append(gates, item.scalar())
+		}
+		p.gates = l.plainGates(l.reader, s.get("gates").at, gates)
+		l.origin.publishers = append(l.origin.publishers, p)
+	}
+}
+
+// plainGates checks the gates of a publisher, which may be left out if the site has one.
+func (c *Config) plainGates(r *reader, at setting, listed []setting) (names []events.Gate) {
+	if len(listed) == 0 && len(c.Gates) == 1 {
+		listed = []setting{at.orText(string(c.Gates[0].Name))}
+	}
+	if len(listed) == 0 {
+		r.require(at, "the plain gates that this token may drive")
+	}
+	all := c.gateNames()
+	for _, s := range listed {
+		i := slices.Index(all, read(r, s, among("gate", all)))
+		if i < 0 {
+			continue
+		}
+		if c.Gates[i].Mode == gate.Fenced {
+			r.fail(s, "gate %s is fenced, and takes only the tailer's events; a token is for plain gates", all[i])
+		}
+		names = append(names, all[i])
+	}
+	return names
+}
+
+// Ingress checks and returns the settings of the HTTP endpoint.
+func (c *Config) Ingress() (Ingress, error) {
+	r, v := &reader{}, c.origin.env.vars
+	if !v.IngressAddr.given() {
+		return Ingress{}, nil
+	}
+	in := Ingress{Addr: read(r, v.IngressAddr, parseAddr), TLS: r.serverTLS(v.IngressCertFile, v.IngressKeyFile)}
+	if !read(r, v.IngressAllowHTTP, parseBool) && exposed(in.Addr) && !v.IngressCertFile.given() {
+		r.fail(v.IngressAddr, "reaches beyond loopback, so tokens would travel in the clear; set %s and %s, or behind a TLS proxy %s=true",
+			v.IngressCertFile.name, v.IngressKeyFile.name, v.IngressAllowHTTP.name)
+	}
+
+	publishers := slices.Clone(c.origin.publishers)
+	if token := (secretSource{variable: v.IngressToken, file: v.IngressTokenFile}); token.given() || len(publishers) == 0 {
+		publishers = append(publishers, publisherSettings{DefaultName, token, c.plainGates(r, v.IngressGates, commaList(v.IngressGates))})
+	}
+	holders := map[string]string{}
+	for _, p := range publishers {
+		token := r.requireSecret(p.token, "the token that publishers must send")
+		switch text := token.Reveal(); {
+		case text == "":
+		case len(text) < minTokenLength:
+			r.fail(p.token.place(), "the token is shorter than %d characters; make one with `openssl rand -hex 32`", minTokenLength)
+		case holders[text] != "":
+			r.fail(p.token.place(), "publisher %s has the same token; give each its own", holders[text])
+		default:
+			holders[text] = p.name
+		}
+		in.Publishers = append(in.Publishers, Publisher{p.name, token, p.gates})
+	}
+	return in, r.err()
+}
+
+// Console is the read-only web console.
+type Console struct {
+	Addr     string      // on loopback, unless Password is set
+	TLS      *tls.Config // nil for plain HTTP
+	User     string
+	Password Secret
+}
+
+// Answers reports whether the console may answer a request for a host. Without a
+// password only loopback names will do: any other could be a web page's own, rebound to this machine.
+func (c Console) Answers(host string) bool { return c.Password.IsSet() || loopback(host) }
+
+// Console checks and returns the console's settings.
+func (e Env) Console() (Console, error) {
+	r, v := &reader{}, e.vars
+	password := secretSource{variable: v.ConsolePassword, file: v.ConsolePasswordFile}
+	c := Console{
+		Addr: read(r, v.ConsoleAddr, parseAddr), TLS: r.serverTLS(v.ConsoleCertFile, v.ConsoleKeyFile),
+		User: v.ConsoleUser.text, Password: r.secret(password),
+	}
+	if exposed(c.Addr) && !password.given() {
+		r.fail(v.ConsoleAddr, "reaches beyond loopback; set %s or %s too", v.ConsolePassword.name, v.ConsolePasswordFile.name)
+	}
+	return c, r.err()
+}
+
+// MetricsAddr is where /metrics, /healthz and /readyz are served; empty for nowhere.
+func (e Env) MetricsAddr() (string, error) {
+	r := &reader{}
+	addr := read(r, e.vars.MetricsAddr, parseAddr)
+	return addr, r.err()
+}
+
+// exposed reports whether other hosts might reach a listener.
+func exposed(addr string) bool {
+	host, _, err := net.SplitHostPort(addr)
+	return err == nil && !loopback(host)
+}
+
+func loopback(host string) bool {
+	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
+}
+
+func (r *reader) serverTLS(cert, key setting) *tls.Config {
+	pair := r.keyPair(cert, key)
+	if pair == nil {
+		return nil
+	}
+	return &tls.Config{Certificates: []tls.Certificate{*pair}, MinVersion: tls.VersionTLS12}
+}
+
+// keyPair loads a certificate and its key. It returns nil if neither is given, or they are wrong.
+func (r *reader) keyPair(cert, key setting) *tls.Certificate {
+	if !cert.given() && !key.given() {
+		return nil
+	}
+	r.require(cert, "the certificate that goes with "+key.name)
+	r.require(key, "the key that goes with "+cert.name)
+	certFile, keyFile := read(r, cert, readableFile), read(r, key, readableFile)
+	if certFile == "" || keyFile == "" {
+		return nil
+	}
+	pair, err := tls.LoadX509KeyPair(certFile, keyFile)
+	if err != nil {
+		r.fail(cert, "with %s, is not a PEM certificate and its key: %v", key.name, err)
+		return nil
+	}
+	return &pair
+}

@@ -1,0 +1,115 @@
+package marker
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"time"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/gg/sim/simsql"
+)
+
+// A Login says how to reach a source database.
+type Login struct {
+	DSN       string // an Easy Connect string, a TNS alias, a descriptor, or the simulator's sim://
+	User      string
+	Password  string
+	ConfigDir string // holds tnsnames.ora and sqlnet.ora; TNS_ADMIN if empty
+}
+
+// OpenSource is [Open] for a source in the settings.
+func OpenSource(site *config.Config, source string) (*DB, error) {
+	o, err := site.Oracle(source)
+	if err != nil {
+		return nil, err
+	}
+	return Open(Login{DSN: o.DSN, User: o.User, Password: o.Password.Reveal(), ConfigDir: o.TNSAdmin})
+}
+
+// Open prepares a database. The first call connects.
+func Open(l Login) (*DB, error) {
+	connector, err := connectorFor(l)
+	if err != nil {
+		return nil, err
+	}
+	db := sql.OpenDB(newCareful(connector))
+	db.SetMaxOpenConns(2)
+	return New(db, Oracle), nil
+}
+
+func connectorFor(l Login) (driver.Connector, error) {
+	if simsql.IsDSN(l.DSN) {
+		return simsql.Connector(l.DSN, l.User, l.Password)
+	}
+	return oracleConnector(l)
+}
+
+// Oracle's default profile locks an account after ten failed logins, however far
+// apart. These waits (10 minutes, 1, 6 and 36 hours) allow five in a week.
+const (
+	firstLoginWait  = 10 * time.Minute
+	loginWaitGrowth = 6
+)
+
+// careful logs in one session at a time, and after a refusal answers for the
+// database, so that no caller's retries can lock the account.
+type careful struct {
+	driver.Connector
+	turn chan struct{} // guards what follows
+
+	refusal error
+	until   time.Time
+	wait    time.Duration
+}
+
+func newCareful(c driver.Connector) *careful {
+	return &careful{Connector: c, turn: make(chan struct{}, 1), wait: firstLoginWait}
+}
+
+// Connect returns when ctx ends, which godror's own does not.
+func (c *careful) Connect(ctx context.Context) (driver.Conn, error) {
+	select {
+	case c.turn <- struct{}{}:
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	type session struct {
+		conn driver.Conn
+		err  error
+	}
+	done := make(chan session)
+	go func() {
+		conn, err := c.login(ctx)
+		<-c.turn
+		select {
+		case done <- session{conn, err}:
+		case <-ctx.Done():
+			if err == nil {
+				_ = conn.Close() // nobody is left to tell
+			}
+		}
+	}()
+	select {
+	case s := <-done:
+		return s.conn, s.err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (c *careful) login(ctx context.Context) (driver.Conn, error) {
+	if time.Now().Before(c.until) {
+		return nil, c.refusal
+	}
+	conn, err := c.Connector.Connect(ctx)
+	switch err = explain(err); {
+	case err == nil:
+		c.wait = firstLoginWait
+	case errors.Is(err, ErrLogin):
+		c.refusal, c.until = err, time.Now().Add(c.wait)
+		c.wait *= loginWaitGrowth
+	}
+	return conn, err
+}

@@ -1,0 +1,78 @@
+package metrics
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/service/actuator"
+	"github.com/ebrgate/ebrgate/events"
+)
+
+// Actuator follows a deployment's gates and its Admin API.
+func Actuator(a *actuator.Actuator) Part {
+	deployment := a.Specs[0].Deployment
+	return Part{name: "actuator", deployment: deployment, ready: a.Ready, register: func(r prometheus.Registerer) {
+		r = prometheus.WrapRegistererWith(prometheus.Labels{"deployment": string(deployment)}, r)
+		r.MustRegister(gates(a))
+		countOutcomes(promauto.With(r), a)
+		countRequests(promauto.With(r), a)
+	}}
+}
+
+// breachCauses put the target in doubt, and can be over before a scrape sees them.
+var breachCauses = []events.Cause{events.ReplicatRunning, events.ReplicatMoved, events.MixedRuns}
+
+func countOutcomes(with promauto.Factory, a *actuator.Actuator) {
+	outcomes := with.NewCounterVec(prometheus.CounterOpts{
+		Name: "ebrgate_outcomes_total", Help: "Outcomes that this actuator published, the end of an alert aside.",
+	}, []string{"gate", "kind"})
+	breaches := with.NewCounterVec(prometheus.CounterOpts{
+		Name: "ebrgate_breaches_total", Help: "Alerts that the held Replicat ran or moved outside a release, or that two runs were mixed.",
+	}, []string{"gate"})
+	settling := with.NewHistogramVec(prometheus.HistogramOpts{
+		Name: "ebrgate_settle_duration_seconds", Help: "From a run's complete or rollback marker to its final outcome.",
+		Buckets: []float64{0.1, 0.25, 1, 5, 15, 60, 300, 900, 3600},
+	}, []string{"kind"})
+	// Prometheus sees no increase in a series that begins at 1.
+	for _, kind := range []events.OutcomeKind{events.Held, events.Released, events.Discarded, events.Blocked, events.Rejected, events.Alert} {
+		for _, spec := range a.Specs {
+			outcomes.WithLabelValues(string(spec.Gate), string(kind))
+		}
+		if kind.Final() {
+			settling.WithLabelValues(string(kind))
+		}
+	}
+	for _, spec := range a.Specs {
+		breaches.WithLabelValues(string(spec.Gate))
+	}
+	a.OnOutcome(func(o events.Outcome) {
+		if o.Ended {
+			return
+		}
+		outcomes.WithLabelValues(string(o.Gate), string(o.Kind)).Inc()
+		if o.Kind == events.Alert && slices.Contains(breachCauses, o.Cause) {
+			breaches.WithLabelValues(string(o.Gate)).Inc()
+		}
+		if o.Kind.Final() && !o.EndedAt.IsZero() {
+			settling.WithLabelValues(string(o.Kind)).Observe(max(o.Time.Sub(o.EndedAt), 0).Seconds())
+		}
+	})
+}
+
+func countRequests(with promauto.Factory, a *actuator.Actuator) {
+	requests := with.NewCounterVec(prometheus.CounterOpts{
+		Name: "ebrgate_goldengate_requests_total", Help: "Requests to the Admin API, by HTTP status; 0 if there was no answer.",
+	}, []string{"code"})
+	durations := with.NewHistogram(prometheus.HistogramOpts{
+		Name: "ebrgate_goldengate_request_duration_seconds", Help: "How long the Admin API took.",
+		Buckets: []float64{0.01, 0.05, 0.25, 1, 5, 30},
+	})
+	a.GoldenGate.OnReply(func(status int, took time.Duration) {
+		requests.WithLabelValues(strconv.Itoa(status)).Inc()
+		durations.Observe(took.Seconds())
+	})
+}

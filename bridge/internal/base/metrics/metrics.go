@@ -1,0 +1,112 @@
+// Package metrics answers /metrics, /healthz and /readyz for the parts that a process runs.
+//
+// Labels come from the settings and from fixed lists, never from an event, so the
+// number of series does not grow with use.
+package metrics
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/terminal"
+	"github.com/ebrgate/ebrgate/events"
+)
+
+// A Part is one duty of a process.
+type Part struct {
+	name       string
+	deployment events.Deployment // of an actuator
+	ready      func() error
+	register   func(prometheus.Registerer) // nil if it has no metrics of its own
+}
+
+// Named is a part that tells only whether it is ready.
+func Named(name string, ready func() error) Part { return Part{name: name, ready: ready} }
+
+// maxScrapes bounds the work that an open port can cause on the bus.
+const maxScrapes = 4
+
+// Handler serves the three paths. Call it before the parts run.
+func Handler(version string, b *bus.Bus, parts ...Part) http.Handler {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(
+		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+		check("ebrgate_build_info", "Always 1.", prometheus.Labels{"version": version}, func() error { return nil }),
+		check("ebrgate_bus_connected", "Whether the connection to NATS is up.", nil, b.Connected),
+	)
+	for _, p := range parts {
+		registry.MustRegister(check("ebrgate_ready", "Whether everything that a part depends on answers.",
+			prometheus.Labels{"part": p.name, "deployment": string(p.deployment)}, p.ready))
+		if p.register != nil {
+			p.register(registry)
+		}
+	}
+	parts = append([]Part{Named("bus", b.Connected)}, parts...)
+
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes}))
+	mux.Handle("GET /readyz", probe(parts, http.StatusServiceUnavailable))
+	// A restart mends no outage, and its repeated logins could lock an account.
+	mux.Handle("GET /healthz", probe(parts, http.StatusOK))
+	return mux
+}
+
+// probe answers with a line for each part, and with a status of the caller's choice if any is in trouble.
+func probe(parts []Part, troubled int) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		var body strings.Builder
+		code := http.StatusOK
+		for _, p := range parts {
+			verdict := "ok"
+			if err := p.ready(); err != nil {
+				verdict, code = terminal.Text(strings.ReplaceAll(err.Error(), "\n", "; ")), troubled
+			}
+			fmt.Fprintf(&body, "%s: %s\n", strings.TrimSpace(p.name+" "+string(p.deployment)), verdict)
+		}
+		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.WriteHeader(code)
+		fmt.Fprint(w, body.String())
+	}
+}
+
+func check(name, help string, labels prometheus.Labels, fn func() error) prometheus.Collector {
+	return prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help, ConstLabels: labels}, func() float64 {
+		return bit(fn() == nil)
+	})
+}
+
+func bit(set bool) float64 {
+	if set {
+		return 1
+	}
+	return 0
+}
+
+// A scrape is a collector that makes its series anew each time, so none outlives what it reports.
+type scrape func(out samples)
+
+// Describe says nothing, as the series vary.
+func (scrape) Describe(chan<- *prometheus.Desc) {}
+
+func (s scrape) Collect(out chan<- prometheus.Metric) { s(out) }
+
+type samples chan<- prometheus.Metric
+
+func (out samples) gauge(d *prometheus.Desc, value float64, labels ...string) {
+	out <- prometheus.MustNewConstMetric(d, prometheus.GaugeValue, value, labels...)
+}
+
+func (out samples) counter(d *prometheus.Desc, value uint64, labels ...string) {
+	out <- prometheus.MustNewConstMetric(d, prometheus.CounterValue, float64(value), labels...)
+}
+
+func describe(name, help string, labels ...string) *prometheus.Desc {
+	return prometheus.NewDesc(name, help, labels, nil)
+}

@@ -1,0 +1,283 @@
+package rules
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"github.com/ebrgate/ebrgate/gg"
+)
+
+// inferGates completes the known gates and finds the others among the processes.
+func inferGates(all side, known []Gate) (gates []Gate, doubts []Finding) {
+	gates = slices.Clone(known)
+	claimed := map[*Process]bool{}
+	for _, g := range known {
+		for _, p := range slices.Concat(g.installerPath(), g.appPath()) {
+			claimed[p] = true
+		}
+	}
+	extracts := all.only((*Process).captures)
+	for _, x := range installerExtracts(extracts, gates, claimed) {
+		gates = append(gates, Gate{Name: x.markedGate(), Fenced: x.namesMarkers(), Extract: x, inferred: true})
+	}
+	apps := extracts.only(func(p *Process) bool { return !slices.ContainsFunc(gates, func(g Gate) bool { return g.Extract == p }) })
+	for i := range gates {
+		gates[i].findApps(apps)
+		gates[i].findPumps(all)
+	}
+	replicats := all.only(func(p *Process) bool { return p.Kind == gg.Replicat && !claimed[p] })
+	var unsure side
+	for _, r := range replicats {
+		if !place(r, replicats, gates) {
+			unsure = append(unsure, r)
+			doubts = append(doubts, r.Finding(CannotVerify, PathUnknown,
+				"nothing shows whether this is the held Replicat or the app path's, so the rules for a release were not applied to it",
+				"name the processes in a gates file, or set INSTALL_USER and INSTALL_REPLICAT_NAME"))
+		}
+	}
+	for _, g := range gates {
+		doubts = append(doubts, g.incomplete()...)
+	}
+	sure := all.only(func(p *Process) bool { return !slices.Contains(unsure, p) })
+	return gates, slices.Concat(doubts, leftOver(sure, gates), twins(all))
+}
+
+// installerExtracts finds the Extracts that filter for a user. In a site with
+// none, it looks for one that was meant to.
+func installerExtracts(extracts side, known []Gate, claimed map[*Process]bool) side {
+	free := extracts.only(func(p *Process) bool { return !claimed[p] })
+	found := free.only(func(p *Process) bool {
+		return len(p.filteredUsers()) > 0 || p.markedGate() != ""
+	})
+	for _, p := range free {
+		near := func(q *Process) bool { return q != nil && q.Site == p.Site }
+		if slices.ContainsFunc(found, near) || slices.ContainsFunc(known, func(g Gate) bool { return near(g.Extract) }) {
+			continue
+		}
+		candidates := free.only(near).only(func(q *Process) bool {
+			peer := func(app *Process) bool { return app != q && len(app.exclusions()) > 0 && app.overlaps(q) }
+			return soundsHeld(q.Name) || len(q.exclusions()) == 0 && (len(q.tags("INCLUDETAG")) > 0 || slices.ContainsFunc(extracts, peer))
+		})
+		if len(candidates) > 0 {
+			found = append(found, candidates.prefer(func(q *Process) bool { return soundsHeld(q.Name) })[0])
+		}
+	}
+	return found
+}
+
+func soundsHeld(name string) bool {
+	return strings.Contains(name, "INS") || strings.Contains(name, "HELD") || strings.Contains(name, "HOLD")
+}
+
+// inferUser names the installer of the Extract p, given the app Extracts beside it.
+func (p *Process) inferUser(apps side) string {
+	var excluded []string
+	for _, app := range apps {
+		for _, x := range app.exclusions() {
+			excluded = append(excluded, x.user)
+		}
+	}
+	count := map[string]int{}
+	var user string
+	for _, name := range p.filteredUsers() {
+		if count[name]++; count[name] > count[user] {
+			user = name
+		}
+	}
+	if slices.Contains(excluded, user) {
+		return user
+	}
+	// A filter that is not exact is the likelier slip: EXCLUDEUSER folds its name, and takes a container.
+	bare := user[strings.LastIndex(user, ".")+1:]
+	for _, meant := range []func(string) bool{
+		func(name string) bool { return count[name] > 0 },
+		func(name string) bool { return strings.EqualFold(name, strings.TrimSpace(bare)) },
+		func(name string) bool { return user == "" && soundsHeld(name) },
+		func(string) bool { return user == "" },
+	} {
+		if i := slices.IndexFunc(excluded, meant); i >= 0 {
+			return excluded[i]
+		}
+	}
+	return strings.ToUpper(bare)
+}
+
+// findApps adds the Extracts that see the installer's changes and so must leave them out.
+func (g *Gate) findApps(apps side) {
+	x := g.Extract
+	if x == nil {
+		return
+	}
+	near := apps.only(x.sharesDatabase)
+	if len(g.AppExtracts) == 0 && !slices.ContainsFunc(near, x.overlaps) {
+		// Two aliases may lead to one database.
+		user := cmp.Or(g.User, x.inferUser(apps))
+		near = apps.prefer(func(p *Process) bool { return p.Site == x.Site }).prefer(func(p *Process) bool { return p.LeavesOut(user) })
+	}
+	g.User = cmp.Or(g.User, x.inferUser(slices.Concat(g.AppExtracts, near)))
+	for _, p := range near {
+		if !slices.Contains(g.AppExtracts, p) && (p.overlaps(x) || p.LeavesOut(g.User)) {
+			g.AppExtracts = append(slices.Clip(g.AppExtracts), p)
+		}
+	}
+}
+
+// findPumps adds the pumps that are named after the installer Extract. A file does not say which trail its pump reads.
+func (g *Gate) findPumps(all side) {
+	if x := g.Extract; x != nil && x.live == nil {
+		g.pumps = all.only(func(p *Process) bool {
+			return p.Kind == gg.Extract && p != x && !p.captures() && !p.has("SOURCEISTABLE") && p.Site == x.Site &&
+				p.namedAfter(side{x}, all.only(func(q *Process) bool { return q != x && q.captures() }))
+		})
+	}
+}
+
+// place gives the Replicat r its part, if it has one, and reports whether that
+// could be decided. A file does not say which trail its Replicat reads, so for
+// one this goes by event rules, names and conflict rules.
+func place(r *Process, replicats side, gates []Gate) bool {
+	var installers, apps side
+	for _, g := range gates {
+		if !g.inferred {
+			continue
+		}
+		// One that maps none of the gate's tables may be meant to.
+		meant := r.namesMarkers() || r.live == nil && len(g.AppExtracts) > 0 && r.namedAfter(side{g.Extract}, g.AppExtracts)
+		if meant || r.overlaps(g.Extract) || slices.ContainsFunc(g.AppExtracts, r.overlaps) {
+			installers, apps = append(installers, g.Extract), append(apps, g.AppExtracts...)
+		}
+	}
+	if len(installers) == 0 {
+		return true
+	}
+	held, sure := r.isHeld(installers, apps, replicats)
+	if !sure {
+		return false
+	}
+	if held {
+		feeder := r.feeders(installers)[0]
+		g := &gates[slices.IndexFunc(gates, func(g Gate) bool { return g.Extract == feeder })]
+		g.Held, g.Fenced = append(g.Held, r), g.Fenced || r.namesMarkers()
+		return true
+	}
+	feeders := r.feeders(apps)
+	for i, g := range gates {
+		if g.inferred && slices.ContainsFunc(g.AppExtracts, func(p *Process) bool { return slices.Contains(feeders, p) }) {
+			gates[i].AppReplicats = append(gates[i].AppReplicats, r)
+		}
+	}
+	return true
+}
+
+func (p *Process) isHeld(installers, apps, replicats side) (held, sure bool) {
+	withRule := len(replicats.only((*Process).hasConflictRule))
+	switch {
+	case p.live != nil:
+		return slices.ContainsFunc(installers, p.sharesTrail), true
+	case p.namesMarkers():
+		return true, true
+	case p.namedAfter(installers, apps):
+		return true, true
+	case p.namedAfter(apps, installers):
+		return false, true
+	case soundsHeld(p.Name), strings.Contains(p.Name, "APP"):
+		return soundsHeld(p.Name), true
+	case 0 < withRule && withRule < len(replicats):
+		return p.hasConflictRule(), true
+	}
+	// Names further apart than EXT1 and REP1 are alike only by chance.
+	toInstaller, toApp := p.distance(installers), p.distance(apps)
+	return toInstaller < toApp, toInstaller != toApp && min(toInstaller, toApp) <= 3
+}
+
+// namedAfter reports whether p's name has three letters in a row that only these names have, and none that only the others have.
+func (p *Process) namedAfter(these, others side) bool {
+	named := false
+	for i := 3; i <= len(p.Name); i++ {
+		shares := func(q *Process) bool { return strings.Contains(q.Name, p.Name[i-3:i]) }
+		ours, theirs := slices.ContainsFunc(these, shares), slices.ContainsFunc(others, shares)
+		if theirs && !ours {
+			return false
+		}
+		named = named || ours && !theirs
+	}
+	return named
+}
+
+// feeders narrows extracts to those that most likely write the trail of the Replicat p.
+func (p *Process) feeders(extracts side) side {
+	// With a source in each region, a Replicat applies the other region's changes.
+	extracts = extracts.prefer(p.overlaps).
+		prefer(func(x *Process) bool { return x.namesMarkers() == p.namesMarkers() }).
+		prefer(func(x *Process) bool { _, loops := x.recaptured(p); return !loops || !x.sharesDatabase(p) })
+	best := p.distance(extracts)
+	return extracts.prefer(func(x *Process) bool { return p.distance(side{x}) == best }).
+		prefer(func(x *Process) bool { return x.Site == p.Site })
+}
+
+// distance is how many edits turn p's name into the closest of the others'.
+func (p *Process) distance(others side) int {
+	least := math.MaxInt
+	for _, q := range others {
+		least = min(least, levenshtein.ComputeDistance(p.Name, q.Name))
+	}
+	return least
+}
+
+// incomplete reports the parts of an inferred gate that are not among the files.
+func (g Gate) incomplete() []Finding {
+	if !g.inferred || g.Extract.live != nil {
+		return nil
+	}
+	var found []Finding
+	if len(g.AppExtracts) == 0 {
+		found = append(found, g.Extract.Finding(CannotVerify, PathMissing,
+			"no app Extract for these tables is among the files, so it is not known whether the installer is excluded from it", addTheFile))
+	}
+	if len(g.Held) == 0 {
+		found = append(found, g.Extract.Finding(CannotVerify, PathMissing,
+			"no held Replicat for this Extract is among the files, so it is not known whether a release would apply every change", addTheFile))
+	}
+	return found
+}
+
+const addTheFile = "check the parameter files of both paths together"
+
+// leftOver reports the processes that have no part in any gate.
+func leftOver(all side, gates []Gate) []Finding {
+	var found []Finding
+	for _, p := range all.only(func(p *Process) bool { return p.Kind != "" && p.live == nil }) {
+		inGate := func(g Gate) bool { return slices.Contains(g.installerPath(), p) || slices.Contains(g.appPath(), p) }
+		excludesInstaller := func(g Gate) bool { return len(p.exclusionsOf(g.User)) > 0 }
+		switch {
+		case slices.ContainsFunc(gates, inGate):
+		case len(gates) == 0 || slices.ContainsFunc(gates, excludesInstaller) || p.Kind == gg.Replicat && p.namesMarkers():
+			found = append(found, p.Finding(CannotVerify, PathMissing,
+				fmt.Sprintf("no installer Extract that goes with %s is among the files, so it is not known whether an installer's changes are held, or captured at all", p.Name), addTheFile))
+			if p.Kind == gg.Replicat && p.namesMarkers() {
+				found = slices.Concat(found, p.holds(anyoneElse, true), p.releases(index{}))
+			}
+		default:
+			found = append(found, p.Finding(Note, PathUnknown, p.Name+" was not taken to be part of a gate, so its tables were not compared with any", ""))
+		}
+	}
+	return found
+}
+
+// twins reports two files for one process.
+func twins(all side) []Finding {
+	var found []Finding
+	for i, p := range all {
+		if j := slices.IndexFunc(all[:i], func(q *Process) bool { return p.Kind != "" && q.Site == p.Site && q.Process == p.Process }); j >= 0 {
+			found = append(found, p.Finding(CannotVerify, PathUnknown,
+				fmt.Sprintf("%s is also defined in %s, and only one of the two can be in use", p, all[j].file.Name),
+				"leave one out, or keep each deployment's files in a directory of its own"))
+		}
+	}
+	return found
+}

@@ -1,0 +1,214 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/ebrgate/ebrgate/gg/prm"
+)
+
+// The tables of the marker package.
+var (
+	markerTable  = prm.Name{Schema: "EBRGATE", Table: "MARKER"}
+	barrierTable = prm.Name{Schema: "EBRGATE", Table: "BARRIER"}
+	markerTables = []prm.Name{markerTable, barrierTable}
+)
+
+const (
+	barrierRule = "TABLE EBRGATE.BARRIER, EVENTACTIONS (DISCARD, ABORT);"
+	fenceRule   = "TABLE EBRGATE.MARKER, FILTER (@STREQ (KIND, 'COMPLETE')), EVENTACTIONS (IGNORE, LOG INFO, STOP);"
+)
+
+const markersMapped = "markers and barriers are mapped to the target, where they fail to apply or look like new runs"
+
+func isMarkerSchema(n prm.Name) bool { return n.Schema == markerTable.Schema }
+
+// namesMarkers reports whether the file has a TABLE for the package's tables, which makes its gate fenced.
+func (p *Process) namesMarkers() bool {
+	return slices.ContainsFunc(p.file.Statements, func(s prm.Statement) bool { return s.Keyword == "TABLE" && isMarkerSchema(s.Name) })
+}
+
+// markedGate is the gate whose markers an Extract captures, if it names one.
+func (p *Process) markedGate() string {
+	for _, table := range markerTables {
+		for _, e := range p.tables.covering(table) {
+			for _, gate := range literals(e.Statement) {
+				if markerRow(anyoneElse, gate, "").passes(e.Statement) > markerRow(anyoneElse, anyoneElse, "").passes(e.Statement) {
+					return gate
+				}
+			}
+		}
+	}
+	return ""
+}
+
+// markerRow is a marker of the given kind, or with none any marker or barrier.
+func markerRow(user, gate, kind string) row {
+	r := row{user, map[string]string{"GATE": gate}}
+	if kind != "" {
+		r.columns["KIND"] = kind
+	}
+	return r
+}
+
+func eventActions(s *prm.Statement) []string {
+	o, _ := s.Option("EVENTACTIONS")
+	return o.Args.Words()
+}
+
+func hasAny(words []string, wanted ...string) bool {
+	return slices.ContainsFunc(words, func(w string) bool { return slices.Contains(wanted, w) })
+}
+
+// markersCaptured checks that the installer Extract p captures all the markers
+// and barriers of its gate, whoever wrote them, and no other gate's.
+func (p *Process) markersCaptured(gate, user string) []Finding {
+	var found []Finding
+	for _, table := range markerTables {
+		effect := "a start of the Replicat by hand or by autostart would apply a held run"
+		if table == markerTable {
+			effect = "a release would not stop at its fence"
+		}
+		fix := fmt.Sprintf("TABLE %s, FILTER (@STREQ (GATE, %s));", table, literal(gate))
+		entries := p.tables.covering(table)
+		whole := false
+		for _, e := range entries {
+			ours := min(markerRow(user, gate, "").passes(e.Statement), markerRow(anyoneElse, gate, "").passes(e.Statement))
+			keepsKind := table != markerTable || columnsOf(e.Statement).has("KIND") // the fence rule reads it
+			whole = whole || ours == always && !e.ignored.inserts && !dropsRows(e.Statement) && keepsKind
+			if markerRow(anyoneElse, anyoneElse, "").passes(e.Statement) != never {
+				found = append(found, p.at(e.Pos, Error, MarkersNotCaptured,
+					fmt.Sprintf("other gates' rows of %s are captured too, and would stop a release in the middle of a run", table), fix))
+			}
+		}
+		switch {
+		case whole:
+		case len(entries) == 0 || p.partial:
+			found = append(found, p.lacks(MarkersNotCaptured, fmt.Sprintf("%s is not captured, so %s", table, effect), fix)...)
+		default:
+			found = append(found, p.at(entries[0].Pos, Error, MarkersNotCaptured,
+				fmt.Sprintf("not every row of %s for the gate %s is captured, whoever writes it, so %s", table, literal(gate), effect), fix))
+		}
+	}
+	return found
+}
+
+// markersLeftOut checks that p neither captures nor maps the package's tables.
+// A wildcard over schemas counts only where those rows can reach it.
+func (p *Process) markersLeftOut(reachable bool, id ID, effect string) []Finding {
+	var found []Finding
+	for _, table := range markerTables {
+		for _, e := range p.tables.covering(table) {
+			switch {
+			case isMarkerSchema(e.name):
+				found = append(found, p.at(e.Pos, Error, id, effect, "remove this statement"))
+			case reachable:
+				found = append(found, p.at(e.Pos, Error, id, effect, "name the schemas one by one, without EBRGATE"))
+			}
+		}
+	}
+	return found
+}
+
+// fenced checks what makes the trail lock itself in the held Replicat p.
+func (p *Process) fenced(gate string) []Finding {
+	rules := selectBy(p.file, "TABLE")
+	return slices.Concat(
+		p.eventRule(rules, barrierTable, BarrierRule, barrierRule, "a start by hand or by autostart would apply a held or discarded run",
+			func(s *prm.Statement) bool {
+				return hasAny(eventActions(s), "ABORT") && markerRow(anyoneElse, gate, "").passes(s) == always
+			}),
+		p.eventRule(rules, markerTable, FenceRule, fenceRule, "a release would not stop at its own complete marker",
+			func(s *prm.Statement) bool {
+				passes := func(kind string) verdict { return markerRow(anyoneElse, gate, kind).passes(s) }
+				return hasAny(eventActions(s), "STOP") && !hasAny(eventActions(s), "ABORT", "FORCESTOP", "SUSPEND") &&
+					passes("COMPLETE") == always && passes("START") == never && passes("ROLLBACK") == never
+			}),
+		p.strayStops(),
+		p.markersLeftOut(true, MarkersMapped, markersMapped),
+		p.serial(),
+	)
+}
+
+func (p *Process) eventRule(rules *selection, table prm.Name, id ID, fix, effect string, acts func(*prm.Statement) bool) []Finding {
+	entries := rules.covering(table)
+	if len(entries) == 0 {
+		return p.lacks(id, fmt.Sprintf("no event rule for %s is in effect, so %s", table, effect), fix)
+	}
+	var found []Finding
+	for _, e := range entries {
+		switch {
+		case !acts(e.Statement) || !dropsRows(e.Statement) || !isMarkerSchema(e.name):
+			found = append(found, p.at(e.Pos, Error, id, fmt.Sprintf("the event rule for %s has other actions or rows than it needs, so %s", table, effect), fix))
+		case e.ignored.inserts:
+			found = append(found, p.at(e.Pos, Error, id, fmt.Sprintf("IGNOREINSERTS hides the rows of %s from their event rule, so %s", table, effect), "put GETINSERTS before this line"))
+		case p.tables.drops(e, table):
+			found = append(found, p.at(e.Pos, CannotVerify, id,
+				fmt.Sprintf("a MAPEXCLUDE covers %s and may cancel its event rule, in which case %s", table, effect), "EXCLUDEWILDCARDOBJECTSONLY"))
+		case !p.inMappedContainer(e.name):
+			found = append(found, p.at(e.Pos, CannotVerify, id,
+				fmt.Sprintf("the event rule for %s is not in the container of the mapped tables; if it does not match, %s", table, effect),
+				fmt.Sprintf("name the table %s.%s", p.containers()[0], table)))
+		}
+	}
+	if s, ok := p.file.Last("ASSUMETARGETDEFS"); ok {
+		found = append(found, p.at(s.Pos, Error, id, "ASSUMETARGETDEFS cannot share a file with an event rule, so "+effect, "remove ASSUMETARGETDEFS"))
+	}
+	return found
+}
+
+func (p *Process) inMappedContainer(n prm.Name) bool {
+	containers := p.containers()
+	return len(containers) == 0 || n.Catalog == "*" || slices.Contains(containers, n.Catalog) || n.Catalog != "" && slices.Contains(containers, "*")
+}
+
+// strayStops finds the event actions whose message would pass for the fence's.
+func (p *Process) strayStops() []Finding {
+	var found []Finding
+	for _, s := range p.file.Statements {
+		if hasAny(eventActions(&s), "STOP", "FORCESTOP") && !isMarkerSchema(s.Name) {
+			found = append(found, p.at(s.Pos, Error, FenceRule,
+				"a STOP event here looks like the fence, so half a run could be reported as released", "remove STOP from this EVENTACTIONS"))
+		}
+	}
+	return found
+}
+
+var parallelParameters = []string{
+	"APPLY_PARALLELISM", "MIN_APPLY_PARALLELISM", "MAX_APPLY_PARALLELISM", "MAP_PARALLELISM",
+	"SPLIT_TRANS_RECS", "COMMIT_SERIALIZATION", "LOOK_AHEAD_TRANSACTIONS", "USEDEDICATEDCOORDINATIONTHREAD",
+}
+
+// serial checks that the Replicat p applies one source transaction at a time, in order.
+func (p *Process) serial() []Finding {
+	const (
+		outOfOrder = "changes beyond a fence or a barrier may be applied before the Replicat stops"
+		recreate   = "create the Replicat as classic nonintegrated"
+		grouped    = "so a barrier can roll back work that came before it, and a stop need not fall at the fence"
+	)
+	var found []Finding
+	if p.live != nil && !p.live.Mode.Serial() {
+		found = append(found, p.Finding(Error, ReplicatMode, "the Replicat is integrated, coordinated or parallel, so "+outOfOrder, recreate))
+	}
+	for _, s := range p.file.Statements {
+		word := s.Keyword
+		for _, o := range s.Options {
+			if o.Name == "INTEGRATEDPARAMS" || o.Name == "THREAD" || o.Name == "THREADRANGE" {
+				word = o.Name
+			}
+		}
+		if word != s.Keyword || slices.Contains(parallelParameters, word) {
+			found = append(found, p.at(s.Pos, Error, ReplicatMode, word+" belongs to a Replicat that applies in parallel, in which "+outOfOrder, recreate+", without "+word))
+		}
+	}
+	if s, ok := p.file.Last("BATCHSQL", "NOBATCHSQL"); ok && s.Keyword == "BATCHSQL" {
+		found = append(found, p.at(s.Pos, Error, ReplicatGrouping, "BATCHSQL groups and reorders transactions, "+grouped, "remove BATCHSQL"))
+	}
+	switch s, ok := p.file.Last("GROUPTRANSOPS"); {
+	case !ok:
+		found = append(found, p.lacks(ReplicatGrouping, "transactions are grouped by default, "+grouped, "GROUPTRANSOPS 1")...)
+	case !s.Unresolved && s.Value() != "1":
+		found = append(found, p.at(s.Pos, Error, ReplicatGrouping, "transactions are grouped, "+grouped, "GROUPTRANSOPS 1"))
+	}
+	return found
+}

@@ -1,0 +1,155 @@
+package rules
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"github.com/ebrgate/ebrgate/gg/prm"
+)
+
+// unread reports a refusal of the whole file, and the given problems in it.
+func (p *Process) unread(problems []prm.Problem) []Finding {
+	var found []Finding
+	if refusal, ok := errors.AsType[prm.Problem](p.refusal); ok {
+		found = append(found, p.at(refusal.Pos, Error, Unreadable, refusal.Text, ""))
+	}
+	for _, problem := range problems {
+		if !problem.Unresolved {
+			found = append(found, p.at(problem.Pos, Error, Syntax, problem.Text+", so the statement does not do what it seems to", ""))
+			continue
+		}
+		fix := "put the file beside this one, or check a copy with the values filled in"
+		if p.live != nil {
+			fix = "keep an obeyed file in the deployment's configuration directory and name it without a path, or write its lines out"
+		}
+		found = append(found, p.at(problem.Pos, CannotVerify, Unresolved,
+			problem.Text+", and what it stands for could leak or lose changes", fix))
+	}
+	return found
+}
+
+// unknownWords reports the keywords that GoldenGate would not know.
+func (p *Process) unknownWords() []Finding {
+	var found []Finding
+	speller := speller{}
+	for _, s := range p.file.Statements {
+		switch {
+		case s.Unresolved:
+		case s.Known():
+			found = append(append(found, p.unknownOptions(s, speller)...), p.strayWords(s)...)
+		case slices.Contains(prm.OptionsOf("TRANLOGOPTIONS"), s.Keyword):
+			found = append(found, p.at(s.Pos, Error, UnknownParameter,
+				s.Keyword+" is an option and not a parameter, so the line has no effect or stops the process",
+				"put TRANLOGOPTIONS before "+s.Keyword))
+		default:
+			found = append(found, p.unknownWord(s.Pos, s.Keyword, "a parameter", speller.nearest("", s.Keyword)))
+		}
+	}
+	return found
+}
+
+func (p *Process) unknownOptions(s prm.Statement, speller speller) []Finding {
+	if s.Keyword != "TABLE" && s.Keyword != "MAP" && s.Keyword != "TRANLOGOPTIONS" {
+		return nil
+	}
+	var found []Finding
+	for _, o := range s.Options {
+		if !s.Knows(o) {
+			found = append(found, p.unknownWord(s.Pos, o.Name, "an option of "+s.Keyword, speller.nearest(s.Keyword, o.Name)))
+		}
+	}
+	return found
+}
+
+// Parameters that a rule looks for, and that are no value of another.
+var weighty = strings.Fields(`TRANLOGOPTIONS GETREPLICATES IGNOREAPPLOPS IGNOREINSERTS IGNOREUPDATES IGNOREDELETES
+	HANDLECOLLISIONS REPERROR BATCHSQL GROUPTRANSOPS TABLEEXCLUDE MAPEXCLUDE SCHEMAEXCLUDE OBEY`)
+
+// strayWords reports what the rules would pass over at the end of a line: another parameter, or another table to exclude.
+func (p *Process) strayWords(s prm.Statement) []Finding {
+	var stray bool
+	switch s.Keyword {
+	case "TABLE", "MAP", "DDLOPTIONS":
+	case "TABLEEXCLUDE", "MAPEXCLUDE":
+		stray = slices.ContainsFunc(s.Args[1:], func(n prm.Node) bool { return strings.Contains(n.Text, ".") })
+	default:
+		stray = slices.ContainsFunc(s.Args, func(n prm.Node) bool { return slices.ContainsFunc(weighty, n.Is) })
+	}
+	if !stray {
+		return nil
+	}
+	return []Finding{p.at(s.Pos, CannotVerify, Syntax,
+		"another parameter or table follows "+s.Keyword+" on its line, and if GoldenGate reads it, it could leak or lose changes", "give each parameter and each table a line of its own")}
+}
+
+// A word is repeated only if it is nearly a keyword: a stray one may be a password.
+func (p *Process) unknownWord(at prm.Pos, word, what, meant string) Finding {
+	if meant == "" {
+		return p.at(at, CannotVerify, UnknownParameter,
+			"a word in this statement is not known as "+what+", so its effect on the data is not known",
+			"look it up in the reference of your release, or run GoldenGate's checkprm")
+	}
+	return p.at(at, Error, UnknownParameter,
+		fmt.Sprintf("%s is not %s, so it excludes, filters or sets nothing, and may stop the process", word, what), "write "+meant)
+}
+
+// A speller remembers the keyword that each misspelling is nearest to.
+type speller map[[2]string]string
+
+// nearest finds the option of keyword, or with no keyword the parameter, that word is a slip for.
+func (s speller) nearest(keyword, word string) string {
+	key := [2]string{keyword, word}
+	if meant, ok := s[key]; ok {
+		return meant
+	}
+	known := prm.Parameters()
+	if keyword != "" {
+		known = prm.OptionsOf(keyword)
+	}
+	meant, least := "", min(3, 1+len(word)/3)
+	for _, candidate := range known {
+		// NOX beside X may be a real parameter that is not in the list.
+		if strings.TrimPrefix(word, "NO") == strings.TrimPrefix(candidate, "NO") || max(len(word)-len(candidate), len(candidate)-len(word)) >= least {
+			continue
+		}
+		if d := levenshtein.ComputeDistance(word, candidate); d < least {
+			meant, least = candidate, d
+		}
+	}
+	s[key] = meant
+	return meant
+}
+
+// desupported reports the parameters that 23ai refuses.
+func (p *Process) desupported() []Finding {
+	var found []Finding
+	for _, s := range p.file.Statements {
+		report := func(severity Severity, word, before string) {
+			if !p.captures() {
+				severity, before = Warning, "it is meant for an Extract that reads redo"
+			}
+			found = append(found, p.at(s.Pos, severity, Desupported,
+				word+" is desupported in 23ai, where it stops the process; before 23ai "+before,
+				"remove "+word+"; TRANLOGOPTIONS EXCLUDETAG + leaves out what Replicats write"))
+		}
+		switch s.Keyword {
+		case "GETREPLICATES":
+			report(Error, s.Keyword, "it undoes EXCLUDEUSER, so an excluded user's changes are captured")
+		case "IGNOREAPPLOPS":
+			report(Error, s.Keyword, "it drops the changes of every user who is not excluded")
+		case "IGNOREREPLICATES", "GETAPPLOPS":
+			report(Warning, s.Keyword, "it is the default")
+		case "DDLOPTIONS":
+			for _, o := range s.Options {
+				if strings.HasSuffix(o.Name, "REPLICATES") || strings.HasSuffix(o.Name, "APPLOPS") {
+					report(Warning, o.Name, "it decides whose DDL is captured")
+				}
+			}
+		}
+	}
+	return found
+}

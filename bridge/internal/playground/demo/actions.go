@@ -1,0 +1,139 @@
+package demo
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/pause"
+	"github.com/ebrgate/ebrgate/bridge/internal/playground/sandbox"
+	"github.com/ebrgate/ebrgate/bridge/internal/tool/installer"
+	"github.com/ebrgate/ebrgate/events"
+	"github.com/ebrgate/ebrgate/gg/sim"
+)
+
+// An action is one thing that the application, the installer or a DBA does.
+type action func(context.Context) error
+
+// stepLimit turns a hang into a failure.
+const stepLimit = time.Minute
+
+func perform(ctx context.Context, actions ...action) error {
+	ctx, cancel := context.WithTimeout(ctx, stepLimit)
+	defer cancel()
+	for _, act := range actions {
+		if err := act(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// A region is a source database with its gate, and where that gate's changes go.
+type region struct {
+	stage          *Stage
+	gate           config.Gate
+	source, target table
+}
+
+func (s *Stage) regions() (regions []region) {
+	for _, g := range s.Site.Gates {
+		from, to := g.Path.Deployment, g.Path.Targets[0].Deployment
+		r := region{s, g, table{"source", s.db(from), sim.SourceTable}, table{"target", s.db(to), g.Path.Tables[0].TargetSchema + "." + sim.OrdersTable}}
+		if from != to {
+			r.source.label, r.target.label = string(from), string(to)
+		}
+		regions = append(regions, r)
+	}
+	return regions
+}
+
+func (s *Stage) db(d events.Deployment) *sim.Database {
+	sites := s.Sandbox.Sites
+	return sites[slices.IndexFunc(sites, func(site sandbox.Site) bool { return site.Deployment.Name() == string(d) })].DB
+}
+
+const insertOrder = "INSERT INTO " + sim.SourceTable + " (ORDER_ID, STATUS_CODE) VALUES (?, 'N')"
+
+func (r region) insert(order int) action {
+	return func(context.Context) error { return r.source.db.Session(sim.AppUser).Exec(insertOrder, order) }
+}
+
+func (r region) insertTagged(order int) action {
+	return func(context.Context) error {
+		session := r.source.db.Session(sim.AppUser)
+		if err := session.SetTag("01"); err != nil {
+			return err
+		}
+		return session.Exec(insertOrder, order)
+	}
+}
+
+func (r region) setText(user string, order int, text string) action {
+	return func(context.Context) error {
+		return r.source.db.Session(user).Exec("UPDATE "+sim.SourceTable+" SET STATUS_TEXT = ? WHERE ORDER_ID = ?", text, order)
+	}
+}
+
+// mark is `ebrgate mark --wait`.
+func (r region) mark(kind events.InstallKind, run events.RunID) action {
+	return func(ctx context.Context) error {
+		client, err := installer.Open(installer.Options{Site: r.stage.Site, Gate: r.gate, Dial: r.stage.dial, Log: quiet})
+		if err != nil {
+			return err
+		}
+		defer client.Close()
+		mark, err := client.Mark(ctx, kind, run)
+		if err == nil {
+			_, err = client.Wait(ctx, mark)
+		}
+		return err
+	}
+}
+
+// startByHand starts the held Replicat behind ebrgate's back, and waits for that life to end.
+func (r region) startByHand(ctx context.Context) error {
+	target := r.gate.Path.Targets[0]
+	client := r.stage.clients[target.Deployment]
+	before, _, err := client.Lives(ctx, target.Replicat, "")
+	if err != nil {
+		return err
+	}
+	if err := client.Start(ctx, target.Replicat); err != nil {
+		return err
+	}
+	return until(ctx, target.Replicat.String()+" to go down again", func() (bool, error) {
+		lives, _, err := client.Lives(ctx, target.Replicat, "")
+		if err != nil || len(lives) == len(before) {
+			return false, err
+		}
+		status, err := client.Status(ctx, target.Replicat)
+		return status.State.Down(), err
+	})
+}
+
+// settle waits until GoldenGate has moved all that it is going to, so that a
+// target which lacks a change is not merely late.
+func (s *Stage) settle(context.Context) error {
+	if !s.Sandbox.World.Settle() {
+		return fmt.Errorf("%w: a change is going round in a loop", ErrWrong)
+	}
+	return nil
+}
+
+func until(ctx context.Context, what string, done func() (bool, error)) error {
+	for {
+		if ok, err := done(); ok || err != nil {
+			return err
+		}
+		if err := pause.For(ctx, 5*time.Millisecond); err != nil {
+			return fmt.Errorf("waiting for %s: %w", what, err)
+		}
+	}
+}
+
+func linger(d time.Duration) action {
+	return func(ctx context.Context) error { return pause.For(ctx, d) }
+}

@@ -1,0 +1,93 @@
+package demo_test
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/playground/demo"
+	"github.com/ebrgate/ebrgate/events"
+	"github.com/ebrgate/ebrgate/gg/sim"
+)
+
+func start(t *testing.T, regions int) *demo.Stage {
+	t.Helper()
+	stage, err := demo.Start(t.Context(), regions)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(stage.Close)
+	return stage
+}
+
+// drop restarts a process without the parameters that hold a word.
+func drop(d *sim.Deployment, collection, name, word string) error {
+	p := d.Process(name)
+	lines := slices.DeleteFunc(p.Snapshot().Config, func(line string) bool { return strings.Contains(line, word) })
+	err := errors.Join(p.Stop(), d.Do(http.MethodPatch, collection+name, map[string][]string{"config": lines}))
+	return errors.Join(err, p.Start())
+}
+
+func TestThePlayFailsWhenTheRowsAreWrong(t *testing.T) {
+	for want, c := range map[string]struct {
+		regions  int
+		sabotage func(*demo.Stage) error
+	}{
+		"step 1: wrong: target should hold order 1": {1, func(s *demo.Stage) error {
+			return s.Sandbox.Deployment.Process("EBRAPPR").Stop()
+		}},
+		"step 2: wrong: target should hold order 1: null": {1, func(s *demo.Stage) error {
+			return drop(s.Sandbox.Deployment, "/extracts/", "EBRAPPX", "EXCLUDEUSER")
+		}},
+		"step 6: wrong: target should hold": {1, func(s *demo.Stage) error {
+			s.Sandbox.Deployment.Set(func(sw *sim.Switches) { sw.AbortDoesNotFire = true })
+			return nil
+		}},
+		"step 1: wrong: Replicat SAPPR is abended": {2, func(s *demo.Stage) error {
+			return drop(s.Sandbox.Sites[1].Deployment, "/extracts/", "SAPPX", "EXCLUDETAG")
+		}},
+	} {
+		t.Run(want, func(t *testing.T) {
+			stage := start(t, c.regions)
+			if err := c.sabotage(stage); err != nil {
+				t.Fatal(err)
+			}
+			if err := stage.Play(t.Context(), io.Discard); !errors.Is(err, demo.ErrWrong) || !strings.Contains(err.Error(), want) {
+				t.Errorf("got %v", err)
+			}
+		})
+	}
+}
+
+func TestTrafficShowsEveryEndingAtEveryGate(t *testing.T) {
+	stage := start(t, 2)
+	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
+	defer stop()
+	if err := stage.Play(ctx, io.Discard); err != nil {
+		t.Fatal(err)
+	}
+	ended := make(chan error, 1)
+	go func() {
+		defer stop()
+		ended <- stage.Traffic(ctx, time.Millisecond)
+	}()
+	seen := map[string]bool{}
+	_ = stage.Bus.Changes(ctx, bus.Query{Follow: true}, func(c bus.Change) error {
+		if o := c.Outcome; o.Kind != events.Alert {
+			seen[string(o.Gate)+" "+string(o.Kind)] = true
+		}
+		if c.Outcome.Run == "RUN_109" { // each gate's four runs are over
+			stop()
+		}
+		return nil
+	})
+	if err := <-ended; err != nil || len(seen) != 8 {
+		t.Errorf("got %v, %v", seen, err)
+	}
+}

@@ -1,0 +1,154 @@
+package demo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/events"
+	"github.com/ebrgate/ebrgate/gg"
+	"github.com/ebrgate/ebrgate/gg/sim"
+)
+
+// orders are a table's STATUS_TEXT by ORDER_ID.
+type orders map[int]string
+
+const null = "null"
+
+func (o orders) String() string {
+	var rows []string
+	for _, id := range slices.Sorted(maps.Keys(o)) {
+		rows = append(rows, fmt.Sprintf("order %d: %-20s", id, o[id]))
+	}
+	return strings.TrimSpace(strings.Join(rows, "  "))
+}
+
+// A table is the orders of one side.
+type table struct {
+	label string
+	db    *sim.Database
+	name  string
+}
+
+func (t table) read() (orders, error) {
+	rows, err := t.db.Rows(t.name)
+	have := orders{}
+	for _, row := range rows {
+		id, _ := strconv.Atoi(fmt.Sprint(row["ORDER_ID"]))
+		if have[id] = null; row["STATUS_TEXT"] != nil {
+			have[id] = fmt.Sprint(row["STATUS_TEXT"])
+		}
+	}
+	return have, err
+}
+
+// A play is the telling of a script.
+type play struct {
+	*Stage
+	out   io.Writer
+	shown uint64 // the last outcome that was printed
+}
+
+// Play acts out the stage's script, and prints the events, rows and processes after each step.
+func (s *Stage) Play(ctx context.Context, out io.Writer) error {
+	regions := s.regions()
+	script := oneRegion(regions[0])
+	if len(regions) == 2 {
+		script = twoRegions(regions[0], regions[1])
+	}
+	p := &play{Stage: s, out: out}
+	fmt.Fprintln(out, "The tailer, NATS and the actuator are real. Oracle and GoldenGate are simulated.")
+	for i, step := range script {
+		fmt.Fprintf(out, "\n%d. %s\n", i+1, step.title)
+		err := perform(ctx, append(step.actions, s.settle)...)
+		if ctx.Err() != nil {
+			return errors.New("interrupted")
+		}
+		err = errors.Join(err, p.showEvents(ctx),
+			p.showRows(regions[0].source, step.source), p.showRows(regions[0].target, step.target), p.showProcesses(ctx))
+		if err != nil {
+			return fmt.Errorf("step %d: %w", i+1, err)
+		}
+	}
+	fmt.Fprintf(out, "\nThe rows were right after each of the %d steps.\n", len(script))
+	return nil
+}
+
+func (p *play) line(label, text string) { fmt.Fprintf(p.out, "   %-10s %s\n", label, text) }
+
+func (p *play) showEvents(ctx context.Context) error {
+	return p.Bus.Changes(ctx, bus.Query{After: p.shown}, func(c bus.Change) error {
+		if c.Err != nil {
+			return c.Err
+		}
+		o := c.Outcome
+		text := fmt.Sprintf("%s  %s", o.Kind.Type(), o.Run)
+		if len(p.clients) > 1 {
+			text += fmt.Sprintf(" of gate %s at %s", o.Gate, o.Deployment)
+		}
+		if o.Ended {
+			text += "  ended: " + string(o.Cause)
+		} else {
+			text += "  " + o.Reason
+		}
+		p.line("event", strings.TrimSpace(text))
+		p.shown = c.Seq
+		return nil
+	})
+}
+
+func (p *play) showRows(t table, want orders) error {
+	have, err := t.read()
+	if err != nil {
+		return err
+	}
+	p.line(t.label, have.String())
+	if !maps.Equal(have, want) {
+		return fmt.Errorf("%w: %s should hold %s", ErrWrong, t.label, want)
+	}
+	return nil
+}
+
+// showProcesses asks the Admin API. Between steps, all but the held Replicats must be running.
+func (p *play) showProcesses(ctx context.Context) (wrong error) {
+	for _, d := range p.Site.Deployments {
+		var states []string
+		for _, process := range p.processes(d) {
+			status, err := p.clients[d].Status(ctx, process)
+			if err != nil {
+				return err
+			}
+			states = append(states, fmt.Sprintf("%s %s", process.Name, status.State))
+			if held := process == p.Site.Specs(d)[0].Replicat; held != status.State.Down() {
+				wrong = errors.Join(wrong, fmt.Errorf("%w: %s is %s", ErrWrong, process, status.State))
+			}
+		}
+		text := strings.Join(states, ", ")
+		if len(p.clients) > 1 {
+			text = fmt.Sprintf("in %s: %s", d, text)
+		}
+		p.line("processes", text)
+	}
+	return wrong
+}
+
+func (s *Stage) processes(in events.Deployment) (processes []gg.Process) {
+	for _, g := range s.Site.Gates {
+		for _, path := range []config.Path{s.Site.SourceOf(g).App, g.Path} {
+			if path.Deployment == in {
+				processes = append(processes, path.Extract)
+			}
+			if target, ok := path.Target(in); ok {
+				processes = append(processes, target.Replicat)
+			}
+		}
+	}
+	return processes
+}

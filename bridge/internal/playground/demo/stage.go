@@ -1,0 +1,154 @@
+// Package demo plays the published pattern's test cases through the real tailer,
+// NATS and actuator, against the simulator. All that it shows is read from those
+// parts, and a play fails as soon as a table is not as it should be.
+package demo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/playground/sandbox"
+	"github.com/ebrgate/ebrgate/bridge/internal/service/actuator"
+	"github.com/ebrgate/ebrgate/bridge/internal/service/tailer"
+	"github.com/ebrgate/ebrgate/bridge/internal/tool/setup"
+	"github.com/ebrgate/ebrgate/events"
+	"github.com/ebrgate/ebrgate/gg"
+	"github.com/ebrgate/ebrgate/gg/sim"
+)
+
+// A Stage is a sandbox that is set up, with its services running. It reads
+// nothing of the caller's environment.
+type Stage struct {
+	Sandbox *sandbox.Sandbox
+	Site    *config.Config
+	Bus     *bus.Bus
+
+	dial    func() (*bus.Bus, error)
+	clients map[events.Deployment]*gg.Client
+	cleanup []func()
+}
+
+var quiet = slog.New(slog.DiscardHandler)
+
+// Start builds a stage of one region, or of two that replicate to each other.
+func Start(ctx context.Context, regions int) (_ *Stage, err error) {
+	s := &Stage{clients: map[events.Deployment]*gg.Client{}}
+	defer func() {
+		if err != nil {
+			s.Close()
+		}
+	}()
+	dir, err := os.MkdirTemp("", "ebrgate-demo-")
+	if err != nil {
+		return nil, err
+	}
+	s.onClose(func() { _ = os.RemoveAll(dir) })
+	env, err := s.build(dir, regions)
+	if err != nil {
+		return nil, err
+	}
+	nats, err := env.NATS()
+	if err != nil {
+		return nil, err
+	}
+	nats.Log = quiet
+	s.dial = func() (*bus.Bus, error) { return bus.Connect(nats) }
+	if s.Bus, err = s.dial(); err != nil {
+		return nil, err
+	}
+	s.onClose(s.Bus.Close)
+	if err := setup.Run(ctx, s.Site, s.Bus, setup.Options{Log: quiet}); err != nil {
+		return nil, fmt.Errorf("set up: %w", err)
+	}
+	return s, s.serve(ctx)
+}
+
+func (s *Stage) build(dir string, regions int) (env config.Env, err error) {
+	o := sandbox.Options{Dir: dir}
+	if regions == 2 {
+		o.Sites = []string{north, south}
+	}
+	if s.Sandbox, err = sandbox.Start(o); err != nil {
+		return env, err
+	}
+	s.onClose(s.Sandbox.Close)
+	env = config.NewEnv(s.Sandbox.Env())
+	if regions == 2 {
+		file := filepath.Join(dir, "gates.yaml")
+		if err := os.WriteFile(file, activeActive(s.Sandbox.Sites[0], s.Sandbox.Sites[1]), 0o600); err != nil {
+			return env, err
+		}
+		env = env.WithFile(file)
+	}
+	if s.Site, err = config.Load(env); err != nil {
+		return env, err
+	}
+	return env, s.Sandbox.Provision(s.Site)
+}
+
+const north, south = "north", "south"
+
+// activeActive is the gates file of two regions, each the other's target and each with a gate of its own name.
+func activeActive(n, s sandbox.Site) []byte {
+	deployments, sources, gates := "deployments:\n", "sources:\n", "gates:\n"
+	for _, pair := range [][2]sandbox.Site{{n, s}, {s, n}} {
+		own, other := pair[0], pair[1].Deployment.Name()
+		name := own.Deployment.Name()
+		prefix := strings.ToUpper(name[:1])
+		deployments += fmt.Sprintf("  %s: {url: %q, username: %s, password_env: OGG_PASSWORD, receiver_url: %q, receiver_alias: %[1]s}\n",
+			name, own.URL, sim.AdminUser, strings.Replace(own.URL, "http", "ws", 1))
+		sources += fmt.Sprintf("  %s: {dsn: %q, user: %s, password_env: ORACLE_PASSWORD, tables: [%s], target_schema: %s,\n"+
+			"    targets: {%s: {alias: %s}}, app: {extract: %sAPPX, replicat: %[8]sAPPR, trail: %.1[1]sa}}\n",
+			name, own.DSN, sim.BridgeUser, sim.SourceTable, sim.SourceSchema, other, sim.Alias, prefix)
+		gates += fmt.Sprintf("  %s: {source: %[1]s, user: %s, extract: %sINSX, replicat: %[3]sINSR, trail: %.1[1]si}\n", name, sim.InstallUser, prefix)
+	}
+	return []byte(deployments + sources + gates)
+}
+
+// serve starts the tailer and an actuator for each deployment.
+func (s *Stage) serve(ctx context.Context) error {
+	ctx, stop := context.WithCancel(ctx)
+	var services errgroup.Group
+	t, err := tailer.Open(s.Site, s.Bus, quiet)
+	if err != nil {
+		stop()
+		return err
+	}
+	s.onClose(func() {
+		stop()
+		_ = services.Wait() // one that failed has failed the play, whose wait for it timed out
+		t.Close()
+	})
+	services.Go(func() error { return t.Run(ctx) })
+	for _, d := range s.Site.Deployments {
+		if s.clients[d], err = s.Site.GoldenGate(d); err != nil {
+			return err
+		}
+		act := actuator.New(actuator.Options{Specs: s.Site.Specs(d), Bus: s.Bus, GoldenGate: s.clients[d], Log: quiet})
+		services.Go(func() error { return act.Run(ctx) })
+	}
+	return nil
+}
+
+func (s *Stage) onClose(undo func()) { s.cleanup = append(s.cleanup, undo) }
+
+// Close stops everything and removes its files.
+func (s *Stage) Close() {
+	for _, undo := range slices.Backward(s.cleanup) {
+		undo()
+	}
+	s.cleanup = nil
+}
+
+// ErrWrong means that a table or a process was not as the guarantees demand.
+var ErrWrong = errors.New("wrong")

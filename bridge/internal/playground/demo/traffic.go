@@ -1,0 +1,85 @@
+package demo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/tool/installer"
+	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
+	"github.com/ebrgate/ebrgate/events"
+	"github.com/ebrgate/ebrgate/gg/sim"
+)
+
+// firstOrder keeps traffic clear of a script's orders and run ids.
+const firstOrder = 101
+
+// Traffic keeps runs going through every gate until ctx ends, and then returns nil.
+// Of each four, two complete, one rolls back, and one meets a conflict and stays
+// blocked until the demo resolves it. Beat, at most ten seconds, is how long a run is held.
+func (s *Stage) Traffic(ctx context.Context, beat time.Duration) error {
+	regions := s.regions()
+	for n := 0; ; n++ {
+		order := firstOrder + n
+		err := perform(ctx, regions[n%len(regions)].install(order, n/len(regions)%4, beat)...)
+		select {
+		case <-ctx.Done():
+			return nil
+		default:
+		}
+		if err != nil {
+			return fmt.Errorf("order %d: %w", order, err)
+		}
+	}
+}
+
+func (r region) install(order, turn int, beat time.Duration) []action {
+	const newer = "APPLICATION_VALUE"
+	run := events.RunID(fmt.Sprint("RUN_", order))
+	actions := []action{
+		r.insert(order), r.mark(events.Started, run), r.setText(sim.InstallUser, order, installed), linger(beat), r.expect(order, null),
+	}
+	switch turn {
+	case 1:
+		actions = append(actions, r.mark(events.RolledBack, run), r.expect(order, null))
+	case 3:
+		actions = append(actions, r.setText(sim.AppUser, order, newer), fails(r.mark(events.Completed, run), installer.ErrBlocked),
+			linger(3*beat), r.skip, fails(r.mark(events.Completed, run), installer.ErrContrary), r.expect(order, newer))
+	default:
+		actions = append(actions, r.mark(events.Completed, run), r.expect(order, installed))
+	}
+	return append(actions, linger(beat))
+}
+
+func fails(act action, want error) action {
+	return func(ctx context.Context) error {
+		if err := act(ctx); !errors.Is(err, want) {
+			return errors.Join(fmt.Errorf("%w: the run should have been %q", ErrWrong, want.Error()), err)
+		}
+		return nil
+	}
+}
+
+func (r region) expect(order int, text string) action {
+	return func(ctx context.Context) error {
+		if err := r.stage.settle(ctx); err != nil {
+			return err
+		}
+		have, err := r.target.read()
+		if err == nil && have[order] != text {
+			return fmt.Errorf("%w: %s holds %q and should hold %q", ErrWrong, r.target.label, have[order], text)
+		}
+		return err
+	}
+}
+
+// skip is `ebrgate resolve skip`.
+func (r region) skip(ctx context.Context) error {
+	facts, err := status.Load(ctx, r.stage.Bus.Journal(r.gate.Path.Targets[0].Deployment, r.gate.Name))
+	if err != nil {
+		return err
+	}
+	resolution := events.Resolution{Action: events.Skip, By: "the demo", Reason: "the application's value is the newer one"}
+	return status.Request{Shown: facts, Resolution: resolution}.Record(ctx, r.stage.Bus)
+}

@@ -1,0 +1,82 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/events"
+	"github.com/ebrgate/ebrgate/gg/sim"
+)
+
+// Provision does a DBA's part for a site's settings: it adds their gates and
+// installer users, their aliases, and each missing table that they name, with the
+// columns of the published pattern's. A deployment is the site of its name, or the only site.
+func (s *Sandbox) Provision(c *config.Config) error {
+	for _, source := range c.Sources {
+		from, err := s.siteOf(source.App.Deployment)
+		if err == nil {
+			err = s.provisionPath(from, source.App)
+		}
+		for _, g := range c.GatesOf(source.Name) {
+			if err == nil {
+				err = addGate(from.DB, g)
+			}
+		}
+		if err != nil {
+			return fmt.Errorf("provision source %s: %w", source.Name, err)
+		}
+	}
+	return nil
+}
+
+func (s *Sandbox) siteOf(d events.Deployment) (Site, error) {
+	if i := slices.IndexFunc(s.Sites, func(site Site) bool { return site.Deployment.Name() == string(d) }); i >= 0 {
+		return s.Sites[i], nil
+	}
+	if len(s.Sites) == 1 {
+		return s.Site, nil
+	}
+	return Site{}, fmt.Errorf("the sandbox has no site %s", d)
+}
+
+// provisionPath serves every path of a source, since they have the same tables and targets.
+func (s *Sandbox) provisionPath(from Site, p config.Path) error {
+	from.Deployment.AddAlias(p.Credentials.Domain, p.Credentials.Alias, from.DB)
+	for _, target := range p.Targets {
+		to, err := s.siteOf(target.Deployment)
+		if err != nil {
+			return err
+		}
+		to.Deployment.AddAlias(target.Credentials.Domain, target.Credentials.Alias, to.DB)
+		if login := target.Receiver.Credentials; login.Alias != "" {
+			from.Deployment.AddAlias(login.Domain, login.Alias, nil)
+		}
+		for _, t := range p.Tables {
+			if err := errors.Join(addTable(from.DB, t.Schema, t.Name), addTable(to.DB, t.TargetSchema, t.Name)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// addTable stands the published pattern's table in for a name with wildcards, so that the schema exists.
+func addTable(db *sim.Database, schema, name string) error {
+	if strings.ContainsAny(name, "*?") {
+		name = sim.OrdersTable
+	}
+	return db.Exec(fmt.Sprintf(`CREATE TABLE IF NOT EXISTS "%s"."%s" (%s)`, schema, name, sim.OrderColumns))
+}
+
+// addGate first takes away the preset gate if it has this one's name or user.
+func addGate(db *sim.Database, g config.Gate) error {
+	if isPreset := g.Name == config.DefaultName; isPreset != (g.User == sim.InstallUser) && db.Gates()[config.DefaultName] == sim.InstallUser {
+		if err := db.DropGate(config.DefaultName); err != nil {
+			return err
+		}
+	}
+	return db.AddGate(string(g.Name), g.User)
+}

@@ -1,0 +1,179 @@
+package sandbox_test
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/marker"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/playground/sandbox"
+	"github.com/ebrgate/ebrgate/events"
+	"github.com/ebrgate/ebrgate/gg/sim"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func wantError(t *testing.T, err error, text string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), text) {
+		t.Fatalf("got %v, want an error with %q", err, text)
+	}
+}
+
+func start(t *testing.T, o sandbox.Options) *sandbox.Sandbox {
+	t.Helper()
+	s, err := sandbox.Start(o)
+	must(t, err)
+	t.Cleanup(s.Close)
+	return s
+}
+
+func write(t *testing.T, path, text string) string {
+	must(t, os.WriteFile(path, []byte(text), 0o600))
+	return path
+}
+
+func TestTheEnvironmentReachesEveryPart(t *testing.T) {
+	for _, mode := range []gate.Mode{gate.Fenced, gate.Plain} {
+		env := config.NewEnv(start(t, sandbox.Options{Dir: t.TempDir(), Mode: mode}).Env())
+		site, err := config.Load(env)
+		must(t, err)
+		must(t, site.ForSetup())
+		if site.Gates[0].Mode != mode || len(env.Misspelt()) > 0 {
+			t.Fatal(site.Gates[0].Mode, env.Misspelt())
+		}
+
+		client, err := site.GoldenGate(site.Deployments[0])
+		must(t, err)
+		_, err = client.CurrentSCN(t.Context(), site.Sources[0].App.Credentials)
+		must(t, err)
+
+		login, err := site.Oracle(site.Sources[0].Name)
+		must(t, err)
+		db, err := marker.Open(marker.Login{DSN: login.DSN, User: login.User, Password: login.Password.Reveal()})
+		must(t, err)
+		defer db.Close()
+		must(t, db.Mark(t.Context(), events.Started, "default", "one"))
+		if last, err := db.Last(t.Context(), "default"); err != nil || last.Run != "one" || last.User != sim.InstallUser {
+			t.Fatal(last, err)
+		}
+
+		options, err := env.NATS()
+		must(t, err)
+		b, err := bus.Connect(options)
+		must(t, err)
+		b.Close()
+	}
+}
+
+func TestSQL(t *testing.T) {
+	dir := t.TempDir()
+	s := start(t, sandbox.Options{Dir: dir})
+	must(t, s.CreateFenced())
+	sql := func(user, tag, script string) (string, error) {
+		var out strings.Builder
+		err := sandbox.SQL(t.Context(), &out, dir, user, tag, script)
+		s.World.Settle()
+		return out.String(), err
+	}
+	const insert = "INSERT INTO " + sim.SourceTable + " (ORDER_ID, STATUS_CODE) VALUES (%d, 'N');"
+	for id, login := range [][2]string{{"ebr_app_user", ""}, {sim.AppUser, "01"}, {sim.InstallUser, ""}} {
+		_, err := sql(login[0], login[1], fmt.Sprintf(insert, id))
+		must(t, err)
+	}
+	_, err := sql(sim.AppUser, "", fmt.Sprintf(insert+insert, 7, 0))
+	wantError(t, err, "ORA-00001")
+	_, err = sql("nobody", "", "SELECT 1")
+	wantError(t, err, sim.AppUser)
+
+	got, err := sql(sandbox.TargetUser, "", "SELECT status_text, order_id FROM "+sim.TargetTable+"; SELECT 'é' AS e")
+	must(t, err)
+	if want := `{"STATUS_TEXT":null,"ORDER_ID":0}` + "\n" + `{"e":"é"}` + "\n"; got != want {
+		t.Fatalf("got %s, want %s", got, want)
+	}
+}
+
+func TestADirectoryHoldsOneSandboxAndKeepsOtherFiles(t *testing.T) {
+	dir := t.TempDir()
+	first := start(t, sandbox.Options{Dir: dir})
+	_, err := sandbox.Start(sandbox.Options{Dir: dir})
+	wantError(t, err, "already running")
+	left, err := os.ReadFile(sandbox.EnvFile(dir))
+	must(t, err)
+	first.Close()
+	if entries, _ := os.ReadDir(dir); len(entries) > 0 {
+		t.Fatal("left behind:", entries)
+	}
+	if err := sandbox.SQL(t.Context(), os.Stdout, dir, sim.AppUser, "", ""); !errors.Is(err, sandbox.ErrNotRunning) {
+		t.Fatal(err)
+	}
+
+	write(t, sandbox.EnvFile(dir), "export MINE=1\n")
+	_, err = sandbox.Start(sandbox.Options{Dir: dir})
+	wantError(t, err, "not written by a sandbox")
+
+	// As a killed sandbox leaves it. The port is one that is known to be ours, and is no database.
+	other := start(t, sandbox.Options{Dir: t.TempDir()})
+	write(t, sandbox.EnvFile(dir), strings.Replace(string(left), first.DSN, strings.Replace(other.URL, "http", "sim", 1)+"/default", 1))
+	start(t, sandbox.Options{Dir: dir})
+}
+
+const twoGates = `
+gates:
+  crew:
+    user: crew_install
+    tables: [CREW.ROSTER]
+    target_schema: CREW_COPY
+    extract: CREWX
+    replicat: CREWR
+    trail: ci
+  orders:
+    user: EBR_INSTALL_USER
+`
+
+func TestAGatesFileIsProvisionedAndAShellCanLoadTheEnvironment(t *testing.T) {
+	dir := t.TempDir()
+	s := start(t, sandbox.Options{Dir: dir, GatesFile: write(t, filepath.Join(dir, "it's $a file.yaml"), twoGates)})
+	must(t, s.DB.Session("CREW_INSTALL").Mark(sim.Start, "one", "crew"))
+	must(t, s.DB.Session(sim.InstallUser).Mark(sim.Start, "one", "orders"))
+	must(t, s.DB.Exec("INSERT INTO CREW_COPY.ROSTER SELECT * FROM CREW.ROSTER"))
+
+	out, err := exec.Command("sh", "-c", `. "$0" && env`, sandbox.EnvFile(dir)).Output()
+	must(t, err)
+	for _, entry := range s.Environ() {
+		if !slices.Contains(strings.Split(string(out), "\n"), entry) {
+			t.Errorf("the shell has no %s", entry)
+		}
+	}
+}
+
+func TestAGatesFileThatNamesAnotherSystemIsRefused(t *testing.T) {
+	dir := t.TempDir()
+	file := write(t, filepath.Join(t.TempDir(), "gates.yaml"), "deployments:\n  default:\n    url: https://gg.invalid\n"+twoGates)
+	_, err := sandbox.Start(sandbox.Options{Dir: dir, GatesFile: file})
+	wantError(t, err, "no url")
+	if entries, _ := os.ReadDir(dir); len(entries) > 0 {
+		t.Fatal("left behind:", entries)
+	}
+}
+
+func TestSitesHaveTheirOwnDatabasesAndDeployments(t *testing.T) {
+	s := start(t, sandbox.Options{Dir: t.TempDir(), Sites: []string{"north", "south"}})
+	north, south := s.Sites[0], s.Sites[1]
+	if north.URL == south.URL || north.DSN == south.DSN || north.DB.SCN() == south.DB.SCN() || s.Env()["OGG_BASE_URL"] != north.URL {
+		t.Fatal(north, south)
+	}
+}

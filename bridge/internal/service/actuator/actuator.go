@@ -1,0 +1,108 @@
+// Package actuator serves the gates of one GoldenGate deployment: it takes
+// install events from the bus, carries out what package gate decides, and
+// publishes the outcomes.
+//
+// Any number of actuators can serve the same gates. The durable hands each event
+// to one of them, and the journal's compare-and-swap fences the others.
+package actuator
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"log/slog"
+	"os"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/pause"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/events"
+	"github.com/ebrgate/ebrgate/gg"
+)
+
+// Options are an actuator's parts.
+type Options struct {
+	Specs      []gate.Spec // at least one, all of one deployment
+	Bus        *bus.Bus
+	GoldenGate *gg.Client
+	Log        *slog.Logger
+}
+
+// An Actuator has a worker for each gate, so that a blocked gate delays no other.
+type Actuator struct {
+	Options
+	workers []*worker
+}
+
+// New prepares an actuator.
+func New(o Options) *Actuator {
+	host, _ := os.Hostname() // it only helps a reader of the journal
+	name := fmt.Sprintf("%s/%d/%s", host, os.Getpid(), rand.Text()[:8])
+	a := &Actuator{Options: o}
+	a.Log = o.Log.With("deployment", o.Specs[0].Deployment)
+	for _, spec := range o.Specs {
+		journal := o.Bus.Journal(spec.Deployment, spec.Gate)
+		w := &worker{bus: o.Bus, journal: journal, Driver: Driver{
+			Spec: spec, Name: name, Journal: journal, GoldenGate: o.GoldenGate, Now: time.Now, Log: a.Log.With("gate", spec.Gate),
+		}}
+		w.trouble.Store(&errStarting)
+		a.workers = append(a.workers, w)
+	}
+	return a
+}
+
+// OnOutcome has fn told of each outcome that this actuator publishes. Call it before Run.
+func (a *Actuator) OnOutcome(fn func(events.Outcome)) {
+	for _, w := range a.workers {
+		w.Published = fn
+	}
+}
+
+// Run serves until ctx ends, and then returns nil. It outlasts any outage, and
+// fails only if a stream was recreated or could lose messages.
+func (a *Actuator) Run(ctx context.Context) error {
+	stop, err := a.Bus.Attend(a.Specs[0].Deployment)
+	if err != nil {
+		return err
+	}
+	defer stop()
+
+	a.Log.InfoContext(ctx, "serving", "gates", len(a.workers))
+	group, running := errgroup.WithContext(ctx)
+	group.Go(func() error { return a.guardStreams(running) })
+	for _, w := range a.workers {
+		group.Go(func() error { return w.run(running) })
+	}
+	if err := group.Wait(); fatal(err) {
+		return err
+	}
+	return nil
+}
+
+func (a *Actuator) guardStreams(ctx context.Context) error {
+	for {
+		if err := a.Bus.Verify(ctx); fatal(err) {
+			return err
+		}
+		if err := pause.For(ctx, min(a.Specs[0].WatchInterval, 5*time.Second)); err != nil {
+			return err
+		}
+	}
+}
+
+// Ready returns nil while the bus and GoldenGate answer for every gate. A
+// blocked gate is being served, so it counts as ready.
+func (a *Actuator) Ready() error {
+	if err := a.Bus.Connected(); err != nil {
+		return err
+	}
+	for _, w := range a.workers {
+		if err := *w.trouble.Load(); err != nil {
+			return fmt.Errorf("gate %s: %w", w.Spec.Gate, err)
+		}
+	}
+	return nil
+}

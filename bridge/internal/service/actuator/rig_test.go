@@ -1,0 +1,255 @@
+package actuator_test
+
+import (
+	"fmt"
+	"log/slog"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/service/actuator"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
+	"github.com/ebrgate/ebrgate/events"
+	"github.com/ebrgate/ebrgate/gg"
+	"github.com/ebrgate/ebrgate/gg/sim"
+)
+
+// A rig is one gate on a real bus and a manual simulator. Its clock jumps over every wait.
+type rig struct {
+	*sim.Site
+	t       *testing.T
+	now     time.Time
+	bus     *bus.Bus
+	js      jetstream.JetStream
+	journal bus.Journal
+	driver  *actuator.Driver
+	held    *sim.Process
+
+	tips     bus.Tips
+	sent     int
+	acked    uint64
+	read     uint64
+	outcomes []events.Outcome // those that the last expect saw
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func (r *rig) ok(err error) {
+	r.t.Helper()
+	if err != nil {
+		r.t.Fatal(err)
+	}
+}
+
+func newRig(t *testing.T, mode gate.Mode) *rig {
+	t.Helper()
+	r := unjoined(t, mode)
+	r.join()
+	r.expect()
+	return r
+}
+
+func unjoined(t *testing.T, mode gate.Mode) *rig {
+	t.Helper()
+	t.Parallel()
+	server := bustest.Start(t)
+	r := &rig{t: t, now: time.Date(2027, 1, 1, 22, 0, 0, 0, time.UTC), bus: server.Connect(), js: server.JetStream(), tips: bus.Tips{}}
+	clock := func() time.Time { return r.now }
+	r.Site = must(sim.NewBlog(sim.Options{Manual: true, Now: clock}))
+	t.Cleanup(r.Close)
+	r.ok(map[gate.Mode]func() error{gate.Fenced: r.CreateFenced, gate.Plain: r.CreatePlain}[mode]())
+	r.held, r.journal = r.Deployment.Process("EBRINSR"), r.bus.Journal("default", "default")
+	r.driver = &actuator.Driver{
+		Name: "first", Journal: r.journal, Now: clock, Log: slog.New(slog.DiscardHandler),
+		GoldenGate: must(gg.New(gg.Options{
+			URL: "http://127.0.0.1", Username: sim.AdminUser, Password: sim.AdminPassword, Transport: r.Deployment, Now: clock,
+		})),
+		Spec: gate.Spec{
+			Gate: "default", Deployment: "default", Mode: mode, User: sim.InstallUser,
+			Replicat: gg.Process{Kind: gg.Replicat, Name: "EBRINSR"}, Extract: gg.Process{Kind: gg.Extract, Name: "EBRINSX"},
+			AppReplicat: gg.Process{Kind: gg.Replicat, Name: "EBRAPPR"}, AppExtract: gg.Process{Kind: gg.Extract, Name: "EBRAPPX"},
+			CallTimeout: 30 * time.Second, WatchInterval: 15 * time.Second, HoldLimit: 4 * time.Hour,
+		},
+	}
+	r.exec(sim.AppUser, "INSERT INTO %s (ORDER_ID, STATUS_CODE) VALUES (1, 'N'), (2, 'N'), (3, 'N')", sim.SourceTable)
+	r.World.Settle()
+	return r
+}
+
+func (r *rig) join() {
+	r.t.Helper()
+	_, err := actuator.Join(r.t.Context(), r.bus, r.driver.GoldenGate, r.driver.Spec, actuator.JoinOptions{})
+	r.ok(err)
+}
+
+func (r *rig) exec(user, format string, args ...any) {
+	r.t.Helper()
+	r.ok(r.DB.Session(user).Exec(fmt.Sprintf(format, args...)))
+}
+
+// write has the installer set an order's text.
+func (r *rig) write(order int, text string) {
+	r.t.Helper()
+	r.exec(sim.InstallUser, "UPDATE %s SET STATUS_TEXT = '%s' WHERE ORDER_ID = %d", sim.SourceTable, text, order)
+}
+
+// target checks the three orders' texts, with - for null.
+func (r *rig) target(want string) {
+	r.t.Helper()
+	var texts []string
+	for _, row := range must(r.DB.Rows(sim.TargetTable))[:3] {
+		text, set := row["STATUS_TEXT"].(string)
+		if !set {
+			text = "-"
+		}
+		texts = append(texts, text)
+	}
+	if got := strings.Join(texts, " "); got != want {
+		r.t.Fatalf("the target holds %q, want %q", got, want)
+	}
+}
+
+// commit marks a run in the database alone, and returns the event that the tailer would make.
+func (r *rig) commit(kind events.InstallKind, run events.RunID) events.Install {
+	r.t.Helper()
+	kinds := map[events.InstallKind]sim.Kind{events.Started: sim.Start, events.Completed: sim.Complete, events.RolledBack: sim.Rollback}
+	r.ok(r.DB.Session(sim.InstallUser).Mark(kinds[kind], string(run), ""))
+	rows := must(r.DB.Rows("EBRGATE.MARKER"))
+	e := r.event(kind, run)
+	e.Marker = &events.Marker{Seq: uint64(len(rows)), Number: uint64(len(rows)), SCN: events.SCN(rows[len(rows)-1]["SCN"].(int64))}
+	return e
+}
+
+func (r *rig) event(kind events.InstallKind, run events.RunID) events.Install {
+	r.sent++
+	return events.Install{ID: fmt.Sprint(r.sent), Source: "/test", Kind: kind, Gate: "default", Run: run}
+}
+
+func (r *rig) mark(kind events.InstallKind, run events.RunID) events.Install {
+	r.t.Helper()
+	if r.driver.Spec.Mode == gate.Plain {
+		e := r.event(kind, run)
+		r.send(e)
+		return e
+	}
+	e := r.commit(kind, run)
+	r.tail(e)
+	return e
+}
+
+func (r *rig) tail(e events.Install) {
+	r.t.Helper()
+	r.ok(r.bus.AppendMarkers(r.t.Context(), r.tips, []events.Install{e}))
+}
+
+func (r *rig) send(e events.Install) { r.sendRaw(must(e.Encode())) }
+
+func (r *rig) sendRaw(body []byte) {
+	must(r.js.Publish(r.t.Context(), events.InstallSubject("default", "ems"), body))
+}
+
+// hold starts a run, waits for held and writes the run's id to an order.
+func (r *rig) hold(run events.RunID, order int) {
+	r.t.Helper()
+	r.mark(events.Started, run)
+	r.expect("held " + string(run))
+	r.write(order, string(run))
+}
+
+// install takes a whole run through, which shows that the gate works again.
+func (r *rig) install(run events.RunID, order int, target string) {
+	r.t.Helper()
+	r.hold(run, order)
+	r.mark(events.Completed, run)
+	r.expect("released " + string(run))
+	r.target(target)
+}
+
+func (r *rig) state() gate.State { return must(r.journal.Load(r.t.Context())).State }
+
+func (r *rig) resolve(action events.Action, as events.OutcomeKind) {
+	r.t.Helper()
+	record := must(r.journal.Load(r.t.Context()))
+	state, err := gate.Resolve(record.State, events.Resolution{Action: action, By: "dba", Reason: "looked"}, as, r.now)
+	r.ok(err)
+	must(r.journal.Append(r.t.Context(), record.Seq, bus.Entry{State: state}))
+	r.now = r.now.Add(time.Second)
+}
+
+// play lets the actuator and GoldenGate work for a while.
+func (r *rig) play(span time.Duration) {
+	r.t.Helper()
+	for end, passes := r.now.Add(span), 0; r.now.Before(end); passes++ {
+		if passes > 2000 {
+			r.t.Fatalf("the driver spins: %+v", r.state())
+		}
+		r.World.Settle()
+		var held uint64
+		if event := must(r.journal.Event(r.t.Context(), r.acked)); event != nil {
+			held = event.Seq
+		}
+		pace, err := r.driver.Pass(r.t.Context(), held)
+		r.ok(err)
+		if r.now = r.now.Add(time.Millisecond); pace.Done {
+			r.acked = held
+		} else {
+			r.now = r.now.Add(pace.Wait)
+		}
+	}
+}
+
+// expect plays on, and checks the new outcomes, each written as "kind [cause] [run] [ended|partial]".
+func (r *rig) expect(want ...string) {
+	r.t.Helper()
+	r.play(70 * time.Second)
+	stream := must(r.js.Stream(r.t.Context(), events.OutcomeStream))
+	var got []string
+	for r.outcomes = nil; ; {
+		msg, err := stream.GetMsg(r.t.Context(), r.read+1, jetstream.WithGetMsgSubject("ebrgate.outcome.>"))
+		if err != nil {
+			break
+		}
+		o := must(events.DecodeOutcome(msg.Data))
+		words := []string{string(o.Kind), string(o.Cause), string(o.Run), map[bool]string{true: "ended"}[o.Ended], map[bool]string{true: "partial"}[o.Partial]}
+		got, r.outcomes, r.read = append(got, strings.Join(strings.Fields(strings.Join(words, " ")), " ")), append(r.outcomes, o), msg.Sequence
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		r.t.Fatalf("outcomes (-want +got):\n%s\n%+v\nstate: %+v", diff, r.outcomes, r.state())
+	}
+}
+
+// says checks that one of the outcomes just seen holds some words.
+func (r *rig) says(words string) {
+	r.t.Helper()
+	for _, o := range r.outcomes {
+		if strings.Contains(o.Reason+strings.Join(o.Detail, " "), words) {
+			return
+		}
+	}
+	r.t.Fatalf("no outcome says %q: %+v", words, r.outcomes)
+}
+
+func (r *rig) waitsFor(words string) {
+	r.t.Helper()
+	if got := r.state().Waiting; !strings.Contains(got, words) {
+		r.t.Fatalf("the gate waits for %q, want %q", got, words)
+	}
+}
+
+// inBothModes runs a scenario that reads the same for either kind of gate.
+func inBothModes(t *testing.T, scenario func(*rig)) {
+	t.Parallel()
+	for _, mode := range []gate.Mode{gate.Fenced, gate.Plain} {
+		t.Run(string(mode), func(t *testing.T) { scenario(newRig(t, mode)) })
+	}
+}

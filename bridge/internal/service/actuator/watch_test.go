@@ -1,0 +1,174 @@
+package actuator_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/events"
+	"github.com/ebrgate/ebrgate/gg/sim"
+)
+
+func TestAProcessThatIsDownAlertsOnceAndEndsOnce(t *testing.T) {
+	for name, cause := range map[string]string{"EBRINSX": "not-capturing", "EBRAPPX": "app-path-down", "EBRAPPR": "app-path-down"} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, gate.Fenced)
+			r.ok(r.Deployment.Process(name).Stop())
+			r.expect("alert " + cause)
+			r.says(name)
+			r.expect()
+			r.ok(r.Deployment.Process(name).Start())
+			r.expect("alert " + cause + " ended")
+		})
+	}
+}
+
+func TestAReplicatLeftRunningIsStopped(t *testing.T) {
+	r := unjoined(t, gate.Plain)
+	r.ok(r.held.Start())
+	r.World.Settle()
+	r.join()
+	r.expect("alert replicat-running", "alert replicat-running ended")
+	r.says("may have applied")
+	r.hold("A", 1)
+	r.expect()
+	r.target("- - -")
+}
+
+func TestStartsByHandOnAFencedGateApplyNothing(t *testing.T) {
+	r := newRig(t, gate.Fenced)
+	byHand := func() {
+		r.ok(r.held.Start())
+		r.World.Settle()
+	}
+	byHand()
+	r.hold("A", 1)
+	byHand()
+	r.mark(events.RolledBack, "A")
+	r.expect("discarded A")
+	byHand()
+	r.install("B", 2, "- B -")
+	for range 12 { // more lives than GoldenGate keeps reports of
+		byHand()
+	}
+	r.install("C", 3, "- B C")
+}
+
+func TestNoTimeoutSettlesARun(t *testing.T) {
+	inBothModes(t, func(r *rig) {
+		r.hold("A", 1)
+		r.now = r.now.Add(1000 * time.Hour)
+		r.expect("alert held-too-long A")
+		r.target("- - -")
+		r.mark(events.Completed, "A")
+		r.expect("alert held-too-long A ended", "released A")
+	})
+}
+
+func TestChangesBetweenRunsShowInTheStatistics(t *testing.T) {
+	r := newRig(t, gate.Fenced)
+	r.write(1, "stray")
+	r.expect("alert stray-changes")
+	r.hold("A", 2)
+	r.mark(events.Completed, "A")
+	r.expect("released A", "alert stray-changes ended")
+	r.target("- A -")
+}
+
+func TestChangesBetweenRunsShowInTheSkipCount(t *testing.T) {
+	r := newRig(t, gate.Fenced)
+	r.install("A", 2, "- A -")
+	r.write(1, "stray")
+	r.hold("B", 3)
+	r.mark(events.Completed, "B")
+	r.expect("alert stray-changes B", "released B", "alert stray-changes ended")
+	r.target("- A B")
+}
+
+func TestARunThatTheTailerHasNotSentIsNoStray(t *testing.T) {
+	r := newRig(t, gate.Fenced)
+	r.commit(events.Started, "A")
+	r.write(1, "A")
+	r.expect()
+}
+
+func TestAnOutageIsOneRecordAndIsOutlasted(t *testing.T) {
+	inBothModes(t, func(r *rig) {
+		r.hold("A", 1)
+		mend := r.Deployment.Inject(sim.Fault{Answer: sim.BadGateway, Times: sim.Always})
+		r.mark(events.Completed, "A")
+		r.expect()
+		r.waitsFor("502")
+		before := must(r.journal.Load(r.t.Context())).Seq
+		r.play(10 * time.Minute)
+		if after := must(r.journal.Load(r.t.Context())).Seq; after != before {
+			r.t.Errorf("the outage added %d records", after-before)
+		}
+		mend()
+		r.expect("released A")
+		r.target("A - -")
+	})
+}
+
+func TestALongReleaseIsPolledOnceASecond(t *testing.T) {
+	r := newRig(t, gate.Fenced)
+	r.hold("A", 1)
+	r.held.Pause()
+	r.mark(events.Completed, "A")
+	r.play(10 * time.Second)
+	before := len(r.Deployment.Requests())
+	r.play(time.Minute)
+	if n := len(r.Deployment.Requests()) - before; n > 60 {
+		t.Errorf("%d calls in a minute", n)
+	}
+}
+
+func TestAnAlertEndsWhileTheGateIsBlockedForAnotherCause(t *testing.T) {
+	r := newRig(t, gate.Fenced)
+	r.hold("A", 1)
+	r.ok(r.Deployment.Process("EBRINSX").Stop())
+	r.ok(r.Deployment.Process("EBRAPPR").Stop())
+	r.expect("alert not-capturing A", "alert app-path-down A")
+	r.mark(events.Completed, "A")
+	r.expect("blocked not-capturing A")
+	r.ok(r.Deployment.Process("EBRINSX").Start())
+	r.expect("alert not-capturing A ended", "blocked app-path-down A")
+}
+
+func TestWhatAPlainReplicatAppliesBeforeAnyActuatorRunsIsNoticed(t *testing.T) {
+	r := unjoined(t, gate.Plain)
+	r.join()
+	r.mark(events.Started, "A")
+	r.write(1, "A")
+	r.ok(r.held.Start())
+	r.World.Settle()
+	r.ok(r.held.Stop())
+	r.expect("alert replicat-moved A", "held A", "alert replicat-moved A ended")
+}
+
+func TestAnAppPathThatIsDownNamesTheRunThatMayHaveCausedIt(t *testing.T) {
+	r := newRig(t, gate.Fenced)
+	app := r.Deployment.Process("EBRAPPR")
+	r.hold("A", 1)
+	r.ok(app.Stop())
+	r.expect("alert app-path-down A")
+	r.says("a row that run A holds")
+	r.ok(app.Start())
+	r.expect("alert app-path-down A ended")
+
+	r.mark(events.RolledBack, "A")
+	r.expect("discarded A")
+	r.ok(app.Stop())
+	r.expect("alert app-path-down")
+	r.says("the last run was A, which was discarded")
+}
+
+func TestAutostartTurnedOnBetweenRunsAlertsOnceAndEndsOnce(t *testing.T) {
+	r := newRig(t, gate.Plain)
+	r.Deployment.SetProfile("Default", sim.Profile{AutoStart: true, Default: true})
+	r.expect("alert unsafe-replicat")
+	r.says("autostart")
+	r.expect()
+	r.Deployment.SetProfile("Default", sim.Profile{Default: true})
+	r.expect("alert unsafe-replicat ended")
+}

@@ -1,0 +1,173 @@
+package actuator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/pause"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+)
+
+// A worker runs one gate's driver against the clock and the durable.
+type worker struct {
+	Driver
+	bus     *bus.Bus
+	journal bus.Journal
+
+	trouble atomic.Pointer[error] // why the gate is not being served; it points to nil if it is
+}
+
+var errStarting = errors.New("starting")
+
+// run returns when ctx ends, or with a fault that no retry can mend.
+func (w *worker) run(ctx context.Context) error {
+	for {
+		began := time.Now()
+		err := w.serve(ctx)
+		if ctx.Err() != nil || fatal(err) {
+			return err
+		}
+		if last := w.trouble.Swap(&err); *last == nil || (*last).Error() != err.Error() {
+			w.Log.WarnContext(ctx, "cannot serve the gate; trying again", "error", err)
+		}
+		if err := pause.For(ctx, 500*time.Millisecond-time.Since(began)); err != nil {
+			return err
+		}
+	}
+}
+
+// fatal faults are those after which the journal cannot be trusted.
+func fatal(err error) bool { return errors.Is(err, bus.ErrRecreated) || errors.Is(err, bus.ErrUnsafe) }
+
+func (w *worker) serve(ctx context.Context) error {
+	queue, err := w.open(ctx)
+	if err != nil {
+		return err
+	}
+	for due := time.Now(); ; { // the watch comes first: a Replicat may have been left running
+		if !time.Now().Before(due) {
+			pace, err := w.pass(ctx, 0)
+			if err != nil {
+				return err
+			}
+			if due = time.Now().Add(pace.Wait); pace.Wait == 0 {
+				continue
+			}
+		}
+		if due, err = w.listen(ctx, queue, due); err != nil {
+			return err
+		}
+	}
+}
+
+func (w *worker) open(ctx context.Context) (*bus.Queue, error) {
+	w.readAt = time.Time{}
+	if _, err := w.Refresh(ctx); err != nil {
+		return nil, err
+	}
+	if err := sameStream(ctx, w.bus, w.record.State); err != nil {
+		return nil, err
+	}
+	return w.journal.Queue(ctx)
+}
+
+// sameStream checks that a journal's cursor counts in the install stream that exists now.
+func sameStream(ctx context.Context, b *bus.Bus, state gate.State) error {
+	created, err := b.InstallStreamCreated(ctx)
+	if err == nil && !created.Equal(state.Stream) {
+		return fmt.Errorf("the journal follows an install stream of %s: %w", state.Stream.Format(time.RFC3339), bus.ErrRecreated)
+	}
+	return err
+}
+
+// listen takes events until the next pass is due, and returns when that now is.
+func (w *worker) listen(ctx context.Context, queue *bus.Queue, due time.Time) (time.Time, error) {
+	for {
+		wait, blocked := time.Until(due), w.record.State.Blocked()
+		if blocked {
+			wait = min(wait, rereadEvery)
+		}
+		delivery, err := queue.Next(ctx, wait)
+		switch {
+		case err != nil:
+			return due, err
+		case delivery != nil:
+			if wait, err = w.work(ctx, delivery); err != nil {
+				return due, err
+			}
+			due = time.Now().Add(wait)
+		case blocked:
+			if resolved, err := w.Refresh(ctx); err != nil || resolved || !time.Now().Before(due) {
+				return time.Now(), err
+			}
+		default:
+			return due, nil
+		}
+	}
+}
+
+// patience is how many passes in a row may fail on GoldenGate before a standby,
+// which may be able to reach it, gets the event.
+const patience = 6
+
+// work keeps an event until it is answered, and returns the wait before the next pass.
+func (w *worker) work(ctx context.Context, delivery *bus.Delivery) (time.Duration, error) {
+	keeping, release := context.WithCancel(ctx)
+	defer release()
+	go delivery.Keep(keeping)
+
+	w.claimed = 0
+	for {
+		pace, err := w.pass(ctx, delivery.Seq)
+		if err == nil && pace.Done {
+			return pace.Wait, delivery.Ack(context.WithoutCancel(ctx))
+		}
+		if err == nil {
+			err = w.wait(ctx, pace.Wait)
+		}
+		if errors.Is(err, ErrDeposed) {
+			w.Log.InfoContext(ctx, err.Error())
+			return w.Spec.WatchInterval, nil
+		}
+		if err != nil || w.faults >= patience {
+			delivery.HandOver()
+			return pace.Wait, err
+		}
+	}
+}
+
+// pass takes a lost race for what it is: a reason to read again.
+func (w *worker) pass(ctx context.Context, held uint64) (Pace, error) {
+	pace, err := w.Pass(ctx, held)
+	if errors.Is(err, bus.ErrRace) {
+		return Pace{Wait: 2 * time.Millisecond}, nil // the winner's write may still be in flight
+	}
+	if err == nil {
+		var trouble error
+		if w.fault != nil {
+			trouble = errors.New(w.fault.Text)
+		}
+		w.trouble.Store(&trouble)
+	}
+	return pace, err
+}
+
+// wait pauses, but not past a takeover or an operator's resolution.
+func (w *worker) wait(ctx context.Context, wait time.Duration) error {
+	for ; wait > rereadEvery; wait -= rereadEvery {
+		if err := pause.For(ctx, rereadEvery); err != nil {
+			return err
+		}
+		if resolved, err := w.Refresh(ctx); err != nil || resolved || w.record.State.Owner != w.Name {
+			return err
+		}
+	}
+	if wait <= 0 {
+		return ctx.Err()
+	}
+	return pause.For(ctx, wait)
+}

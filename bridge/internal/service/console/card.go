@@ -1,0 +1,82 @@
+package console
+
+import (
+	"net/url"
+	"slices"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
+	"github.com/ebrgate/ebrgate/events"
+)
+
+// A card is one gate at one deployment, as the templates show it.
+type card struct {
+	status.View
+	state gate.State
+}
+
+func newCard(f status.Facts) card { return card{f.View(), f.Record.State} }
+
+// ID is unique in a page, since no name holds a dot.
+func (c card) ID() string { return string(c.Deployment) + "." + string(c.Gate) }
+
+// Link leads to the gate's page, with the timeline of a run. With none, that is of the latest.
+func (c card) Link(run events.RunID) string {
+	query := url.Values{"deployment": {string(c.Deployment)}, "gate": {string(c.Gate)}}
+	if run != "" {
+		query.Set("run", string(run))
+	}
+	return "gate?" + query.Encode()
+}
+
+// Troubled reports whether a person should look.
+func (c card) Troubled() bool {
+	return c.Stuck() || len(c.Alerts) > 0 || !c.Actuator && c.State != status.Retired && (c.Run != "" || c.Queued != nil)
+}
+
+func (c card) has(cause events.Cause) bool {
+	return c.Block != nil && c.Block.Cause == cause || slices.ContainsFunc(c.Alerts, func(p gate.Problem) bool { return p.Cause == cause })
+}
+
+// A drawing is the two paths, as far as the journal knows them.
+type drawing struct {
+	Gate    string // shut, open, blocked or running
+	Caption string
+	Watched bool // an actuator would report a path that is down
+	Holding bool // a run's changes are in the trail
+
+	AppDown, CaptureDown bool
+}
+
+// Lifted reports whether the held Replicat is running.
+func (d drawing) Lifted() bool { return d.Gate == "open" || d.Gate == "running" }
+
+// Drawing is nil where the journal says nothing of the paths.
+func (c card) Drawing() *drawing {
+	if c.State == status.Unreadable || c.State == status.Retired {
+		return nil
+	}
+	d := &drawing{Gate: "shut", Watched: c.Actuator, Holding: c.Run != "", AppDown: c.has(events.AppPathDown), CaptureDown: c.has(events.NotCapturing)}
+	began := c.Phase == gate.Releasing && c.state.Run.Judged.Known
+	switch {
+	case c.has(events.ReplicatRunning):
+		d.Gate, d.Caption = "running", "The held Replicat is running although nothing is being released."
+	case began && c.Stuck():
+		d.Gate, d.Caption = "blocked", "The release began and is blocked. Part of the run may have reached the target."
+	case began:
+		d.Gate, d.Caption = "open", "The gate is open: the run's changes are being applied."
+	case c.Stuck():
+		d.Gate, d.Caption = "blocked", "The gate is blocked: ebrgate releases nothing."
+	case c.Phase == gate.Releasing:
+		d.Caption = "The run is complete. The gate is shut until it is safe to open."
+	case c.Phase == gate.Discarding:
+		d.Caption = "The run was rolled back. The gate stays shut."
+	case c.Phase == gate.Starting:
+		d.Caption = "The run has started, and is not yet shown to be held."
+	case c.Run != "":
+		d.Caption = "The gate is shut: the run's changes wait in the trail."
+	default:
+		d.Caption = "The gate is shut, and no run is open."
+	}
+	return d
+}

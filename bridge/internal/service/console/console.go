@@ -1,0 +1,61 @@
+// Package console is a read-only web view of the gates. It needs only the bus.
+//
+// Pages are made on the server from package status's views, so they say what
+// `ebrgate status` says, and html/template keeps other people's text as text. The
+// page's script only asks for the page again, and applies the difference.
+package console
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/listener"
+)
+
+// Options are a console's parts.
+type Options struct {
+	config.Console
+	Bus *bus.Bus
+	Log *slog.Logger
+
+	Pause time.Duration // the least between looks at the bus; half a second if zero
+}
+
+// A Console has its port bound.
+type Console struct {
+	board *board
+	port  *listener.Server
+}
+
+// Listen binds the port, so that a service fails at once if it cannot have it.
+func Listen(o Options) (*Console, error) {
+	b := newBoard(o)
+	port, err := listener.Listen(listener.Options{
+		Name: "the console", Setting: "EBRGATE_CONSOLE_ADDR", Addr: o.Addr, TLS: o.TLS,
+		Handler: guard(o.Console, routes(b)), Log: o.Log,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &Console{b, port}, nil
+}
+
+// URL is the first page.
+func (c *Console) URL() string { return c.port.URL() + "/" }
+
+// Ready returns nil while the pages show the gates as they are.
+func (c *Console) Ready() error { return c.board.latest.Load().trouble }
+
+// Run serves until ctx ends. It outlasts any fault of the bus, which the pages then name.
+func (c *Console) Run(ctx context.Context) error {
+	c.board.log.Info("serving the console", "url", c.URL())
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return c.port.Run(ctx) })
+	c.board.watch(ctx)
+	return group.Wait()
+}

@@ -1,0 +1,121 @@
+package console
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
+	"github.com/ebrgate/ebrgate/events"
+)
+
+// An overview is the first page.
+type overview struct {
+	frame
+	Headline string
+	Tone     string // calm, busy, warning or bad
+
+	Gates, Blocked, Open int
+	Troubled, Active     shortlist
+	Deployments          []*deployment // those with a blocked gate first
+	Unattended           []events.Deployment
+}
+
+// A shortlist is the gates that get a card. The tables hold them all.
+type shortlist struct {
+	Cards []card
+	More  int
+}
+
+const (
+	maxTroubled = 20
+	maxActive   = 6
+)
+
+func (l *shortlist) add(c card, limit int) {
+	if len(l.Cards) < limit {
+		l.Cards = append(l.Cards, c)
+	} else {
+		l.More++
+	}
+}
+
+type deployment struct {
+	Name     events.Deployment
+	Actuator bool
+	Gates    []card
+}
+
+func newOverview(s *snapshot) *overview {
+	o := &overview{frame: s.frame(s.version), Gates: len(s.facts)}
+	cards := make([]card, len(s.facts))
+	for i, f := range s.facts {
+		cards[i] = newCard(f)
+	}
+	slices.SortFunc(cards, func(a, b card) int { return status.Compare(a.View, b.View) })
+
+	byName := map[events.Deployment]*deployment{}
+	for _, c := range cards {
+		if byName[c.Deployment] == nil {
+			byName[c.Deployment] = &deployment{Name: c.Deployment, Actuator: c.Actuator}
+			o.Deployments = append(o.Deployments, byName[c.Deployment])
+		}
+		byName[c.Deployment].Gates = append(byName[c.Deployment].Gates, c)
+		o.add(c)
+	}
+	slices.SortFunc(o.Deployments, func(a, b *deployment) int {
+		return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.Name, b.Name))
+	})
+	o.Tone, o.Headline = o.verdict()
+	o.Title = o.Headline
+	return o
+}
+
+func (d *deployment) rank() int {
+	if d.Gates[0].Stuck() {
+		return 0
+	}
+	return 1
+}
+
+// Small reports whether there is room for a card of every gate, even an idle one.
+func (o *overview) Small() bool { return o.Gates <= 2 }
+
+func (o *overview) add(c card) {
+	served := c.State != status.Retired
+	if served && !c.Actuator && !slices.Contains(o.Unattended, c.Deployment) {
+		o.Unattended = append(o.Unattended, c.Deployment)
+	}
+	if c.Stuck() {
+		o.Blocked++
+	}
+	if served && c.Run != "" {
+		o.Open++
+	}
+	if c.Troubled() {
+		o.Troubled.add(c, maxTroubled)
+	} else if served && (c.Run != "" || o.Small()) {
+		o.Active.add(c, maxActive)
+	}
+}
+
+// verdict is the one thing to know.
+func (o *overview) verdict() (tone, headline string) {
+	switch troubled := len(o.Troubled.Cards) + o.Troubled.More; {
+	case o.Starting:
+		return "calm", "Reading the gates"
+	case o.NotSetUp, o.Gates == 0 && o.Trouble == "":
+		return "calm", "No gate is set up yet"
+	case o.Trouble != "":
+		return "warning", "The gates cannot be read"
+	case o.Blocked > 0:
+		return "bad", count(o.Blocked, "gate is", "gates are") + " blocked"
+	case troubled > 0:
+		return "warning", count(troubled, "gate needs", "gates need") + " attention"
+	case len(o.Unattended) > 0:
+		return "warning", count(len(o.Unattended), "deployment has", "deployments have") + " no actuator"
+	case o.Open > 0:
+		return "busy", count(o.Open, "gate has", "gates have") + " a run under way"
+	default:
+		return "calm", "All quiet"
+	}
+}

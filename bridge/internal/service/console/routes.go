@@ -1,0 +1,106 @@
+package console
+
+import (
+	"bytes"
+	"embed"
+	"errors"
+	"fmt"
+	"html/template"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/terminal"
+	"github.com/ebrgate/ebrgate/events"
+)
+
+var (
+	//go:embed assets
+	assets embed.FS
+	//go:embed templates
+	templateFiles embed.FS
+)
+
+// templates are parsed on first use, so that no other command pays for them.
+var templates = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("").Funcs(template.FuncMap{
+		"text":  terminal.Text, // escaping leaves in the characters that hide or reorder text
+		"iso":   func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
+		"utc":   func(t time.Time) string { return t.UTC().Format(time.DateTime) + " UTC" },
+		"count": count,
+		"words": func(s string) []string { return strings.SplitAfter(s, " ") },
+	}).ParseFS(templateFiles, "templates/*.html"))
+})
+
+func count(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprintf("%d %s", n, many)
+}
+
+// A frame is what every page has.
+type frame struct {
+	Title   string
+	Version string // empty if the page should be made again at the next request
+
+	Trouble  string    // why the page may be out of date
+	Known    time.Time // when it was last right
+	Starting bool
+	NotSetUp bool
+}
+
+func (s *snapshot) frame(version string) frame {
+	f := frame{Version: version, Known: s.known, Starting: errors.Is(s.trouble, errStarting), NotSetUp: errors.Is(s.trouble, bus.ErrNotSetUp)}
+	if s.trouble != nil {
+		f.Trouble = strings.ReplaceAll(s.trouble.Error(), "\n", ": ")
+	}
+	return f
+}
+
+func routes(b *board) http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("GET /assets/{name}", http.FileServerFS(assets))
+	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, r *http.Request) {
+		if s := b.latest.Load(); !unchanged(w, r, s.version) {
+			b.render(w, http.StatusOK, "overview", newOverview(s))
+		}
+	})
+	mux.HandleFunc("GET /gate", b.serveGate)
+	return mux
+}
+
+func (b *board) serveGate(w http.ResponseWriter, r *http.Request) {
+	s, query := b.latest.Load(), r.URL.Query()
+	page, found := newGatePage(s, events.Deployment(query.Get("deployment")), events.Gate(query.Get("gate")))
+	switch {
+	case !found:
+		b.render(w, http.StatusNotFound, "missing", page)
+	case !unchanged(w, r, page.Version):
+		page.readHistory(r.Context(), b.bus, events.RunID(query.Get("run")))
+		b.render(w, http.StatusOK, "gate", page)
+	}
+}
+
+// unchanged answers a script that already shows this version of the page.
+func unchanged(w http.ResponseWriter, r *http.Request, version string) bool {
+	same := r.Header.Get("If-None-Match") == `"`+version+`"`
+	if same {
+		w.WriteHeader(http.StatusNotModified)
+	}
+	return same
+}
+
+func (b *board) render(w http.ResponseWriter, code int, name string, page any) {
+	var out bytes.Buffer
+	if err := templates().ExecuteTemplate(&out, name, page); err != nil {
+		b.log.Error("cannot make a page of the console", "error", err)
+		http.Error(w, "The console cannot make this page; its log says why.", http.StatusInternalServerError)
+		return
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(code)
+	_, _ = out.WriteTo(w) // the reader has gone
+}

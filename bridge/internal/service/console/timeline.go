@@ -1,0 +1,131 @@
+package console
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
+	"github.com/ebrgate/ebrgate/events"
+)
+
+// A moment is one entry of a run's timeline.
+type moment struct {
+	Kind   string    // marker, ruling, pending, or an outcome's
+	At     time.Time // zero for what is still to come
+	After  string    // how long after the start marker
+	Title  string
+	Cause  events.Cause
+	Note   string
+	Detail []string
+}
+
+// A timeline is in the journal's order. Markers are timed by the database's clock, so sorting could put an effect before its cause.
+type timeline struct {
+	moments []moment
+	started time.Time
+	ended   bool
+}
+
+func newTimeline(run events.RunID, changes []bus.Change, v status.View) []moment {
+	var t timeline
+	for _, c := range changes {
+		switch o, r := c.Outcome, c.Ruling; {
+		case r != nil:
+			t.markers(c.State.Run.Window, c.State.Run.Phase)
+			t.add(moment{Kind: "ruling", At: c.Time, Title: "Resolved: " + string(r.Action), Note: r.By + ": " + r.Reason})
+		case o != nil:
+			t.markers(o.Window, verdict(*o, c.State.Run.Phase))
+			m := outcomeMoment(*o)
+			if v.Run == run && v.Block != nil && slices.Equal(v.Block.Detail, m.Detail) {
+				m.Detail = nil // the card above has them
+			}
+			t.add(m)
+		}
+	}
+	if v.Run == run {
+		t.markers(v.Window, v.Phase)
+		t.add(moment{Kind: "pending", Title: "Waiting for " + cmp.Or(v.Waiting, "the actuator's next step")})
+	}
+	return t.moments
+}
+
+// verdict is the phase that a run's end marker led to. A run that was settled by hand may have ended otherwise.
+func verdict(o events.Outcome, phase gate.Phase) gate.Phase {
+	switch byHand := o.Resolution != nil && o.Resolution.Action == events.Settled; {
+	case o.Kind == events.Released && !byHand:
+		return gate.Releasing
+	case o.Kind == events.Discarded && !byHand:
+		return gate.Discarding
+	default:
+		return phase
+	}
+}
+
+func (t *timeline) add(m moment) {
+	if !t.started.IsZero() && m.At.After(t.started) {
+		m.After = "+" + span(m.At.Sub(t.started))
+	}
+	t.moments = append(t.moments, m)
+}
+
+func span(d time.Duration) string {
+	if d < 10*time.Second {
+		return fmt.Sprintf("%.1fs", d.Seconds())
+	}
+	return d.Round(time.Second).String()
+}
+
+var endMarkers = map[gate.Phase]string{gate.Releasing: "Complete marker", gate.Discarding: "Rollback marker"}
+
+// markers adds those that a window is the first to tell of.
+func (t *timeline) markers(w events.Window, phase gate.Phase) {
+	if t.started.IsZero() && !w.StartedAt.IsZero() {
+		t.started = w.StartedAt
+		t.add(moment{Kind: "marker", At: w.StartedAt, Title: "Start marker", Note: list(
+			labelled("user", w.User), labelled("edition", w.Edition), labelled("SCN", w.StartSCN))})
+	}
+	if !t.ended && !w.EndedAt.IsZero() {
+		t.ended = true
+		t.add(moment{Kind: "marker", At: w.EndedAt, Title: cmp.Or(endMarkers[phase], "End marker"), Note: labelled("SCN", w.EndSCN)})
+	}
+}
+
+func labelled[T comparable](label string, value T) string {
+	var unknown T
+	if value == unknown {
+		return ""
+	}
+	return fmt.Sprint(label, " ", value)
+}
+
+func list(items ...string) string {
+	return strings.Join(slices.DeleteFunc(items, func(item string) bool { return item == "" }), ", ")
+}
+
+var outcomeWords = map[events.OutcomeKind]struct{ title, note string }{
+	events.Held:      {"Held", "The run's changes are captured, and wait."},
+	events.Released:  {"Released", "The run's changes have reached the target."},
+	events.Discarded: {"Discarded", "The run's changes will never be applied."},
+	events.Blocked:   {title: "Blocked"},
+	events.Rejected:  {title: "Event rejected"},
+	events.Alert:     {title: "Alert"},
+}
+
+func outcomeMoment(o events.Outcome) moment {
+	words := outcomeWords[o.Kind]
+	m := moment{Kind: string(o.Kind), At: o.Time, Title: words.title, Cause: o.Cause, Note: cmp.Or(o.Reason, words.note), Detail: o.Detail}
+	switch {
+	case o.Ended:
+		m.Kind, m.Title, m.Note, m.Detail = "ended", "Alert ended", "", nil
+	case o.Partial:
+		m.Kind, m.Title, m.Note = "partial", "Released in part", "An operator skipped the rest."
+	case o.Kind.Final() && o.Resolution != nil && o.Resolution.Action == events.Settled:
+		m.Note = "On an operator's word: the run was settled by hand."
+	}
+	return m
+}

@@ -1,0 +1,205 @@
+package tailer
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/base/marker"
+	"github.com/ebrgate/ebrgate/events"
+)
+
+// A bookmark is what has been made of a gate's three marker rows so far. It
+// turns their changes into runs, and does no I/O.
+//
+// A row shows only its last merge. But every merge changes its row, so a row that
+// has not changed hides nothing, and the doubts below are the cases in which one
+// that has changed may.
+type bookmark struct {
+	Rows map[events.InstallKind]marker.Row `json:"rows"`          // as last seen; a deleted row stays
+	Time time.Time                         `json:"time,omitzero"` // of the last change
+
+	Phase phase        `json:"phase"`
+	Typed string       `json:"typed,omitempty"` // the last run's id in the rows
+	Run   events.RunID `json:"run,omitempty"`   // and on the bus
+
+	Runs   int `json:"runs"` // how many ids were made, which keeps them unique
+	Events int `json:"events"`
+}
+
+// A phase is the state of the last run.
+type phase string
+
+const (
+	closed      phase = "closed"
+	open        phase = "open"
+	unannounced phase = "unannounced" // it was open at the first start, and is announced with its next marker
+)
+
+// baseline takes the rows found at the first start as history.
+func baseline(rows []marker.Row) bookmark {
+	b := bookmark{Phase: closed}
+	old := b.changed(rows)
+	b.see(old)
+	if n := len(old); n > 0 && old[n-1].Kind == events.Started && ordered(old[max(n-2, 0):]) {
+		b.Phase, b.Typed = unannounced, old[n-1].Run
+	}
+	return b
+}
+
+// changed returns the rows that were merged since, oldest first.
+func (b bookmark) changed(rows []marker.Row) []marker.Row {
+	changes := slices.DeleteFunc(slices.Clone(rows), func(row marker.Row) bool {
+		old, ok := b.Rows[row.Kind]
+		return ok && old.Run == row.Run && old.Time.Equal(row.Time)
+	})
+	slices.SortFunc(changes, func(x, y marker.Row) int { return cmp.Or(x.Time.Compare(y.Time), cmp.Compare(x.Kind, y.Kind)) })
+	return changes
+}
+
+func (b *bookmark) see(changes []marker.Row) {
+	rows := map[events.InstallKind]marker.Row{}
+	maps.Copy(rows, b.Rows)
+	for _, row := range changes {
+		rows[row.Kind], b.Time = row, row.Time
+	}
+	b.Rows = rows
+}
+
+// after takes in the gate's last event, with which an operator may have ended the run.
+func (b bookmark) after(last *events.Install) bookmark {
+	if last != nil && last.Run == b.Run && last.Kind != events.Started {
+		b.Phase = closed
+	}
+	return b
+}
+
+// read returns the events for the rows that have changed, of which there must be
+// one, and the bookmark to store with them.
+func (b bookmark) read(gate events.Gate, rows []marker.Row) (bookmark, []events.Install) {
+	changes := b.changed(rows)
+	r := reading{bookmark: b, gate: gate}
+	doubt := b.timeDoubt(changes)
+	for i := 0; doubt == "" && i < len(changes); i++ {
+		doubt = r.take(changes[i], changes[i+1:])
+	}
+	if doubt != "" {
+		// None of these changes is believed. The run is left closed, so that a later
+		// rollback brings its own start whatever the operator does about this one.
+		r = reading{bookmark: b, gate: gate}
+		r.start(changes[len(changes)-1])
+		r.installs[0].Doubt, r.Phase = doubt, closed
+	}
+	r.see(changes)
+	return r.bookmark, r.installs
+}
+
+func (b bookmark) timeDoubt(changes []marker.Row) string {
+	switch first := changes[0]; {
+	case !ordered(changes):
+		return "several marker rows changed between two polls, and their times are equal or null"
+	case !first.Time.IsZero() && first.Time.Before(b.Time):
+		return fmt.Sprintf("a marker row changed to %s, which is before the last marker's %s: the clock was set back, or the table restored",
+			first.Time.Format(time.DateTime), b.Time.Format(time.DateTime))
+	}
+	return ""
+}
+
+// ordered reports whether the times of sorted rows tell which came first.
+func ordered(rows []marker.Row) bool {
+	for i := 1; i < len(rows); i++ {
+		if before := rows[i-1].Time; before.IsZero() || before.Equal(rows[i].Time) {
+			return false
+		}
+	}
+	return true
+}
+
+// A reading is a bookmark on its way through one poll's changes.
+type reading struct {
+	bookmark
+	gate     events.Gate
+	installs []events.Install
+}
+
+// take makes the events for one change, or says why it cannot.
+func (r *reading) take(row marker.Row, later []marker.Row) (doubt string) {
+	if r.Phase != closed {
+		return r.takeInRun(row, later)
+	}
+	switch {
+	case row.Kind == events.Started:
+		r.start(row)
+	case row.Kind == events.RolledBack: // the published rollback test writes no start
+		r.start(row)
+		r.end(row)
+	case len(later) > 0:
+		return "a run completed whose start marker was never seen, and more markers followed before the next poll"
+	default: // a complete of no open run: the actuator rejects it, for all to see
+		if r.Run == "" || row.Run != r.Typed {
+			r.name(row)
+		}
+		r.end(row)
+	}
+	return ""
+}
+
+func (r *reading) takeInRun(row marker.Row, later []marker.Row) (doubt string) {
+	typed := events.RunID(clean(r.Typed, events.MaxRunLength)).Display()
+	switch {
+	case row.Kind == events.Started && len(later) > 0:
+		return "run " + typed + " was open when another started and ended between two polls, so its own end may have been overwritten"
+	case row.Run != r.Typed:
+		return "run " + typed + " was still open when a marker for " + events.RunID(clean(row.Run, events.MaxRunLength)).Display() + " was written"
+	}
+	if r.Phase == unannounced {
+		r.start(r.Rows[events.Started])
+	}
+	if row.Kind != events.Started { // a start of the open run is a repeat, as it is in the package
+		r.end(row)
+	}
+	return ""
+}
+
+func (r *reading) start(row marker.Row) {
+	r.name(row)
+	r.emit(events.Started, row)
+	r.Phase = open
+}
+
+func (r *reading) end(row marker.Row) {
+	r.emit(row.Kind, row)
+	r.Phase = closed
+}
+
+const stamp = "20060102T150405"
+
+// name makes a run id that is new, as the scripts write the same one every time.
+func (r *reading) name(row marker.Row) {
+	r.Runs++
+	suffix := fmt.Sprintf("-%s-%d", row.Time.Format(stamp), r.Runs)
+	r.Typed, r.Run = row.Run, events.RunID(clean(cmp.Or(row.Run, "run"), events.MaxRunLength-len(suffix))+suffix)
+}
+
+// emit leaves the event's time out, as the row's has no zone.
+func (r *reading) emit(kind events.InstallKind, row marker.Row) {
+	r.Events++
+	r.installs = append(r.installs, events.Install{
+		ID: fmt.Sprintf("%d-%s", r.Events, row.Time.Format(stamp)), Source: "/ebrgate/rows/" + string(r.gate),
+		Kind: kind, Gate: r.gate, Run: r.Run, Edition: clean(row.Edition, events.MaxRunLength),
+	})
+}
+
+// clean makes a business table's text fit an event: no package has checked it.
+func clean(text string, limit int) string {
+	return fmt.Sprintf("%.*s", limit, strings.Map(func(c rune) rune {
+		if unicode.IsControl(c) {
+			return '_'
+		}
+		return c
+	}, text))
+}

@@ -1,0 +1,99 @@
+package tailer
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/marker"
+	"github.com/ebrgate/ebrgate/events"
+)
+
+var errBadBookmark = errors.New("the stream's bookmark was not written by a tailer")
+
+// A rowsFeed watches the published pattern's three rows for one plain gate.
+type rowsFeed struct {
+	db    *marker.DB
+	bus   *bus.Bus
+	log   *slog.Logger
+	gate  events.Gate
+	table config.MarkerRows
+
+	mark  bookmark
+	tip   uint64 // of mark in the stream; 0 before the first is stored
+	known bool   // mark and tip were read, and no append has lost since
+}
+
+// poll reads the bookmark before the rows. In the other order, rows older than
+// another tailer's bookmark would look like changes.
+func (f *rowsFeed) poll(ctx context.Context) ([]events.Install, pace, error) {
+	if err := f.resume(ctx); err != nil {
+		return nil, idle, err
+	}
+	rows, err := f.db.Rows(ctx, f.table)
+	if err != nil {
+		return nil, idle, fmt.Errorf("gate %s: %w", f.gate, err)
+	}
+	var installs []events.Install
+	switch {
+	case f.tip == 0:
+		if err = f.store(ctx, baseline(rows), nil); err == nil {
+			f.log.Info("took the marker rows as they stand; only later changes count", "gate", f.gate, "rows", len(rows))
+		}
+	case len(f.mark.changed(rows)) > 0:
+		installs, err = f.announce(ctx, rows)
+	}
+	if f.mark.Phase == open {
+		return installs, fast, err
+	}
+	return installs, idle, err
+}
+
+func (f *rowsFeed) resume(ctx context.Context) error {
+	if f.known {
+		return nil
+	}
+	text, tip, err := f.bus.Bookmark(ctx, f.gate)
+	if err != nil {
+		return err
+	}
+	if tip < f.tip {
+		return fmt.Errorf("gate %s has lost markers: %w", f.gate, bus.ErrRecreated)
+	}
+	var mark bookmark
+	if tip > 0 {
+		if err := json.Unmarshal(text, &mark); err != nil || mark.Phase == "" {
+			return fmt.Errorf("gate %s: %w: message %d of %s; %s", f.gate, errBadBookmark, tip, events.InstallStream, seeDocs)
+		}
+	}
+	f.mark, f.tip, f.known = mark, tip, true
+	return nil
+}
+
+func (f *rowsFeed) announce(ctx context.Context, rows []marker.Row) ([]events.Install, error) {
+	last, err := f.bus.LastInstall(ctx, f.gate)
+	if err != nil {
+		return nil, err
+	}
+	mark, installs := f.mark.after(last).read(f.gate, rows)
+	if err := f.store(ctx, mark, installs); err != nil {
+		return nil, err
+	}
+	return installs, nil
+}
+
+func (f *rowsFeed) store(ctx context.Context, mark bookmark, installs []events.Install) error {
+	text, err := json.Marshal(mark)
+	if err != nil {
+		return err
+	}
+	tip, err := f.bus.AppendBookmarked(ctx, f.gate, f.tip, installs, text)
+	if f.known = err == nil; f.known {
+		f.mark, f.tip = mark, tip
+	}
+	return err
+}

@@ -1,0 +1,96 @@
+package check
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"sync"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/rules"
+	"github.com/ebrgate/ebrgate/events"
+)
+
+// Live audits the deployments, the bus and the source databases that the
+// settings describe. A part that cannot be reached is a finding that cannot be
+// verified, and the others are still audited. The error is for bad settings.
+func Live(ctx context.Context, site *config.Config, connectBus func() (*bus.Bus, error)) (rules.Report, error) {
+	deployments := map[events.Deployment]*deployment{}
+	for _, name := range site.Deployments {
+		client, err := site.GoldenGate(name)
+		if err != nil && len(site.Deployments) == 1 {
+			return rules.Report{}, err
+		}
+		if err == nil {
+			defer client.Close()
+		}
+		deployments[name] = &deployment{name: name, site: site, client: client, failure: err, cast: cast{}}
+	}
+	var group sync.WaitGroup
+	var found []rules.Finding
+	group.Go(func() { found = auditBus(ctx, connectBus) })
+	for _, d := range deployments {
+		group.Go(func() { d.audit(ctx) })
+	}
+	group.Wait()
+
+	all := cast{}
+	var processes []*rules.Process
+	for _, name := range site.Deployments {
+		d := deployments[name]
+		found, processes = append(found, d.found...), append(processes, d.processes...)
+		maps.Copy(all, d.cast)
+	}
+	var gates []rules.Gate
+	for _, s := range site.Sources {
+		db := &database{source: s, gates: site.GatesOf(s.Name), deployment: deployments[s.App.Deployment]}
+		dictionary := db.audit(ctx, site, all)
+		found = append(found, db.found...)
+		for _, g := range db.gates {
+			known := all.gate(site, g)
+			known.Dictionary = dictionary
+			gates = append(gates, known)
+		}
+	}
+	return merge(rules.Set(processes, gates), found), ctx.Err()
+}
+
+// A ledger collects the findings about one part of the system.
+type ledger struct {
+	part  string
+	found []rules.Finding
+}
+
+func (l *ledger) add(severity rules.Severity, id rules.ID, message, fix string) {
+	l.found = append(l.found, rules.Finding{ID: id, Severity: severity, Process: l.part, Message: message, Fix: fix})
+}
+
+// notRead records that what could not be read might hide the given risk.
+func (l *ledger) notRead(what, risk string, err error, fix string) {
+	l.add(rules.CannotVerify, rules.NotRead, fmt.Sprintf("%s could not be read, so it is not known whether %s: %v", what, risk, err), fix)
+}
+
+func auditBus(ctx context.Context, connect func() (*bus.Bus, error)) []rules.Finding {
+	l := ledger{part: "bus"}
+	copies := 0
+	b, err := connect()
+	if err == nil {
+		defer b.Close()
+		copies, err = b.Replicas(ctx)
+	}
+	switch {
+	case errors.Is(err, bus.ErrNotSetUp):
+		l.add(rules.Error, rules.BusDurability, "the streams do not exist, so no run can be announced or settled", "ebrgate setup")
+	case errors.Is(err, bus.ErrUnsafe):
+		l.add(rules.Error, rules.BusDurability, fmt.Sprintf("a marker or an outcome could be dropped: %v", err), "")
+	case err != nil:
+		l.notRead("the streams", "they keep every marker and outcome", err, "")
+	case copies < 3:
+		l.add(rules.Note, rules.BusDurability,
+			fmt.Sprintf("a stream has only %d of the 3 copies that outlast the loss of a server; a power cut then loses nothing only with a server setting that a client cannot see", copies),
+			"see that the server has sync_interval: always, as `ebrgate serve` does, or run three servers")
+	}
+	return l.found
+}

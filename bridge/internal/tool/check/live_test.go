@@ -1,0 +1,283 @@
+package check
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/rules"
+	"github.com/ebrgate/ebrgate/bridge/internal/playground/sandbox"
+	"github.com/ebrgate/ebrgate/bridge/internal/tool/setup"
+	"github.com/ebrgate/ebrgate/gg"
+	"github.com/ebrgate/ebrgate/gg/sim"
+)
+
+// A system is a sandbox with the variables that describe it.
+type system struct {
+	*sandbox.Sandbox
+	t   *testing.T
+	env map[string]string
+}
+
+func start(t *testing.T, o sandbox.Options) *system {
+	o.Dir = t.TempDir()
+	s := must(sandbox.Start(o))
+	t.Cleanup(s.Close)
+	return &system{s, t, s.Env()}
+}
+
+func (s *system) site() *config.Config { return must(config.Load(config.NewEnv(s.env))) }
+
+func (s *system) connect() (*bus.Bus, error) {
+	o, err := config.NewEnv(s.env).NATS()
+	if err != nil {
+		return nil, err
+	}
+	return bus.Connect(o)
+}
+
+func (s *system) ok(err error) {
+	s.t.Helper()
+	if err != nil {
+		s.t.Fatal(err)
+	}
+}
+
+func (s *system) setUp() *system {
+	b := must(s.connect())
+	defer b.Close()
+	s.ok(setup.Run(s.t.Context(), s.site(), b, setup.Options{}))
+	return s
+}
+
+// audit leaves out the note that the sandbox's bus has one server.
+func (s *system) audit() rules.Report {
+	r := must(Live(s.t.Context(), s.site(), s.connect))
+	r.Findings = slices.DeleteFunc(r.Findings, func(f rules.Finding) bool { return f.ID == rules.BusDurability && f.Severity == rules.Note })
+	return r
+}
+
+func (s *system) rewriteApp(old, replacement string) {
+	client := must(s.site().GoldenGate("default"))
+	defer client.Close()
+	config := strings.Join(must(client.Definition(s.t.Context(), gg.Process{Kind: gg.Extract, Name: "EBRAPPX"})).Config, "\n")
+	s.patch(gg.Extract, "EBRAPPX", object{"config": strings.Split(strings.Replace(config, old, replacement, 1), "\n")})
+}
+
+type object = map[string]any
+
+func (s *system) patch(kind gg.Kind, name string, body object) {
+	s.ok(s.Deployment.Do(http.MethodPatch, fmt.Sprintf("/%ss/%s", strings.ToLower(string(kind)), name), body))
+}
+
+func (s *system) task(command object) {
+	s.ok(s.Deployment.Do(http.MethodPost, "/tasks/nightly", object{"command": command}))
+}
+
+func (s *system) view(name string, rows ...string) {
+	var split [][]string
+	for _, row := range rows {
+		split = append(split, strings.Split(row, ","))
+	}
+	s.ok(s.DB.SetView(name, split...))
+}
+
+func (s *system) logSchema() {
+	s.ok(s.Deployment.Do(http.MethodPost, "/connections/"+sim.Domain+"."+sim.Alias+"/trandata/schema", object{"operation": "add", "schemaName": sim.SourceSchema}))
+}
+
+func (s *system) auditAs(role sim.Role) {
+	s.Deployment.AddUser("auditor", "Audit-1", role)
+	s.env["OGG_USERNAME"], s.env["OGG_PASSWORD"] = "auditor", "Audit-1"
+}
+
+func TestAuditChangesNothingAndPassesSetup(t *testing.T) {
+	for _, mode := range []gate.Mode{gate.Fenced, gate.Plain} {
+		s := start(t, sandbox.Options{Mode: mode}).setUp()
+		before := len(s.Deployment.Requests())
+		expect(t, s.audit())
+		for _, r := range s.Deployment.Requests()[before:] {
+			if r.Changes() {
+				t.Errorf("the audit sent %+v", r)
+			}
+		}
+	}
+}
+
+func TestAuditBeforeSetup(t *testing.T) {
+	expect(t, start(t, sandbox.Options{}).audit(),
+		"Extract EBRAPPX in default error path-missing", "Extract EBRINSX in default error path-missing",
+		"Replicat EBRAPPR in default error path-missing", "Replicat EBRINSR in default error path-missing", "bus error bus-durability")
+}
+
+func TestAuditOfThePublishedPattern(t *testing.T) {
+	s := start(t, sandbox.Options{Mode: gate.Plain})
+	s.logSchema()
+	s.ok(s.CreatePlain())
+	s.setUp()
+	expect(t, s.audit(), "Replicat EBRINSR in default:3 warning conflict-rule",
+		"Extract EBRAPPX in default note tag-not-excluded", "Extract EBRINSX in default note tag-not-excluded")
+}
+
+func TestAuditFinds(t *testing.T) {
+	const (
+		orders   = sim.SourceSchema + "," + sim.OrdersTable
+		appTable = "TABLE " + sim.SourceTable + ";"
+		database = "database of source default "
+		held     = "Replicat EBRINSR in default "
+		atTable  = "Extract EBRINSX in default "
+	)
+	purge := func(trail string, more object) func(*system) {
+		return func(s *system) {
+			command := object{"name": "purge", "trails": []object{{"name": trail}}}
+			maps.Copy(command, more)
+			s.task(command)
+		}
+	}
+	for name, tc := range map[string]struct {
+		change func(*system)
+		want   []string
+	}{
+		"a user not excluded": {
+			func(s *system) { s.rewriteApp("TRANLOGOPTIONS EXCLUDEUSER", "--") },
+			[]string{"Extract EBRAPPX in default error user-not-excluded"},
+		},
+		"an obeyed file": {func(s *system) {
+			s.Deployment.AddFile("tables.inc", appTable)
+			s.rewriteApp(appTable, "OBEY ./dirprm/tables.inc")
+		}, nil},
+		"a wildcard that matches more": {func(s *system) {
+			s.ok(s.AddTable("EXTRA", "ID NUMERIC PRIMARY KEY"))
+			s.rewriteApp(sim.OrdersTable, "*")
+		}, []string{"Extract EBRAPPX in default error table-app-only"}},
+		"a wildcard that matches no more yet": {
+			func(s *system) { s.rewriteApp(sim.OrdersTable, "*") },
+			[]string{"Extract EBRAPPX in default warning table-app-only"},
+		},
+		"autostart by a profile": {func(s *system) {
+			s.Deployment.SetProfile("HA", sim.Profile{AutoStart: true})
+			s.patch(gg.Replicat, "EBRINSR", object{"managedProcessSettings": "ogg:managedProcessSettings:HA"})
+		}, []string{held + "error autostart"}},
+		"another reader of the held trail": {func(s *system) {
+			s.ok(s.Deployment.Do(http.MethodPost, "/replicats/SPY", object{
+				"config": []string{"REPLICAT SPY", "USERIDALIAS " + sim.Alias}, "source": object{"name": "ei"}, "checkpoint": object{"table": sim.CheckpointTable},
+				"credentials": object{"domain": sim.Domain, "alias": sim.Alias},
+			}))
+		}, []string{"Replicat SPY in default error trail-mixed"}},
+		"a stopped Extract": {
+			func(s *system) { s.ok(s.Deployment.Process("EBRINSX").Kill()) },
+			[]string{"Extract EBRINSX in default warning process-state"},
+		},
+		"a blind purge":         {purge("e*", object{"useCheckpoints": false}), []string{"deployment default error task-purges"}},
+		"a vague purge":         {purge("ei", nil), []string{"deployment default cannot verify task-purges"}},
+		"a careful purge":       {purge("*", object{"useCheckpoints": true}), nil},
+		"another trail's purge": {purge("ea", object{"useCheckpoints": false}), nil},
+		"a scheduled start": {
+			func(s *system) { s.task(object{"name": "start", "processName": "*"}) },
+			[]string{"deployment default error task-starts"},
+		},
+		"an Operator": {func(s *system) { s.auditAs(sim.RoleOperator) }, nil},
+		"a lost alias": {
+			func(s *system) {
+				s.ok(s.Deployment.Do(http.MethodDelete, "/credentials/"+sim.Domain+"/"+sim.Alias, nil))
+			},
+			[]string{"deployment default error credentials", "deployment default cannot verify not-read"},
+		},
+		"a lost checkpoint table": {func(s *system) {
+			s.ok(s.Deployment.Do(http.MethodPost, "/connections/"+sim.Domain+"."+sim.Alias+"/tables/checkpoint", object{"operation": "delete", "name": sim.CheckpointTable}))
+		}, []string{held + "error checkpoint-table"}},
+		"a wrong password":  {func(s *system) { s.env["OGG_PASSWORD"] = "wrong" }, []string{"deployment default cannot verify not-read"}},
+		"no database login": {func(s *system) { delete(s.env, "ORACLE_DSN") }, []string{database + "cannot verify not-read"}},
+		"no bus":            {func(s *system) { delete(s.env, "NATS_URL"); s.env["EBRGATE_DATA_DIR"] = s.t.TempDir() }, []string{"bus cannot verify not-read"}},
+		"no catalog role": {func(s *system) {
+			s.DB.AddUser(sim.User{Name: sim.BridgeUser, Password: sim.BridgePassword, Reader: true})
+		}, []string{database + "cannot verify not-read"}},
+		"an unknown gate":    {func(s *system) { s.ok(s.DB.DropGate("default")) }, []string{database + "error oracle-package", database + "warning oracle-grants"}},
+		"an invalid package": {func(s *system) { s.view("DBA_OBJECTS", "EBRGATE,INSTALL,PACKAGE BODY,INVALID") }, []string{database + "error oracle-package"}},
+		"writable markers": {
+			func(s *system) {
+				s.view("DBA_TAB_PRIVS", sim.InstallUser+",EBRGATE,INSTALL,EXECUTE", "PUBLIC,EBRGATE,MARKER,INSERT")
+			},
+			[]string{database + "error oracle-grants"},
+		},
+		"no such user":       {func(s *system) { s.view("DBA_USERS") }, []string{database + "error oracle-user"}},
+		"no minimal logging": {func(s *system) { s.view("V$DATABASE", "NO,NO,NO") }, []string{database + "error oracle-logging"}},
+		"no key logging":     {func(s *system) { s.view("DBA_LOG_GROUPS") }, []string{atTable + "error oracle-logging"}},
+		"logging by schema": {func(s *system) {
+			s.logSchema()
+			s.view("DBA_LOG_GROUPS")
+		}, nil},
+		"all columns logged":  {func(s *system) { s.view("DBA_SUPPLEMENTAL_LOGGING", "YES,NO,YES") }, []string{atTable + "warning oracle-logging"}},
+		"no key":              {func(s *system) { s.view("DBA_CONSTRAINTS"); s.view("DBA_INDEXES") }, []string{atTable + "warning oracle-key"}},
+		"no such table":       {func(s *system) { s.view("DBA_TABLES") }, []string{atTable + "warning oracle-table"}},
+		"an unusable edition": {func(s *system) { s.view("DBA_EDITIONS", "V2,NO") }, []string{database + "warning oracle-edition"}},
+		"an editioning view": {
+			func(s *system) { s.view("DBA_TABLES"); s.view("DBA_EDITIONING_VIEWS_AE", orders+",ORDERS$0,V2") },
+			[]string{"Extract EBRAPPX in default error oracle-editioning-view", atTable + "error oracle-editioning-view"},
+		},
+		"crossedition triggers": {func(s *system) {
+			s.view("DBA_TRIGGERS_AE", "A,FWD,"+orders+",ENABLED,FORWARD,V2", "A,REV,"+orders+",ENABLED,REVERSE,V2",
+				"A,OFF,"+orders+",DISABLED,FORWARD,V2", "A,AUDIT,"+orders+",ENABLED,NO,V2", "A,FAR,"+sim.SourceSchema+",OTHER,ENABLED,FORWARD,V2")
+		}, []string{atTable + "error oracle-crossedition-trigger", atTable + "warning oracle-crossedition-trigger"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := start(t, sandbox.Options{}).setUp()
+			tc.change(s)
+			r := s.audit()
+			for i := range r.Findings {
+				r.Findings[i].Line = 0 // it moves with what setup writes
+			}
+			expect(t, r, tc.want...)
+		})
+	}
+}
+
+func TestAuditKnowsWhatRoleEachModeNeeds(t *testing.T) {
+	s := start(t, sandbox.Options{Mode: gate.Plain}).setUp()
+	s.auditAs(sim.RoleOperator)
+	expect(t, s.audit(), "deployment default error role")
+}
+
+func TestAuditOfTwoRegions(t *testing.T) {
+	s := start(t, sandbox.Options{Sites: []string{"north", "south"}})
+	text := "deployments:\n"
+	for _, site := range s.Sites {
+		text += fmt.Sprintf("  %s: {url: %q, username: %q, password_env: OGG_PASSWORD, distribution_url: %[2]q, receiver_url: %[4]q}\n",
+			site.Deployment.Name(), site.URL, s.env["OGG_USERNAME"], strings.Replace(site.URL, "http", "ws", 1))
+	}
+	text += `
+sources:
+  north: {tables: [FLEET.TAIL], target_schema: FLEET, targets: {south: {alias: db}}}
+gates:
+  fleet: {user: FLEET_UPG}`
+	s.env["EBRGATE_CONFIG"] = s.t.TempDir() + "/gates.yaml"
+	write(t, s.env["EBRGATE_CONFIG"], text)
+	s.ok(s.Provision(s.site()))
+	expect(t, s.setUp().audit())
+
+	path := s.site().Gates[0].Path.Targets[0].Distribution
+	s.ok(s.Deployment.Do(http.MethodPatch, "/sources/"+path, object{"status": "stopped"}))
+	s.World.Settle()
+	expect(t, s.audit(), "deployment north warning distribution-path")
+}
+
+func TestAnInstallerExtractMayObeyAllButAPlainGatesTrail(t *testing.T) {
+	s := start(t, sandbox.Options{Mode: gate.Plain}).setUp()
+	config := s.Deployment.Process("EBRINSX").Snapshot().Config
+	obeyFrom := func(keyword string) {
+		at := slices.IndexFunc(config, func(line string) bool { return strings.HasPrefix(line, keyword) })
+		s.Deployment.AddFile("rest.inc", config[at:]...)
+		s.patch(gg.Extract, "EBRINSX", object{"config": append(config[:at:at], "OBEY rest.inc")})
+	}
+	obeyFrom("TABLE")
+	expect(t, s.audit())
+	obeyFrom("EXTTRAIL")
+	expect(t, s.audit(), "Extract EBRINSX in default error not-rebuildable")
+}

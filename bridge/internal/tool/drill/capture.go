@@ -1,0 +1,87 @@
+package drill
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/gg"
+)
+
+// A tally is the rows that the installer Extract has captured in one life.
+type tally struct {
+	started                    time.Time // zero if the Extract is elsewhere, or gives no figures
+	markers, barriers, changes int64
+}
+
+// strays reports changes that no release has passed, and that the actuator may not have noticed.
+func (t tally) strays(s gate.State) bool {
+	return s.Passed == 0 && t.changes > 0 || t.started.Equal(s.Tally.Started) && t.changes > s.Tally.Changes
+}
+
+func (d *Drill) count(ctx context.Context) (t tally, err error) {
+	if d.spec.Extract.Name == "" {
+		return t, nil
+	}
+	tables, err := d.gg.Operations(ctx, d.spec.Extract)
+	if errors.Is(err, gg.ErrUnsupported) {
+		return t, nil
+	} else if err != nil {
+		return t, err
+	}
+	for table, n := range tables {
+		switch {
+		case strings.HasSuffix("."+table, ".EBRGATE.MARKER"):
+			t.markers += n
+		case strings.HasSuffix("."+table, ".EBRGATE.BARRIER"):
+			t.barriers += n
+		default:
+			t.changes += n
+		}
+	}
+	now, err := d.gg.Status(ctx, d.spec.Extract)
+	t.started = now.LastStarted
+	return t, err
+}
+
+// captured waits for the Extract to count a start marker and its barrier, and no
+// business row. Where it cannot be asked, the Replicat's report has to show them.
+func (d *Drill) captured(ctx context.Context, start gg.SCN) error {
+	was, x := d.tally, d.spec.Extract
+	if was.started.IsZero() {
+		return nil
+	}
+	var now tally
+	var past bool // the barrier, which was committed at or below the marker's SCN
+	counted := func() bool { return now.barriers > was.barriers && now.markers > was.markers }
+	err := poll(ctx, d.Timeout, func() (bool, error) {
+		checkpoint, err := d.gg.Checkpoint(ctx, x)
+		if past = checkpoint.SCN > start; err == nil {
+			now, err = d.count(ctx)
+		}
+		return counted() || past && now.barriers == was.barriers || !now.started.Equal(was.started), err
+	})
+	if errors.Is(err, errTimeout) {
+		if atEnd, _ := d.gg.LogEnd(ctx, x); !past && !atEnd { // no answer is no evidence
+			return fmt.Errorf("%s has not reached the run's start: %w", x, err)
+		}
+	} else if err != nil {
+		return err
+	}
+	switch {
+	case !now.started.Equal(was.started):
+		return refuse("%s was restarted during the drill", x)
+	case now.changes != was.changes:
+		return refuse("%s is writing, and the target will lack those changes: end its sessions before a drill", d.Gate.User)
+	case !counted():
+		d.report.Findings.refute(Markers, fmt.Sprintf("%s read past a start, and counted %d markers and %d barriers",
+			x, now.markers-was.markers, now.barriers-was.barriers))
+		return errBroken
+	}
+	d.tally = now
+	d.report.Findings.confirm(Markers, x.String()+" counted both")
+	return nil
+}

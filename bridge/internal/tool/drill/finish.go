@@ -1,0 +1,129 @@
+package drill
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
+	"github.com/ebrgate/ebrgate/events"
+)
+
+// Finish ends the run that a killed drill left open, and touches no other.
+func (d *Drill) Finish(ctx context.Context) error {
+	d.prefix = status.DrillPrefix
+	return d.finish(ctx)
+}
+
+func (d *Drill) finishCommand() string { return status.FinishDrillCommand(d.Deployment, d.Gate.Name) }
+
+// finish returns once every deployment is done with the drill's runs.
+func (d *Drill) finish(ctx context.Context) error {
+	// A stuck release is settled after one timeout, and that takes time too.
+	limit := 2*d.Timeout + markLimit
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	err := d.endRun(ctx)
+	if err == nil {
+		err = d.awaitIdle(ctx, limit)
+	}
+	if err != nil {
+		return fmt.Errorf("the drill could not leave the gate idle: %w; once that is mended: %s", err, d.finishCommand())
+	}
+	d.note("no run of the drill is left open")
+	return nil
+}
+
+// endRun rolls an open run back. It repeats a complete marker, whose barrier a kill may have cut off.
+func (d *Drill) endRun(ctx context.Context) error {
+	last, err := d.db.Last(ctx, d.Gate.Name)
+	if last == nil || !d.owns(last.Run) {
+		return err
+	}
+	d.marker = last.Marker.Number
+	if last.Kind == events.Started {
+		_, err = d.mark(ctx, events.RolledBack, last.Run)
+	} else {
+		_, err = d.installer.Mark(ctx, last.Kind, last.Run)
+	}
+	return err
+}
+
+func (d *Drill) awaitIdle(ctx context.Context, limit time.Duration) error {
+	var pending error
+	err := poll(ctx, limit, func() (bool, error) {
+		seats, err := d.seats(ctx)
+		if err != nil {
+			pending = err
+			return false, nil //nolint:nilerr // the bus may come back
+		}
+		pending = nil
+		for _, seat := range seats {
+			pending = errors.Join(pending, d.tidy(ctx, seat))
+		}
+		return pending == nil, nil
+	})
+	if err != nil {
+		return pending
+	}
+	return nil
+}
+
+// tidy moves one deployment on, and says what it still lacks.
+func (d *Drill) tidy(ctx context.Context, seat status.Facts) error {
+	s := seat.Record.State
+	lacks := func(what string) error { return fmt.Errorf("deployment %s %s", seat.Deployment, what) }
+	ours := func(p gate.Problem) bool { return p.Cause == events.ReplicatMoved || p.Cause == events.ReplicatRunning }
+	switch {
+	case d.owns(s.Run.ID) && d.stuck(seat):
+		if err := d.settle(ctx, seat); err != nil {
+			return err
+		}
+		return lacks("has not published the settled run")
+	case !seat.Actuator && (d.owns(s.Run.ID) || s.Marker < d.marker):
+		return lacks("has no actuator running")
+	case s.Marker < d.marker:
+		return lacks("has not taken the last marker: is a tailer running?")
+	case d.owns(s.Run.ID):
+		return lacks("has not settled run " + s.Run.ID.Display())
+	case !s.Open() && d.owns(s.Last.Run) && (!s.Rest.Known || slices.ContainsFunc(s.Alerts, ours)):
+		return lacks("has not seen its held Replicat at rest")
+	}
+	return nil
+}
+
+// stuck reports whether an ended run will get no outcome by itself. A Replicat
+// that still moves is left to reach its fence: stopped, it would rest past a barrier.
+func (d *Drill) stuck(seat status.Facts) bool {
+	s := seat.Record.State
+	if !s.Settling() || s.Run.ByHand != "" || s.Block.Gap != (gate.Gap{}) {
+		return false
+	}
+	refuted := seat.Deployment == d.Deployment && s.Run.Phase == gate.Releasing && d.report.Findings.Count(Broken) > 0
+	still := seat.Actuator && time.Since(s.Run.Since) > d.Timeout && time.Since(s.Run.Progress.At) > d.Timeout
+	return s.Blocked() || refuted || still
+}
+
+// settle gives an empty run the outcome that its marker asked for, on the record.
+func (d *Drill) settle(ctx context.Context, seat status.Facts) error {
+	s := seat.Record.State
+	reason := "ebrgate drill ends its own empty run"
+	for a, finding := range d.report.Findings {
+		if finding.Verdict == Broken {
+			reason += fmt.Sprintf("; assumption %s is broken at deployment %s", Assumption(a), d.Deployment)
+		}
+	}
+	request := status.Request{Shown: seat, Resolution: events.Resolution{Action: events.Settled, By: d.By, Reason: reason}}
+	if err := request.Record(ctx, d.bus); err != nil {
+		return err
+	}
+	why := "stuck"
+	if s.Blocked() {
+		why = fmt.Sprintf("blocked (%s)", s.Block.Cause)
+	}
+	d.note("run %s was %s at deployment %s, and the drill has settled it", s.Run.ID.Display(), why, seat.Deployment)
+	return nil
+}

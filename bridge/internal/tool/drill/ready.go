@@ -1,0 +1,164 @@
+package drill
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/base/marker"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
+	"github.com/ebrgate/ebrgate/events"
+	"github.com/ebrgate/ebrgate/gg"
+)
+
+// Why a drill ends early.
+var (
+	ErrRefused     = errors.New("refused")
+	ErrInterrupted = errors.New("interrupted")
+)
+
+func refuse(format string, args ...any) error {
+	return fmt.Errorf("%w: %s", ErrRefused, fmt.Sprintf(format, args...))
+}
+
+// ready changes nothing, and refuses unless the gate is idle and served everywhere.
+func (d *Drill) ready(ctx context.Context) (err error) {
+	if d.report.Release, err = d.gg.Version(ctx); err != nil {
+		return err
+	}
+	last, err := d.db.Last(ctx, d.Gate.Name)
+	if err != nil {
+		return err
+	}
+	if last != nil {
+		if d.marker = last.Marker.Number; last.Kind == events.Started {
+			return d.busy(last.Run)
+		}
+	}
+	seats, err := d.seats(ctx)
+	if err != nil {
+		return err
+	}
+	for _, at := range d.Gate.Deployments() {
+		if !slices.ContainsFunc(seats, func(f status.Facts) bool { return f.Deployment == at }) {
+			return refuse("deployment %s does not serve gate %s yet: run `ebrgate setup`", at, d.Gate.Name)
+		}
+	}
+	if err := d.processesReady(ctx); err != nil {
+		return err
+	}
+	if !d.bus.Tailed(ctx, d.Gate.Name) {
+		return refuse("no tailer is running: start `ebrgate tailer`")
+	}
+	for _, seat := range seats {
+		if err := d.idle(seat); err != nil {
+			return err
+		}
+	}
+	if d.tally, err = d.count(ctx); err != nil || d.SkipDiscarded {
+		return err
+	}
+	return d.trailClear(ctx, seats)
+}
+
+// seats are the deployments that act on the gate's markers, whatever the settings name.
+func (d *Drill) seats(ctx context.Context) ([]status.Facts, error) {
+	seats, err := status.Read(ctx, d.bus, status.Filter{Gate: d.Gate.Name})
+	for _, seat := range seats {
+		err = errors.Join(err, seat.Err)
+	}
+	return slices.DeleteFunc(seats, func(f status.Facts) bool { return f.Record.Retired }), err
+}
+
+func (d *Drill) busy(run events.RunID) error {
+	if status.IsDrill(run) {
+		return refuse("run %s of another drill is open; if that drill is no longer running: %s", run.Display(), d.finishCommand())
+	}
+	return refuse("gate %s is busy with run %s: drill between installs", d.Gate.Name, run.Display())
+}
+
+func (d *Drill) idle(seat status.Facts) error {
+	s := seat.Record.State
+	where := fmt.Sprintf("gate %s at deployment %s", seat.Gate, seat.Deployment)
+	alert := slices.IndexFunc(s.Alerts, func(p gate.Problem) bool { return p.Cause != events.StrayChanges })
+	switch {
+	case s.Mode != gate.Fenced:
+		return refuse("%s is plain: `ebrgate setup` makes it fenced", where)
+	case s.Blocked() && !status.IsDrill(s.Run.ID):
+		return refuse("%s is blocked (%s): `ebrgate status` gives the ways out", where, s.Block.Cause)
+	case s.Open():
+		return d.busy(s.Run.ID)
+	case !seat.Actuator:
+		return refuse("no actuator is running for deployment %s: start `ebrgate actuator`", seat.Deployment)
+	case s.Marker != d.marker:
+		return refuse("%s has taken %d of %d markers: see that the tailer is running, and try again", where, s.Marker, d.marker)
+	case alert >= 0:
+		return refuse("%s has an alert (%s): see `ebrgate status`", where, s.Alerts[alert].Cause)
+	}
+	return nil
+}
+
+func (d *Drill) processesReady(ctx context.Context) error {
+	for _, p := range []gg.Process{d.spec.Replicat, d.spec.Extract, d.spec.AppExtract, d.spec.AppReplicat} {
+		if p.Name == "" {
+			continue
+		}
+		now, err := d.gg.Status(ctx, p)
+		switch {
+		case err != nil:
+			return err
+		case now.State == gg.Missing:
+			return refuse("%s does not exist: run `ebrgate setup`", p)
+		case p == d.spec.Replicat && !now.State.Down():
+			return refuse("%s is %s, and must be down between runs", p, now.State)
+		case p == d.spec.Extract && now.State == gg.Abended:
+			life, err := d.gg.LastLife(ctx, p)
+			if err != nil {
+				return err
+			}
+			return refuse("%v", d.report.Findings.abend(p, life))
+		case p != d.spec.Replicat && now.State != gg.Running:
+			return refuse("%s is %s: start it", p, now.State)
+		}
+	}
+	return nil
+}
+
+// trailClear refuses if a Replicat has changes ahead of it that must never be
+// applied. Only the assumptions under test would keep them from the target.
+func (d *Drill) trailClear(ctx context.Context, seats []status.Facts) error {
+	const risk = "in the trail, which a false assumption could apply to the target. Drill after the next release, which passes them, " +
+		"or give --skip-discarded to take the risk that it will take"
+	passed := seats[0].Record.State.Passed
+	for _, seat := range seats {
+		s := seat.Record.State
+		if passed = min(passed, s.Passed); s.Strays || seat.Deployment == d.Deployment && d.tally.strays(s) {
+			return refuse("%s wrote outside any released run and left changes %s", d.Gate.User, risk)
+		}
+	}
+	run, err := d.runAbove(ctx, passed)
+	if run != "" {
+		return refuse("run %s may have left changes %s", run.Display(), risk)
+	}
+	return err
+}
+
+// runAbove finds a run that may have written, and that no proven release has passed.
+func (d *Drill) runAbove(ctx context.Context, passed gg.SCN) (events.RunID, error) {
+	for seq := uint64(0); ; {
+		page, err := d.db.From(ctx, seq)
+		for _, e := range page {
+			// A drill rolls its run back if the installer writes into it.
+			empty := status.IsDrill(e.Run) && (e.Kind != events.RolledBack || d.tally.changes == 0)
+			if e.Gate == d.Gate.Name && gg.SCN(e.Marker.SCN) > passed && !empty {
+				return e.Run, nil
+			}
+			seq = e.Marker.Seq + 1
+		}
+		if len(page) < marker.PageSize {
+			return "", err
+		}
+	}
+}

@@ -1,0 +1,140 @@
+// Package installer is an installer's side of a gate: it marks a run, waits for
+// every deployment's outcome, and wraps a command in both.
+package installer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/marker"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/pause"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/events"
+)
+
+// What a script can tell apart. Any other error is a plain failure.
+var (
+	// ErrBlocked means that a deployment is blocked. The run stays where it is.
+	ErrBlocked = errors.New("blocked")
+	// ErrRejected means that the marker goes against the state of its run.
+	ErrRejected = errors.New("rejected")
+	// ErrContrary means that a run did not end as its marker said.
+	ErrContrary = errors.New("not as marked")
+	// ErrWaiting means that the context's deadline came first. The same call can be repeated.
+	ErrWaiting = errors.New("still waiting")
+)
+
+// Options are a client's parts.
+type Options struct {
+	Site  *config.Config
+	Gate  config.Gate
+	Dial  func() (*bus.Bus, error) // fails while NATS is away
+	Trace events.Trace             // for the events of a plain gate
+	Log   *slog.Logger
+
+	// Progress hears what a wait of more than a moment is waiting for. It may be nil.
+	Progress func(line string)
+}
+
+// A Client marks the runs of one gate, one at a time.
+type Client struct {
+	Options
+	db       *marker.DB // of a fenced gate
+	conn     *bus.Bus
+	dialling chan dialled // nil unless a dial is under way
+}
+
+type dialled struct {
+	conn *bus.Bus
+	err  error
+}
+
+// Open begins to connect to NATS, so that this costs no time once a marker is committed.
+func Open(o Options) (c *Client, err error) {
+	c = &Client{Options: o}
+	if o.Gate.Mode == gate.Fenced {
+		if c.db, err = marker.OpenSource(o.Site, o.Gate.Source); err != nil {
+			return nil, err
+		}
+	}
+	c.dial()
+	return c, nil
+}
+
+func (c *Client) dial() {
+	result := make(chan dialled, 1)
+	c.dialling = result
+	go func() {
+		conn, err := c.Dial()
+		result <- dialled{conn, err}
+	}()
+}
+
+// bus returns the connection. After a failure, the next call dials again.
+func (c *Client) bus(ctx context.Context) (*bus.Bus, error) {
+	if c.conn != nil {
+		return c.conn, nil
+	}
+	if c.dialling == nil {
+		c.dial()
+	}
+	select {
+	case d := <-c.dialling:
+		c.conn, c.dialling = d.conn, nil
+		return d.conn, d.err
+	case <-ctx.Done():
+		return nil, errors.New("NATS has not answered")
+	}
+}
+
+// Close sends what is buffered and disconnects.
+func (c *Client) Close() {
+	if c.conn != nil {
+		c.conn.Close()
+	}
+	if result := c.dialling; result != nil {
+		go func() {
+			if d := <-result; d.err == nil {
+				d.conn.Close()
+			}
+		}()
+	}
+	if c.db != nil {
+		c.db.Close()
+	}
+}
+
+func passing(err error) bool {
+	_, settings := errors.AsType[config.Error](err)
+	return !settings && !bus.Lasting(err)
+}
+
+// retry returns the last error that says more than that time ran out.
+func (c *Client) retry(ctx context.Context, retryable func(error) bool, try func() error) error {
+	var last error
+	for delay := 50 * time.Millisecond; ; delay = min(2*delay, time.Second) {
+		err := try()
+		switch {
+		case err != nil && ctx.Err() != nil:
+			return cmp.Or(last, err)
+		case err == nil || !retryable(err):
+			return err
+		case last == nil || last.Error() != err.Error():
+			c.tell("trying again: " + err.Error())
+		}
+		if last = err; pause.For(ctx, delay) != nil {
+			return last
+		}
+	}
+}
+
+func (c *Client) tell(line string) {
+	if c.Progress != nil {
+		c.Progress(line)
+	}
+}

@@ -1,0 +1,88 @@
+package installer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/base/marker"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
+	"github.com/ebrgate/ebrgate/events"
+)
+
+// A Mark is a marker that has been committed, or an event that has been stored.
+type Mark struct {
+	Kind events.InstallKind
+	Gate events.Gate
+	Run  events.RunID
+
+	event string // on a plain gate, its id and its place in the stream
+	seq   uint64
+}
+
+func (m Mark) String() string {
+	return fmt.Sprintf("run %s: %s marked at gate %s", m.Run.Display(), status.Verbs[m.Kind], m.Gate)
+}
+
+// Answer says that a deployment did as the mark asked.
+func (m Mark) Answer(d events.Deployment) string {
+	return fmt.Sprintf("run %s: %s at deployment %s", m.Run.Display(), aims[m.Kind], d)
+}
+
+// Mark marks a run, and outlasts passing faults until ctx ends. It can be repeated.
+func (c *Client) Mark(ctx context.Context, kind events.InstallKind, run events.RunID) (Mark, error) {
+	if c.Gate.Mode == gate.Plain {
+		return c.publish(ctx, kind, run)
+	}
+	err := c.retry(ctx, marker.Retryable, func() error { return c.markOnce(ctx, kind, run) })
+	if refusal, ok := errors.AsType[*marker.Refusal](err); ok {
+		switch refusal.Rule {
+		case marker.OtherRunOpen, marker.NotStarted, marker.Contradiction, marker.RunIDUsed:
+			err = fmt.Errorf("%w: %w", ErrRejected, err)
+		case marker.InstallerBusy, marker.NoLock:
+			err = fmt.Errorf("%w to mark the run: %w", ErrWaiting, err)
+		default:
+		}
+	} else if marker.Retryable(err) || errors.Is(err, context.Canceled) {
+		err = fmt.Errorf("the marker may not have been written, and it is safe to mark again: %w", err)
+	}
+	if err == nil {
+		c.wake(ctx)
+	}
+	return Mark{Kind: kind, Gate: c.Gate.Name, Run: run}, err
+}
+
+// markOnce speaks up for a database that has gone silent, as behind a firewall.
+func (c *Client) markOnce(ctx context.Context, kind events.InstallKind, run events.RunID) error {
+	began, result := time.Now(), make(chan error, 1)
+	go func() { result <- c.db.Mark(ctx, kind, c.Gate.Name, run) }()
+	for patience := explainEvery; ; patience = remindEvery {
+		select {
+		case err := <-result:
+			if errors.Is(err, context.DeadlineExceeded) {
+				return fmt.Errorf("the source database has not answered; check it and ORACLE_DSN (%w)", err)
+			}
+			return err
+		case <-time.After(patience):
+			c.tell(fmt.Sprintf("%s: waiting for the source database to answer", time.Since(began).Round(time.Second)))
+		}
+	}
+}
+
+// glanceLimit is how long to wait for the bus where a marker can do without it.
+const glanceLimit = time.Second
+
+func (c *Client) wake(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, glanceLimit)
+	defer cancel()
+	b, err := c.bus(ctx)
+	if err == nil {
+		err = cmp.Or(b.Connected(), b.Wake(c.Gate.Name))
+	}
+	if err != nil {
+		c.Log.Warn("the marker is committed, but NATS cannot be told; the tailer will find it", "error", err)
+	}
+}

@@ -1,0 +1,74 @@
+package installer
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"time"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/events"
+)
+
+// publish gives each call an event of its own, so that a repeat is judged anew.
+func (c *Client) publish(ctx context.Context, kind events.InstallKind, run events.RunID) (Mark, error) {
+	e := events.Install{
+		ID: rand.Text(), Source: "/ebrgate/mark", Kind: kind, Time: time.Now().UTC(), Trace: c.Trace,
+		Gate: c.Gate.Name, Run: run,
+	}
+	m := Mark{Kind: kind, Gate: c.Gate.Name, Run: run, event: e.ID}
+	err := c.retry(ctx, passing, func() error {
+		b, err := c.bus(ctx)
+		if err == nil {
+			_, err = b.Announce(ctx, e)
+		}
+		if err == nil {
+			m.seq, err = b.Sequence(ctx, e)
+		}
+		return err
+	})
+	if err == nil && kind == events.Started {
+		err = c.unused(ctx, run)
+	}
+	return m, err
+}
+
+// Doomed is for a caller that will not [Client.Wait]. It reports an event that the
+// journal already shows to be rejected. A marker has been judged by the database.
+func (c *Client) Doomed(ctx context.Context, m Mark) error {
+	if c.Gate.Mode != gate.Plain {
+		return nil
+	}
+	for _, d := range c.Gate.Deployments() {
+		journal := c.conn.Journal(d, c.Gate.Name)
+		record, err := journal.Load(ctx)
+		if err != nil {
+			continue // the event is stored, and the caller may have no right to read
+		}
+		if record.State.Mode != gate.Plain {
+			return fmt.Errorf("%w: %s", ErrRejected, c.otherMode(record.State.Mode))
+		}
+		next, _ := journal.Event(ctx, record.State.Cursor)
+		if past, err := journal.Past(ctx, m.Run); err == nil {
+			if fault := foresee(m, record.State, next != nil && next.Seq == m.seq, past); fault != nil {
+				return fault
+			}
+		}
+	}
+	return nil
+}
+
+func (c *Client) otherMode(setUp gate.Mode) string {
+	return fmt.Sprintf("gate %s is set up as %s, but is %s in these settings: correct EBRGATE_MODE or the gates file", c.Gate.Name, setUp, c.Gate.Mode)
+}
+
+// unused does for a plain gate what the package does for a fenced one, as far as the caller may read outcomes.
+func (c *Client) unused(ctx context.Context, run events.RunID) error {
+	for _, d := range c.Gate.Deployments() {
+		past, _ := c.conn.Journal(d, c.Gate.Name).Past(ctx, run) // the actuator rejects it in any case
+		if end := final(past); end != nil {
+			return used(end)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,135 @@
+package setup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/service/actuator"
+	"github.com/ebrgate/ebrgate/events"
+	"github.com/ebrgate/ebrgate/gg"
+)
+
+// A Seat is one gate at one deployment, which has a journal once it has joined.
+type Seat struct {
+	Deployment events.Deployment
+	Gate       events.Gate
+}
+
+// A standing is what a seat's journal says.
+type standing struct {
+	gate.State
+	joined bool
+	busy   bool // a run is open, or an event is still to be taken
+}
+
+func (s standing) used() bool { return s.Open() || s.Last.Run != "" }
+
+// noFloorYet is a gate's floor from when its Extract is replaced until the new one
+// runs: no run that starts meanwhile, or while setup is down, can be held.
+const noFloorYet events.SCN = math.MaxInt64
+
+func (r *run) standings(ctx context.Context, plan Plan) (map[Seat]*standing, error) {
+	var seats []Seat
+	standings := map[Seat]*standing{}
+	for _, path := range plan {
+		for _, seat := range path.seats() {
+			seats, standings[seat] = append(seats, seat), &standing{}
+		}
+	}
+	if r.noStreams {
+		return standings, nil
+	}
+	return standings, each(ctx, seats, func(ctx context.Context, seat Seat) error {
+		journal := r.bus.Journal(seat.Deployment, seat.Gate)
+		record, err := journal.Load(ctx)
+		if errors.Is(err, bus.ErrNotSetUp) {
+			return nil
+		} else if err != nil {
+			return fmt.Errorf("gate %s: %w", seat.Gate, err)
+		}
+		last, err := journal.LastEvent(ctx)
+		*standings[seat] = standing{record.State, true, record.State.Open() || last != nil && last.Seq > record.State.Cursor}
+		return err
+	})
+}
+
+// amend changes a seat's state beside a running actuator, which reads again when it loses a race.
+func (r *run) amend(ctx context.Context, seat Seat, change func(*gate.State)) error {
+	journal := r.bus.Journal(seat.Deployment, seat.Gate)
+	for {
+		record, err := journal.Load(ctx)
+		if err != nil {
+			return err
+		}
+		change(&record.State)
+		if _, err = journal.Append(ctx, record.Seq, bus.Entry{State: record.State}); !errors.Is(err, bus.ErrRace) {
+			return err
+		}
+	}
+}
+
+// A renewal is a seat whose journal describes processes that are gone.
+type renewal struct {
+	Seat
+	source     Placed // the gate's Extract
+	newCapture bool   // it is new, and a fenced run that began before it would arrive in part
+}
+
+func (r *run) forget(n renewal) step {
+	return step{deployment: n.Deployment, what: fmt.Sprintf("forget the old processes of gate %s", n.Gate), take: func(ctx context.Context, _ *gg.Client) error {
+		return r.amend(ctx, n.Seat, func(s *gate.State) {
+			s.Rest, s.Tally, s.Passed, s.Barriers = gate.Mark{}, gate.Tally{}, 0, 0
+			if n.newCapture {
+				s.Floor = noFloorYet
+			}
+		})
+	}}
+}
+
+func (r *run) setFloor(n renewal) step {
+	return step{deployment: n.Deployment, what: fmt.Sprintf("admit runs to gate %s again", n.Gate), take: func(ctx context.Context, _ *gg.Client) error {
+		scn, err := r.clients[n.source.Deployment].CurrentSCN(ctx, n.source.Credentials)
+		if err != nil {
+			return err
+		}
+		return r.amend(ctx, n.Seat, func(s *gate.State) { s.Floor = events.SCN(scn) })
+	}}
+}
+
+// join gives every seat its journal and durable. One that must wait for a run to end delays no other.
+func (r *run) join(ctx context.Context, s survey) error {
+	type attempt struct {
+		gate.Spec
+		err error
+	}
+	var attempts []*attempt
+	for _, name := range r.site.Deployments {
+		for _, spec := range r.site.Specs(name) {
+			attempts = append(attempts, &attempt{Spec: spec})
+		}
+	}
+	_ = each(ctx, attempts, func(ctx context.Context, a *attempt) error {
+		seat := Seat{a.Deployment, a.Gate}
+		a.err = r.take(ctx, step{
+			deployment: a.Deployment, what: fmt.Sprintf("join gate %s as %s", a.Gate, a.Mode), routine: s.standings[seat].Mode == a.Mode,
+			take: func(ctx context.Context, client *gg.Client) error {
+				var o actuator.JoinOptions
+				if marker, ok := r.AfterMarker[seat]; ok {
+					o.AfterMarker = &marker
+				}
+				_, err := actuator.Join(ctx, r.bus, client, a.Spec, o)
+				return err
+			},
+		})
+		return nil
+	})
+	errs := []error{ctx.Err()}
+	for _, a := range attempts {
+		errs = append(errs, a.err)
+	}
+	return errors.Join(errs...)
+}

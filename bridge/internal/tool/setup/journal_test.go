@@ -1,0 +1,243 @@
+package setup_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/service/actuator"
+	"github.com/ebrgate/ebrgate/bridge/internal/service/tailer"
+	"github.com/ebrgate/ebrgate/bridge/internal/tool/setup"
+	"github.com/ebrgate/ebrgate/events"
+	"github.com/ebrgate/ebrgate/gg"
+	"github.com/ebrgate/ebrgate/gg/sim"
+)
+
+type transport func(*http.Request) (*http.Response, error)
+
+func (f transport) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
+// background runs a service until the test ends.
+func (w *world) background(run func(context.Context) error) {
+	ctx := w.t.Context()
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		if err := run(ctx); err != nil && ctx.Err() == nil {
+			w.t.Error(err)
+		}
+	}()
+	w.t.Cleanup(func() { <-done })
+}
+
+// actuate runs the real actuator, which calls afterChange once each of its changes has had its effect.
+func (w *world) actuate(afterChange func()) {
+	o, err := w.config.GoldenGateOptions("default")
+	ok(w.t, err)
+	o.Transport = transport(func(r *http.Request) (*http.Response, error) {
+		reply, err := w.RoundTrip(r)
+		w.sim.Settle()
+		if r.Method != http.MethodGet && !strings.HasSuffix(r.URL.Path, "/command") {
+			afterChange()
+		}
+		return reply, err
+	})
+	client, err := gg.New(o)
+	ok(w.t, err)
+	w.background(actuator.New(actuator.Options{
+		Specs: w.config.Specs("default"), Bus: w.nats.Connect(), GoldenGate: client, Log: slog.New(slog.DiscardHandler),
+	}).Run)
+}
+
+// marked is a world whose fenced gate is set up, with its markers on their way to the bus.
+func marked(t *testing.T) (*world, *sim.Site) {
+	w, site := blog(t)
+	dsn, err := site.DB.Listen()
+	ok(t, err)
+	w.config = load(t, "", "ORACLE_DSN="+dsn, "ORACLE_USER="+sim.BridgeUser, "ORACLE_PASSWORD="+sim.BridgePassword, "EBRGATE_POLL_IDLE=25ms")
+	w.setUp()
+	return w, site
+}
+
+func (w *world) tail() {
+	t, err := tailer.Open(w.config, w.nats.Connect(), slog.New(slog.DiscardHandler))
+	ok(w.t, err)
+	w.background(func(ctx context.Context) error {
+		defer t.Close()
+		return t.Run(ctx)
+	})
+}
+
+func (w *world) state() gate.State {
+	record, err := w.bus.Journal("default", "default").Load(w.t.Context())
+	ok(w.t, err)
+	return record.State
+}
+
+func (w *world) await(what string, done func(gate.State) bool) {
+	w.t.Helper()
+	for deadline := time.Now().Add(time.Minute); !done(w.state()); time.Sleep(2 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			w.t.Fatalf("still waiting for %s: %+v", what, w.state())
+		}
+	}
+}
+
+func (w *world) awaitHeld() {
+	w.t.Helper()
+	w.await("the hold", func(s gate.State) bool { return s.Run.Phase == gate.Held })
+}
+
+func (w *world) awaitSettled(run events.RunID) {
+	w.t.Helper()
+	w.await("the outcome", func(s gate.State) bool { return s.Last.Run == run })
+}
+
+func (w *world) announce(kind events.InstallKind, run events.RunID) {
+	_, err := w.bus.Announce(w.t.Context(), events.Install{ID: fmt.Sprint(run, kind), Source: "/test", Kind: kind, Gate: "default", Run: run})
+	ok(w.t, err)
+}
+
+func (w *world) plainRun(site *sim.Site, order int, end events.InstallKind) {
+	w.t.Helper()
+	run := events.RunID(fmt.Sprint("RUN_", order))
+	w.announce(events.Started, run)
+	w.awaitHeld()
+	w.insert(site, sim.InstallUser, order)
+	w.announce(end, run)
+	w.awaitSettled(run)
+}
+
+func TestSetupNeverRacesARebuild(t *testing.T) {
+	w, site := blog(t, "EBRGATE_MODE=plain")
+	w.setUp()
+	var runs, unfinished atomic.Int32
+	w.actuate(func() {
+		before := w.changes()
+		err := setup.Run(t.Context(), w.config, w.bus, setup.Options{Transport: w})
+		if runs.Add(1); err != nil && strings.Contains(err.Error(), "left to the actuator") {
+			unfinished.Add(1)
+		} else if err != nil && t.Context().Err() == nil {
+			t.Error(err)
+		}
+		if w.changes() != before {
+			t.Error("setup made a change")
+		}
+	})
+	w.plainRun(site, 1, events.RolledBack)
+	if runs.Load() < 5 || unfinished.Load() < 3 {
+		t.Errorf("setup ran %d times, and %d with a process missing", runs.Load(), unfinished.Load())
+	}
+	ok(t, w.changesNothing())
+	equal(t, processes(site), strings.ReplaceAll(ready, ":ei:", ":ej:"))
+	w.plainRun(site, 2, events.Completed)
+	equal(t, orders(t, site, sim.TargetTable), "2")
+}
+
+func TestAPlainGatesNewProcessesApplyNoSettledRun(t *testing.T) {
+	for name, gone := range map[string][]string{"Replicat": {"/replicats/EBRINSR"}, "both": {"/replicats/EBRINSR", "/extracts/EBRINSX"}} {
+		t.Run(name, func(t *testing.T) {
+			w, site := blog(t, "EBRGATE_MODE=plain")
+			site.Deployment.Set(func(s *sim.Switches) { s.Release19c = true }) // which does not tell of old files
+			w.setUp()
+			w.actuate(func() {})
+			w.plainRun(site, 1, events.RolledBack)
+			w.plainRun(site, 2, events.Completed)
+			remove(t, site, gone...)
+			w.setUp()
+			w.plainRun(site, 3, events.Completed)
+			equal(t, orders(t, site, sim.TargetTable), "2 3")
+		})
+	}
+}
+
+func TestAFencedGateGoesOnWithNewProcesses(t *testing.T) {
+	w, site := marked(t)
+	w.tail()
+	w.actuate(func() {})
+	for order, gone := range [][]string{nil, {"/replicats/EBRINSR"}, {"/replicats/EBRINSR", "/extracts/EBRINSX"}} {
+		remove(t, site, gone...)
+		w.setUp()
+		run := fmt.Sprint("RUN_", order)
+		w.install(site, sim.InstallUser, run, sim.Complete, func() { w.insert(site, sim.InstallUser, order) })
+		w.awaitSettled(events.RunID(run))
+	}
+	equal(t, orders(t, site, sim.TargetTable), "0 1 2")
+}
+
+func TestARunThatBeganWithoutAnExtractIsNeverHeld(t *testing.T) {
+	w, site := marked(t)
+	remove(t, site, "/replicats/EBRINSR", "/extracts/EBRINSX")
+	ok(t, site.DB.Session(sim.InstallUser).Mark(sim.Start, "A", "")) // which the bus does not know yet
+	w.insert(site, sim.InstallUser, 1)
+	site.Deployment.Inject(sim.Fault{Path: "/activeTransactions", Answer: sim.LoseRequest})
+	says(t, fmt.Sprint(w.try()), "admit runs")
+	w.setUp()
+	equal(t, w.state().Floor <= events.SCN(site.DB.SCN()), true)
+
+	w.tail()
+	w.actuate(func() {})
+	w.await("the block", gate.State.Blocked)
+	equal(t, w.state().Run.Held, false)
+
+	remove(t, site, "/replicats/EBRINSR", "/extracts/EBRINSX")
+	w.refuses("has a run in progress and its Extract EBRINSX is gone")
+}
+
+func TestAReleaseIsNotBegunAgainByANewReplicat(t *testing.T) {
+	w, site := marked(t)
+	w.tail()
+	w.actuate(func() {})
+	site.Deployment.Process("EBRINSR").AbendAfter(4, "OGG-01296", "Error mapping.")
+	w.install(site, sim.InstallUser, "A", sim.Complete, func() {
+		for order := range 4 {
+			w.insert(site, sim.InstallUser, order)
+		}
+	})
+	w.await("the block", gate.State.Blocked)
+	remove(t, site, "/replicats/EBRINSR")
+	w.refuses("would apply its first changes again")
+}
+
+func TestMovingFromPlainToFenced(t *testing.T) {
+	w, site := blog(t, "EBRGATE_MODE=plain")
+	ok(t, site.CreatePlain())
+	ok(t, w.changesNothing())
+	equal(t, fmt.Sprint(w.steps), "[join gate default as plain]")
+
+	w.config = load(t, "")
+	w.refuses("Replicat EBRINSR in deployment default lacks the rules", "set the mode to plain")
+	equal(t, w.state().Mode, gate.Plain)
+	remove(t, site, "/replicats/EBRINSR", "/extracts/EBRINSX")
+	w.setUp()
+	equal(t, w.state().Mode, gate.Fenced)
+	gateWorks(w, site, site)
+}
+
+func TestALostBusNeedsAMarker(t *testing.T) {
+	w, site := blog(t)
+	w.setUp()
+	gateWorks(w, site, site)
+	w.loseBus()
+	says(t, fmt.Sprint(w.changesNothing()), "--after-marker")
+	ok(t, w.changesNothing(func(o *setup.Options) {
+		o.AfterMarker = map[setup.Seat]uint64{{Deployment: "default", Gate: "default"}: 4}
+	}))
+	equal(t, w.state().Marker, 4)
+}
+
+func TestADryRunLeavesTheBusAlone(t *testing.T) {
+	w, _ := blog(t)
+	w.loseBus()
+	ok(t, w.changesNothing(dryRun))
+	says(t, fmt.Sprint(w.steps), "create the streams", "join gate default as fenced")
+	equal(t, errors.Is(w.bus.Verify(t.Context()), bus.ErrNotSetUp), true)
+}

@@ -1,0 +1,147 @@
+package setup
+
+import (
+	"fmt"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/events"
+	"github.com/ebrgate/ebrgate/gg"
+)
+
+// Descriptions by which a later run knows what an earlier one meant to start.
+const (
+	ours       = "Created by ebrgate setup"
+	oursToWait = "Created by ebrgate setup on a trail with history, to be started by hand"
+	oursHeld   = "Held by ebrgate: do not start it"
+)
+
+// A Plan is every path of a site, as it would be created on empty deployments.
+type Plan []Path
+
+// A Path is an Extract and the Replicats that apply its trail.
+type Path struct {
+	Gate events.Gate // empty for an app path
+	Mode gate.Mode   // of the gate
+
+	Deployment events.Deployment
+	Extract    gg.Definition
+	Logged     []string // the tables that need supplemental logging
+	Targets    []Target
+}
+
+// A Target is where a path ends in one deployment.
+type Target struct {
+	Deployment   events.Deployment
+	Replicat     gg.Definition
+	Distribution gg.Path // its name is empty in the Extract's own deployment
+}
+
+func (p Path) isApp() bool      { return p.Gate == "" }
+func (t Target) isRemote() bool { return t.Distribution.Name != "" }
+
+// NewPlan plans a site.
+func NewPlan(site *config.Config) (Plan, error) {
+	if err := site.ForSetup(); err != nil {
+		return nil, err
+	}
+	var plan Plan
+	installers := map[string][]string{}
+	for _, g := range site.Gates {
+		path, err := heldPath(g)
+		if err != nil {
+			return nil, fmt.Errorf("gate %s: %w", g.Name, err)
+		}
+		plan = append(plan, path)
+		installers[g.Source] = append(installers[g.Source], g.User)
+	}
+	for _, source := range site.Sources {
+		path, err := appPath(source.App, installers[source.Name])
+		if err != nil {
+			return nil, fmt.Errorf("source %s: %w", source.Name, err)
+		}
+		plan = append(plan, path)
+	}
+	return plan, nil
+}
+
+func appPath(app config.Path, installers []string) (Path, error) {
+	path := barePath(app)
+	var w writer
+	path.Extract.Config = w.appExtract(app, installers)
+	for i, t := range app.Targets {
+		path.Targets[i].Replicat.Config = appReplicat(t, app.Tables)
+	}
+	return path, w.err
+}
+
+func heldPath(g config.Gate) (Path, error) {
+	path := barePath(g.Path)
+	path.Gate, path.Mode = g.Name, g.Mode
+	if g.Mode == gate.Fenced {
+		path.Logged = append(path.Logged, markerTable, barrierTable)
+	}
+	var w writer
+	path.Extract.Config = w.installerExtract(g)
+	for i, t := range g.Path.Targets {
+		held := &path.Targets[i].Replicat
+		held.Config, held.Description = w.heldReplicat(g, t), oursHeld
+		held.Managed = &gg.Managed{} // explicitly off, whatever the default profile says
+	}
+	return path, w.err
+}
+
+// barePath is a path without its parameter files, whose processes keep themselves running.
+func barePath(p config.Path) Path {
+	keepRunning := &gg.Managed{AutoStart: gg.AutoStart{Enabled: true}, AutoRestart: gg.AutoRestart{Enabled: true, Delay: "30"}}
+	path := Path{
+		Deployment: p.Deployment,
+		Extract:    gg.Definition{Process: p.Extract, Credentials: p.Credentials, Trail: p.Trail, Description: ours, Managed: keepRunning},
+	}
+	for _, table := range p.Tables {
+		path.Logged = append(path.Logged, table.String())
+	}
+	for _, t := range p.Targets {
+		target := Target{Deployment: t.Deployment, Replicat: gg.Definition{
+			Process: t.Replicat, Credentials: t.Credentials, Trail: t.Trail, Description: ours, Managed: keepRunning,
+			Mode: gg.Mode{Type: gg.Nonintegrated}, CheckpointTable: t.CheckpointTable, Begin: &gg.Position{},
+		}}
+		if t.Distribution != "" {
+			target.Distribution = gg.Path{Name: t.Distribution, Description: ours, From: p.Trail, To: t.Trail, Receiver: t.Receiver}
+		}
+		path.Targets = append(path.Targets, target)
+	}
+	return path
+}
+
+// A Placed is a process's definition and the deployment that it belongs in.
+type Placed struct {
+	Deployment events.Deployment
+	gg.Definition
+}
+
+// Processes lists the plan's Extracts and Replicats, path by path.
+func (plan Plan) Processes() []Placed {
+	var all []Placed
+	for _, path := range plan {
+		all = append(all, path.processes()...)
+	}
+	return all
+}
+
+func (p Path) seats() (seats []Seat) {
+	for _, t := range p.Targets {
+		if !p.isApp() {
+			seats = append(seats, Seat{t.Deployment, p.Gate})
+		}
+	}
+	return seats
+}
+
+func (p Path) processes() []Placed {
+	all := []Placed{{p.Deployment, p.Extract}}
+	for _, t := range p.Targets {
+		all = append(all, Placed{t.Deployment, t.Replicat})
+	}
+	return all
+}

@@ -1,0 +1,160 @@
+package setup
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/events"
+	"github.com/ebrgate/ebrgate/gg"
+)
+
+// ErrRefused is in the error of a run that found a reason not to begin, and changed nothing.
+var ErrRefused = errors.New("nothing was changed")
+
+// Options adjust a [Run]. The zero value sets a site up in silence.
+type Options struct {
+	DryRun   bool
+	Replicas int // of new streams; see [bus.Bus.CreateStreams]
+
+	// AfterMarker is the way back from a lost bus; see [actuator.JoinOptions].
+	AfterMarker map[Seat]uint64
+
+	// Step hears of each change once it is made, or in a dry run of each that
+	// would be, such as "start Extract EBRAPPX in deployment north". Calls do not overlap.
+	Step func(change string)
+	Log  *slog.Logger // for warnings
+
+	StartTimeout time.Duration     // for a process to be running; two minutes if zero
+	Transport    http.RoundTripper // in place of the network
+}
+
+type run struct {
+	Options
+	site    *config.Config
+	bus     *bus.Bus
+	clients map[events.Deployment]*gg.Client
+	telling sync.Mutex
+
+	noStreams bool // when it began
+}
+
+// Run creates the streams and whatever is missing of the site's plan, starts what
+// it created but for the held Replicats, and joins each deployment to its gates.
+// It changes nothing until it has surveyed every deployment and found no obstacle.
+// A dry run may be given no bus, and then takes it to be empty.
+func Run(ctx context.Context, site *config.Config, b *bus.Bus, o Options) error {
+	plan, err := NewPlan(site)
+	if err != nil {
+		return err
+	}
+	o.StartTimeout, o.Log = cmp.Or(o.StartTimeout, 2*time.Minute), cmp.Or(o.Log, slog.New(slog.DiscardHandler))
+	r := &run{Options: o, site: site, bus: b, clients: map[events.Deployment]*gg.Client{}}
+	for _, name := range site.Deployments {
+		if r.clients[name], err = r.connect(name); err != nil {
+			return err
+		}
+		defer r.clients[name].Close()
+	}
+
+	if r.noStreams = b == nil; b != nil {
+		err := b.Verify(ctx)
+		if r.noStreams = errors.Is(err, bus.ErrNotSetUp); err != nil && !r.noStreams {
+			return err
+		}
+	}
+	s, err := r.survey(ctx, plan)
+	if err != nil {
+		return err
+	}
+	w, err := r.prepare(ctx, plan, s)
+	if err != nil {
+		return err
+	}
+	for _, warning := range w.warnings {
+		r.Log.Warn(warning)
+	}
+	if len(w.refusals) > 0 {
+		return errors.Join(append(w.refusals, ErrRefused)...)
+	}
+	if err := r.createStreams(ctx); err != nil {
+		return err
+	}
+	for _, stage := range r.stages(w) {
+		if err := each(ctx, stage, r.take); err != nil {
+			return fmt.Errorf("%w\nsetup can be run again, and goes on from here", err)
+		}
+	}
+	return errors.Join(append(w.faults, r.join(ctx, s))...)
+}
+
+func (r *run) connect(name events.Deployment) (*gg.Client, error) {
+	o, err := r.site.GoldenGateOptions(name)
+	if err != nil {
+		return nil, err
+	}
+	// Registering an Extract can outlast the limit that suits the actuator's calls.
+	o.Timeout, o.Transport = max(o.Timeout, gg.DefaultTimeout), r.Transport
+	return gg.New(o)
+}
+
+// prepare finds out what is to be done, and changes nothing.
+func (r *run) prepare(ctx context.Context, plan Plan, s survey) (work, error) {
+	w := decide(plan, s)
+	r.vetApps(plan, s, &w)
+	vetFences(plan, s, &w)
+	r.vetRoles(ctx, &w)
+	if err := r.vetAliases(ctx, &w); err != nil || len(w.refusals) > 0 {
+		return w, err
+	}
+	w.checkpoints = slices.DeleteFunc(w.checkpoints, func(t table) bool {
+		exists, err := r.clients[t.deployment].HasCheckpointTable(ctx, t.database, t.name)
+		return exists && err == nil // if it cannot be told, adding it will tell
+	})
+	return w, nil
+}
+
+func (r *run) createStreams(ctx context.Context) error {
+	if !r.noStreams {
+		return nil
+	}
+	if !r.DryRun {
+		if _, err := r.bus.CreateStreams(ctx, r.Replicas); err != nil {
+			return err
+		}
+	}
+	r.tell("create the streams")
+	return nil
+}
+
+func (r *run) take(ctx context.Context, s step) error {
+	what := s.what
+	if len(r.site.Deployments) > 1 {
+		what += " in deployment " + string(s.deployment)
+	}
+	if !r.DryRun {
+		if err := s.take(ctx, r.clients[s.deployment]); err != nil {
+			return fmt.Errorf("%s: %w", what, err)
+		}
+	}
+	if !s.routine {
+		r.tell(what)
+	}
+	return nil
+}
+
+func (r *run) tell(change string) {
+	if r.Step != nil {
+		r.telling.Lock()
+		defer r.telling.Unlock()
+		r.Step(change)
+	}
+}

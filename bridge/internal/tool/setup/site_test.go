@@ -1,0 +1,279 @@
+package setup_test
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"log/slog"
+	"maps"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
+	"github.com/ebrgate/ebrgate/bridge/internal/tool/setup"
+	"github.com/ebrgate/ebrgate/events"
+	"github.com/ebrgate/ebrgate/gg/sim"
+)
+
+// blogEnv is the published pattern's environment.
+var blogEnv = map[string]string{
+	"OGG_BASE_URL": "https://default", "OGG_USERNAME": sim.AdminUser, "OGG_PASSWORD": sim.AdminPassword,
+	"OGG_SOURCE_ALIAS": sim.Alias, "OGG_CHECKPOINT_TABLE": sim.CheckpointTable, "INSTALL_USER": sim.InstallUser,
+	"SRC_SCHEMA": sim.SourceSchema, "TGT_SCHEMA": sim.TargetSchema, "EBR_TABLE": sim.OrdersTable,
+}
+
+// load reads blogEnv with some NAME=value changes, and a gates file unless it is empty.
+func load(t testing.TB, gatesFile string, changes ...string) *config.Config {
+	t.Helper()
+	env := maps.Clone(blogEnv)
+	for _, change := range changes {
+		name, value, _ := strings.Cut(change, "=")
+		env[name] = value
+	}
+	if gatesFile != "" {
+		env["EBRGATE_CONFIG"] = filepath.Join(t.TempDir(), "gates.yaml")
+		ok(t, os.WriteFile(env["EBRGATE_CONFIG"], []byte(gatesFile), 0o600))
+	}
+	site, err := config.Load(config.NewEnv(env))
+	ok(t, err)
+	return site
+}
+
+func ok(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func equal[T comparable](t testing.TB, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Fatalf("got %v, want %v", got, want)
+	}
+}
+
+func says(t testing.TB, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Fatalf("no %q in:\n%s", part, text)
+		}
+	}
+}
+
+// A world is simulated sites, reached by their names as hosts, and a real bus.
+type world struct {
+	t      testing.TB
+	sim    *sim.World
+	sites  map[string]*sim.Site
+	nats   *bustest.Server
+	bus    *bus.Bus
+	config *config.Config
+
+	// Of the last run.
+	steps    []string
+	warnings bytes.Buffer
+}
+
+func newWorld(t testing.TB, site *config.Config) *world {
+	w := &world{t: t, sim: sim.NewWorld(sim.Options{Manual: true}), sites: map[string]*sim.Site{}, nats: bustest.Start(t), config: site}
+	t.Cleanup(w.sim.Close)
+	w.bus = w.nats.Connect()
+	for _, name := range site.Deployments {
+		added, err := w.sim.AddSite(string(name))
+		ok(t, err)
+		added.Deployment.Set(func(s *sim.Switches) { s.NeedsTrandata = true })
+		added.Deployment.AddAlias("Network", "net", nil)
+		w.sites[string(name)] = added
+	}
+	return w
+}
+
+// blog is a world of one site.
+func blog(t testing.TB, changes ...string) (*world, *sim.Site) {
+	w := newWorld(t, load(t, "", changes...))
+	return w, w.sites["default"]
+}
+
+func (w *world) RoundTrip(r *http.Request) (*http.Response, error) {
+	if strings.HasSuffix(r.URL.Path, "/info/status") {
+		w.sim.Step() // as time would
+	}
+	return w.sites[r.URL.Hostname()].Deployment.RoundTrip(r)
+}
+
+func (w *world) try(change ...func(*setup.Options)) error {
+	w.steps = nil
+	w.warnings.Reset()
+	o := setup.Options{
+		Replicas: 1, Transport: w, StartTimeout: time.Minute, Log: slog.New(slog.NewTextHandler(&w.warnings, nil)),
+		Step: func(change string) { w.steps = append(w.steps, change) },
+	}
+	for _, change := range change {
+		change(&o)
+	}
+	defer w.settle()
+	return setup.Run(w.t.Context(), w.config, w.bus, o)
+}
+
+func dryRun(o *setup.Options) { o.DryRun = true }
+
+func (w *world) setUp() {
+	w.t.Helper()
+	ok(w.t, w.try())
+}
+
+// changesNothing runs setup and returns its error, having seen that no deployment was asked for a change.
+func (w *world) changesNothing(change ...func(*setup.Options)) error {
+	w.t.Helper()
+	before := w.changes()
+	err := w.try(change...)
+	equal(w.t, w.changes(), before)
+	return err
+}
+
+func (w *world) changes() (n int) {
+	for _, site := range w.sites {
+		n += len(slices.DeleteFunc(site.Deployment.Requests(), func(r sim.Request) bool { return !r.Changes() }))
+	}
+	return n
+}
+
+func (w *world) refuses(parts ...string) {
+	w.t.Helper()
+	for _, change := range []func(*setup.Options){dryRun, func(*setup.Options) {}} {
+		says(w.t, fmt.Sprint(w.changesNothing(change)), append(parts, setup.ErrRefused.Error())...)
+	}
+}
+
+func (w *world) settle() {
+	w.t.Helper()
+	if !w.sim.Settle() {
+		w.t.Fatal("a change is going round in a loop")
+	}
+}
+
+func (w *world) exec(site *sim.Site, user, sql string, args ...sim.Value) {
+	w.t.Helper()
+	ok(w.t, site.DB.Session(user).Exec(strings.ReplaceAll(sql, "ORDERS", sim.SourceTable), args...))
+	w.settle()
+}
+
+func (w *world) insert(site *sim.Site, user string, order int) {
+	w.t.Helper()
+	w.exec(site, user, "INSERT INTO ORDERS (ORDER_ID) VALUES (:1)", order)
+}
+
+// install marks a run around some work, and returns the SCN that releases it.
+func (w *world) install(site *sim.Site, user, run string, end sim.Kind, work func()) sim.SCN {
+	w.t.Helper()
+	session := site.DB.Session(user)
+	ok(w.t, session.Mark(sim.Start, run, ""))
+	work()
+	ok(w.t, session.Mark(end, run, ""))
+	rows, err := site.DB.Session(sim.DBA).Query("SELECT SCN FROM EBRGATE.MARKER WHERE RUN_ID = :1 AND KIND = 'START'", run)
+	ok(w.t, err)
+	w.settle()
+	return sim.SCN(rows[0]["SCN"].(int64))
+}
+
+func (w *world) release(site *sim.Site, replicat string, after sim.SCN) sim.State {
+	w.t.Helper()
+	ok(w.t, site.Deployment.Process(replicat).StartAfter(after))
+	w.settle()
+	return site.Deployment.Process(replicat).State()
+}
+
+// orders spells a table's rows as "1 2=TEXT".
+func orders(t testing.TB, site *sim.Site, table string) string {
+	t.Helper()
+	rows, err := site.DB.Rows(table)
+	ok(t, err)
+	var words []string
+	for _, row := range rows {
+		word := fmt.Sprint(row["ORDER_ID"])
+		if text := row["STATUS_TEXT"]; text != nil {
+			word += fmt.Sprint("=", text)
+		}
+		words = append(words, word)
+	}
+	return strings.Join(words, " ")
+}
+
+// processes spells a deployment's processes as "NAME:trail:state".
+func processes(site *sim.Site) string {
+	var words []string
+	for _, p := range site.Deployment.Processes() {
+		words = append(words, fmt.Sprintf("%s:%s:%s", p.Name(), p.Snapshot().Trail, p.State()))
+	}
+	slices.Sort(words)
+	return strings.Join(words, " ")
+}
+
+const ready = "EBRAPPR:ea:running EBRAPPX:ea:running EBRINSR:ei:stopped EBRINSX:ei:running"
+
+func remove(t testing.TB, site *sim.Site, resources ...string) {
+	t.Helper()
+	for _, resource := range resources {
+		ok(t, site.Deployment.Do(http.MethodDelete, resource, nil))
+	}
+}
+
+// reset empties the deployments, the databases and the bus.
+func (w *world) reset() {
+	ok(w.t, w.sim.Reset())
+	for _, site := range w.sites {
+		site.Deployment.Set(func(s *sim.Switches) { s.NeedsTrandata = true })
+	}
+	// NATS removes a deleted stream's files in the background. Deleted again before
+	// that is done, the stream keeps its messages, so each round gets a server of its own.
+	w.bus.Close()
+	w.nats.Stop()
+	w.nats = bustest.Start(w.t)
+	w.loseBus()
+}
+
+func (w *world) loseBus() {
+	streams := w.nats.JetStream()
+	ok(w.t, streams.DeleteStream(w.t.Context(), events.InstallStream))
+	ok(w.t, streams.DeleteStream(w.t.Context(), events.OutcomeStream))
+	w.bus.Close()
+	w.bus = w.nats.Connect()
+}
+
+// crashing lets nothing through from the nth call that is not a GET.
+type crashing struct {
+	world      *world
+	at         int
+	tookEffect bool
+
+	mu      sync.Mutex
+	crashed bool
+}
+
+func (c *crashing) RoundTrip(r *http.Request) (*http.Response, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.crashed && r.Method != http.MethodGet {
+		c.crashed = c.at == 0
+		c.at--
+		if c.crashed && c.tookEffect {
+			if reply, err := c.world.RoundTrip(r); err == nil {
+				reply.Body.Close()
+			}
+		}
+	}
+	if c.crashed {
+		return nil, context.Canceled
+	}
+	return c.world.RoundTrip(r)
+}

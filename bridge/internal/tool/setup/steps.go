@@ -1,0 +1,154 @@
+package setup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/base/pause"
+	"github.com/ebrgate/ebrgate/events"
+	"github.com/ebrgate/ebrgate/gg"
+)
+
+const (
+	// sideBySide is kept low because each new Extract makes its database write out a dictionary.
+	sideBySide = 8
+
+	startAttempts = 3 // a start can be accepted and never happen
+)
+
+func each[T any](ctx context.Context, items []T, do func(context.Context, T) error) error {
+	// A failure stops new calls but cancels none, which would leave their effect unknown.
+	group, failed := errgroup.WithContext(ctx)
+	group.SetLimit(sideBySide)
+	for _, item := range items {
+		group.Go(func() error {
+			if err := failed.Err(); err != nil {
+				return err
+			}
+			return do(ctx, item)
+		})
+	}
+	return group.Wait()
+}
+
+// A step is one change to one deployment.
+type step struct {
+	deployment events.Deployment
+	what       string
+	routine    bool // it only confirms, so it is not reported
+	take       func(context.Context, *gg.Client) error
+}
+
+func stepsOf[T any](items []T, as func(T) step) []step {
+	steps := make([]step, len(items))
+	for i, item := range items {
+		steps[i] = as(item)
+	}
+	return steps
+}
+
+// stages are the work's steps. Those of one stage may be taken in any order.
+func (r *run) stages(w work) [][]step {
+	stages := [][]step{stepsOf(w.renewals, r.forget)}
+	// DDL on one table does not bear company.
+	for _, s := range slices.Concat(stepsOf(w.logging, addLogging), stepsOf(w.checkpoints, addCheckpointTable)) {
+		stages = append(stages, []step{s})
+	}
+	return append(stages,
+		stepsOf(w.extracts, create), stepsOf(w.distributions, createDistribution), stepsOf(w.replicats, create),
+		stepsOf(w.startExtracts, r.start), stepsOf(w.startDistributions, r.startDistribution), stepsOf(w.startReplicats, r.start),
+		stepsOf(w.floors, r.setFloor),
+	)
+}
+
+func addLogging(t table) step {
+	return step{deployment: t.deployment, what: "add supplemental logging to " + t.name, take: func(ctx context.Context, c *gg.Client) error {
+		err := c.AddLogging(ctx, t.database, t.name)
+		if err != nil && !gg.Passing(err) && (t.name == markerTable || t.name == barrierTable) {
+			return fmt.Errorf("%w; a fenced gate needs deploy/oracle/install.sql run in the source database first", err)
+		}
+		return err
+	}}
+}
+
+func addCheckpointTable(t table) step {
+	return step{deployment: t.deployment, what: "create checkpoint table " + t.name, take: func(ctx context.Context, c *gg.Client) error {
+		if err := c.AddCheckpointTable(ctx, t.database, t.name); !errors.Is(err, gg.ErrExists) {
+			return err
+		}
+		return nil
+	}}
+}
+
+func create(p Placed) step {
+	return step{deployment: p.Deployment, what: fmt.Sprintf("create %s on trail %s", p.Process, p.Trail.Name), take: func(ctx context.Context, c *gg.Client) error {
+		return c.Create(ctx, p.Definition)
+	}}
+}
+
+func createDistribution(d distribution) step {
+	return step{deployment: d.deployment, what: "create distribution path " + d.Name, take: func(ctx context.Context, c *gg.Client) error {
+		return c.CreatePath(ctx, d.Path)
+	}}
+}
+
+func (r *run) start(p Placed) step {
+	return step{deployment: p.Deployment, what: fmt.Sprintf("start %s", p.Process), take: func(ctx context.Context, c *gg.Client) error {
+		err := r.startAndWait(ctx, func() error { return c.Start(ctx, p.Process) }, func() (gg.State, error) {
+			status, err := c.Status(ctx, p.Process)
+			return status.State, err
+		})
+		if errors.Is(err, errNotRunning) {
+			life, _ := c.LastLife(ctx, p.Process) // only to explain
+			if len(life.Errors) > 0 {
+				return fmt.Errorf("%w: %s", err, strings.Join(life.Errors, "; "))
+			}
+		}
+		return err
+	}}
+}
+
+func (r *run) startDistribution(d distribution) step {
+	return step{deployment: d.deployment, what: "start distribution path " + d.Name, take: func(ctx context.Context, c *gg.Client) error {
+		return r.startAndWait(ctx, func() error { return c.StartPath(ctx, d.Name) }, func() (gg.State, error) {
+			path, err := c.Path(ctx, d.Name)
+			return path.State, err
+		})
+	}}
+}
+
+var errNotRunning = errors.New("it is not running")
+
+// startAndWait starts something and looks, less and less often, until it runs or has failed.
+func (r *run) startAndWait(ctx context.Context, start func() error, look func() (gg.State, error)) error {
+	state := gg.Stopped
+	for range startAttempts {
+		if state == gg.Stopped {
+			if err := start(); err != nil {
+				return err
+			}
+		}
+		deadline := time.Now().Add(r.StartTimeout / startAttempts)
+		for delay := time.Millisecond; time.Now().Before(deadline); delay = min(2*delay, time.Second) {
+			var err error
+			switch state, err = look(); {
+			case err != nil && !gg.Passing(err):
+				return err
+			case state == gg.Running:
+				return nil
+			case state.Down() && state != gg.Stopped:
+				return fmt.Errorf("%w but %s", errNotRunning, state)
+			}
+			if err := pause.For(ctx, delay); err != nil {
+				return err
+			}
+		}
+	}
+	return fmt.Errorf("%w after %s", errNotRunning, r.StartTimeout)
+}

@@ -1,0 +1,248 @@
+package setup
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/events"
+	"github.com/ebrgate/ebrgate/gg"
+	"github.com/ebrgate/ebrgate/gg/prm"
+)
+
+// work is what a plan still needs, in the order in which it is done. All is
+// created before anything starts, so a crash leaves no trail growing unread.
+type work struct {
+	renewals             []renewal
+	logging, checkpoints []table
+	extracts             []Placed
+	distributions        []distribution
+	replicats            []Placed
+
+	startExtracts      []Placed
+	startDistributions []distribution
+	startReplicats     []Placed
+	floors             []renewal
+
+	warnings []string
+	refusals []error // with one of these, nothing is done
+	faults   []error // what setup may not mend, and cannot call done
+}
+
+type table struct {
+	deployment events.Deployment
+	database   gg.Credentials
+	name       string
+}
+
+type distribution struct {
+	deployment events.Deployment
+	gg.Path
+}
+
+// A decider compares a plan with a survey. It does no I/O.
+type decider struct {
+	work
+	survey
+	taken map[events.Deployment][]gg.Trail // trails in use or planned
+}
+
+func decide(plan Plan, s survey) work {
+	d := decider{survey: s, taken: map[events.Deployment][]gg.Trail{}}
+	for name, deployment := range s.deployments {
+		d.taken[name] = slices.Clone(deployment.used)
+	}
+	for _, p := range plan.Processes() {
+		d.taken[p.Deployment] = append(d.taken[p.Deployment], p.Trail)
+	}
+	for _, path := range plan {
+		d.path(path)
+	}
+	d.logging, d.checkpoints = distinct(d.logging), distinct(d.checkpoints)
+	return d.work
+}
+
+func (w *work) warn(format string, args ...any) {
+	w.warnings = append(w.warnings, fmt.Sprintf(format, args...))
+}
+
+func (w *work) refuse(format string, args ...any) {
+	w.refusals = append(w.refusals, fmt.Errorf(format, args...))
+}
+
+func (d *decider) path(p Path) {
+	busy := d.anySeat(p, func(s standing) bool { return s.busy })
+	extract := d.process(p.Deployment, p.Extract.Process)
+	switch {
+	case p.Mode == gate.Plain && d.process(p.Deployment, p.Targets[0].Replicat.Process).hasBarrierRule():
+		d.refuse("gate %s is plain in the settings, but %s has a fenced gate's rules; set the mode to fenced, or delete the gate's Extract and Replicat while it is idle and run setup again", p.Gate, p.Targets[0].Replicat.Process)
+		return
+	case busy && p.Mode == gate.Plain: // A rebuild deletes, creates and starts these itself.
+		if d.lacks(p) {
+			d.faults = append(d.faults, fmt.Errorf("gate %s lacks a process in the middle of a run, which is left to the actuator; run setup again when `ebrgate status` shows the gate idle", p.Gate))
+		}
+		return
+	case busy && extract == nil:
+		d.refuse("gate %s has a run in progress and its %s is gone; a new one would miss that run's changes, so settle the run first", p.Gate, p.Extract.Process)
+		return
+	case extract == nil:
+		p = d.newExtract(p)
+	default:
+		p.Extract.Trail = extract.Trail // a rebuild may have moved it on
+		d.keepRunning(Placed{p.Deployment, p.Extract}, extract, &d.startExtracts)
+	}
+	for _, t := range p.Targets {
+		trail := p.Extract.Trail
+		if t.isRemote() {
+			trail = d.distribution(p, t)
+		}
+		d.replicat(p, t, trail)
+		d.renew(p, t, extract == nil)
+	}
+}
+
+// renew keeps a journal that exists in step with the processes that are created under it.
+func (d *decider) renew(p Path, t Target, newExtract bool) {
+	n := renewal{Seat{t.Deployment, p.Gate}, Placed{p.Deployment, p.Extract}, newExtract && p.Mode == gate.Fenced}
+	standing := d.standings[n.Seat]
+	if p.isApp() || !standing.joined {
+		return
+	}
+	if newExtract || d.process(t.Deployment, t.Replicat.Process) == nil {
+		d.renewals = append(d.renewals, n)
+	}
+	if n.newCapture || standing.Floor == noFloorYet {
+		d.floors = append(d.floors, n)
+	}
+}
+
+// newExtract plans an Extract, on a trail in which no reader could meet old records.
+func (d *decider) newExtract(p Path) Path {
+	for _, t := range p.Targets {
+		if reader := d.process(t.Deployment, t.Replicat.Process); reader != nil && (!reader.neverRan() || d.anySeat(p, standing.used)) {
+			d.refuse("%s is gone, and %s keeps a place in its old trail; delete that Replicat too, then run setup again", p.Extract.Process, reader.Process)
+			return p
+		}
+	}
+	if trail := p.Extract.Trail.Name; d.deployments[p.Deployment].written[trail] {
+		if err := d.moveToFreshTrail(&p); err != nil {
+			d.refuse("trail %s in deployment %s has old files or another Extract, so %s cannot write to it: %w", trail, p.Deployment, p.Extract.Process, err)
+			return p
+		}
+		d.warn("trail %s has old files or another Extract, so gate %s takes trail %s", trail, p.Gate, p.Extract.Trail.Name)
+	}
+	for _, name := range p.Logged {
+		d.logging = append(d.logging, table{p.Deployment, p.Extract.Credentials, name})
+	}
+	d.extracts = append(d.extracts, Placed{p.Deployment, p.Extract})
+	d.startExtracts = append(d.startExtracts, Placed{p.Deployment, p.Extract})
+	return p
+}
+
+func (d *decider) moveToFreshTrail(p *Path) (err error) {
+	if p.isApp() || slices.ContainsFunc(p.Targets, func(t Target) bool { return d.process(t.Deployment, t.Replicat.Process) != nil }) {
+		return errors.New("name another trail in the settings, or purge this one")
+	}
+	name, ok := gate.NextTrail(p.Extract.Trail.Name, d.taken[p.Deployment])
+	if !ok {
+		return errors.New("every other name is taken too; purge the trails of discarded runs")
+	}
+	p.Extract.Trail.Name = name
+	d.taken[p.Deployment] = append(d.taken[p.Deployment], p.Extract.Trail)
+	p.Extract.Config, err = prm.WithTrail(p.Extract.Config, name)
+	return err
+}
+
+// keepRunning starts a process that an earlier setup created and did not get to start. Any other is its owner's.
+func (d *decider) keepRunning(want Placed, have *process, starts *[]Placed) {
+	switch {
+	case !have.State.Down():
+	case have.neverRan() && have.Description == ours:
+		*starts = append(*starts, want)
+	case have.State == gg.Stopped:
+		d.warn("%s in deployment %s is stopped, and setup leaves it so; start it before the next run", want.Process, want.Deployment)
+	default:
+		d.faults = append(d.faults, fmt.Errorf("%s in deployment %s is %s; read its report, then start it", want.Process, want.Deployment, have.State))
+	}
+}
+
+// distribution plans the path to a remote target, and returns the trail that it fills.
+func (d *decider) distribution(p Path, t Target) gg.Trail {
+	want := distribution{p.Deployment, t.Distribution}
+	want.From = p.Extract.Trail
+	have := d.deployments[p.Deployment].paths[want.Name]
+	reader := d.process(t.Deployment, t.Replicat.Process)
+	unread := reader == nil || reader.neverRan()
+	switch {
+	case have == nil && (!unread || d.deployments[t.Deployment].written[want.To.Name]):
+		d.refuse("trail %s in deployment %s is not empty, so a new distribution path %s would repeat or mix records; name another trail, with a new Replicat", want.To.Name, t.Deployment, want.Name)
+	case have == nil:
+		d.distributions = append(d.distributions, want)
+		d.startDistributions = append(d.startDistributions, want)
+	case have.From.Name != want.From.Name || have.To.Name != want.To.Name:
+		d.refuse("distribution path %s in deployment %s carries trail %s to %s, not %s to %s; correct the settings, or delete that path", want.Name, p.Deployment, have.From.Name, have.To.Name, want.From.Name, want.To.Name)
+	case have.State == gg.Stopped && have.Description == ours && unread:
+		d.startDistributions = append(d.startDistributions, want)
+	case have.State != gg.Running && have.State != gg.Starting:
+		d.warn("distribution path %s in deployment %s is %s, and setup leaves it so; start it before the next run", want.Name, p.Deployment, have.State)
+	}
+	return want.To
+}
+
+func (d *decider) replicat(p Path, t Target, trail gg.Trail) {
+	want := Placed{t.Deployment, t.Replicat}
+	want.Trail = trail
+	if have := d.process(t.Deployment, want.Process); have != nil {
+		if have.Trail.Name != "" && have.Trail.Name != trail.Name {
+			d.refuse("%s in deployment %s reads trail %s, but the changes of %s arrive in %s; correct the settings, or delete that Replicat", want.Process, t.Deployment, have.Trail.Name, p.Extract.Process, trail.Name)
+		} else if p.isApp() {
+			d.keepRunning(want, have, &d.startReplicats)
+		}
+		return
+	}
+	if s := d.standings[Seat{t.Deployment, p.Gate}]; !p.isApp() && s.Run.Judged.Known {
+		d.refuse("%s in deployment %s is gone in the middle of the release of run %s, and a new one would apply its first changes again; bring the target in line with the source, `ebrgate resolve settled`, and run setup again", want.Process, t.Deployment, s.Run.ID.Display())
+		return
+	}
+	extract := d.process(p.Deployment, p.Extract.Process)
+	switch {
+	case p.isApp() && extract != nil && extract.history:
+		// Only the DBA knows how much of that history the target already has.
+		want.Description, want.Managed = oursToWait, &gg.Managed{}
+		d.warn("%s in deployment %s is left stopped, as its trail may hold changes that the target has; start it AFTERCSN the SCN of the target's copy, or plainly if the target has none of them", want.Process, t.Deployment)
+	case p.isApp():
+		d.startReplicats = append(d.startReplicats, want)
+	case p.Mode == gate.Plain && (extract != nil && !extract.neverRan() || !d.deployments[p.Deployment].filesKnown):
+		want.Begin = nil // The trail may hold old runs, and has no barriers to keep them back.
+	}
+	if want.CheckpointTable != "" {
+		d.checkpoints = append(d.checkpoints, table{t.Deployment, want.Credentials, want.CheckpointTable})
+	}
+	d.replicats = append(d.replicats, want)
+}
+
+// hasBarrierRule tells a fenced gate's Replicat. A plain release would abend at its first barrier.
+func (p *process) hasBarrierRule() bool {
+	if p == nil {
+		return false
+	}
+	for _, file := range p.Obeyed {
+		if barrierRule.Match(file.Text) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(p.Config, barrierRule.MatchString)
+}
+
+var barrierRule = regexp.MustCompile(`(?im)^\s*TABLE\s+\S*EBRGATE"?\."?BARRIER\b`)
+
+func distinct[T comparable](items []T) []T {
+	seen := map[T]bool{}
+	return slices.DeleteFunc(items, func(item T) bool {
+		again := seen[item]
+		seen[item] = true
+		return again
+	})
+}

@@ -1,0 +1,110 @@
+package status
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/events"
+)
+
+// ErrNoSuchGate means that a filter selects no journal.
+var ErrNoSuchGate = errors.New("no such gate and deployment are set up on this bus: `ebrgate status` lists them")
+
+// ErrChanged means that the gate is no longer as it was shown.
+var ErrChanged = errors.New("the gate has changed since it was shown, so nothing was recorded: look at it again")
+
+// Choose picks the journal that an operator means: the only one, or the only one that is blocked.
+// A run, if given, must be its open one.
+func Choose(all []Facts, run events.RunID, action events.Action) (Facts, error) {
+	if run != "" {
+		if all = slices.DeleteFunc(slices.Clone(all), func(f Facts) bool { return f.Record.State.Run.ID != run }); len(all) == 0 {
+			return Facts{}, fmt.Errorf("run %s is not open there: `ebrgate status` shows those that are", run.Display())
+		}
+	}
+	blocked := slices.DeleteFunc(slices.Clone(all), func(f Facts) bool { return !f.Record.State.Blocked() || f.Record.Retired })
+	switch {
+	case len(all) == 0:
+		return Facts{}, ErrNoSuchGate
+	case len(all) == 1:
+		return all[0], all[0].Err
+	case len(blocked) == 1 && action != bus.Retire:
+		return blocked[0], nil
+	}
+	return Facts{}, fmt.Errorf("%d gates match, of which %d are blocked: give --gate and --deployment, as `ebrgate status` shows them", len(all), len(blocked))
+}
+
+// A Request is an operator's decision on a gate as it was shown.
+type Request struct {
+	Shown Facts
+	events.Resolution
+	As events.OutcomeKind // how a run that was settled by hand ended
+}
+
+// Effect says what would happen to the data, or why the request is refused.
+func (r Request) Effect() (string, error) {
+	after, err := r.apply(r.Shown.Record.State)
+	if err != nil {
+		return "", err
+	}
+	if r.Action == bus.Retire {
+		return fmt.Sprintf("Installers no longer wait for deployment %s, unless their settings name it. Nothing is applied or removed. "+
+			"An actuator that serves the gate there again takes up every run since.", r.Shown.Deployment), nil
+	}
+	ways := gate.WaysOut(r.Shown.Record.State)
+	effect := ways[slices.IndexFunc(ways, func(w gate.WayOut) bool { return w.Action == r.Action })].Effect
+	if after.Run.ByHand != "" {
+		effect += fmt.Sprintf(" Run %s is published as %s.", after.Run.ID.Display(), after.Run.ByHand)
+	}
+	return effect, nil
+}
+
+func (r Request) apply(s gate.State) (gate.State, error) {
+	switch {
+	case r.Action != bus.Retire:
+		return gate.Resolve(s, r.Resolution, r.As, time.Now().UTC())
+	case r.Shown.Record.Retired:
+		return s, errors.New("the deployment is already retired from this gate")
+	case r.As != "":
+		return s, errors.New("retire takes no outcome")
+	case strings.TrimSpace(r.Reason) == "" || max(len(r.Reason), len(r.By)) > events.MaxTextLength:
+		return s, fmt.Errorf("retire needs a reason, of at most %d bytes", events.MaxTextLength)
+	}
+	return s, nil
+}
+
+// Record appends the decision to the journal, provided that it still means what was shown.
+func (r Request) Record(ctx context.Context, b *bus.Bus) error {
+	journal, record := b.Journal(r.Shown.Deployment, r.Shown.Gate), r.Shown.Record
+	for {
+		before := record.State
+		after, err := r.apply(before)
+		if err != nil {
+			return err
+		}
+		ruling := &bus.Ruling{Resolution: r.Resolution, Run: before.Run.ID, Cause: before.Block.Cause}
+		_, err = journal.Append(ctx, record.Seq, bus.Entry{State: after, Ruling: ruling})
+		if err != nil && !errors.Is(err, bus.ErrRace) && !bus.Lasting(err) {
+			return fmt.Errorf("%w; `ebrgate history` shows whether it was recorded", err)
+		}
+		if !errors.Is(err, bus.ErrRace) {
+			return err
+		}
+		if record, err = journal.Load(ctx); err != nil || !reflect.DeepEqual(grounds(record.State), grounds(before)) {
+			return cmp.Or(err, ErrChanged)
+		}
+	}
+}
+
+// grounds leaves out what an actuator notes in passing, which bears on no decision.
+func grounds(s gate.State) gate.State {
+	s.Owner, s.Waiting, s.Outcomes, s.Tally, s.Block.Told, s.Run.Progress = "", "", 0, gate.Tally{}, false, gate.Progress{}
+	return s
+}

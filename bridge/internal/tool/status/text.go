@@ -1,0 +1,126 @@
+package status
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/terminal"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/events"
+)
+
+// Print writes a table of the gates, and under it whatever more there is to say of each.
+func Print(w io.Writer, views []View, now time.Time) error {
+	var out strings.Builder
+	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "GATE\tDEPLOYMENT\tMODE\tSTATE\tRUN\tFOR\tACTUATOR\tLAST RUN")
+	for _, v := range views {
+		actuator, last := "none", "-"
+		if v.Actuator {
+			actuator = "alive"
+		}
+		if v.Last.Run != "" {
+			last = v.Last.Run.Display() + " " + v.Last.Result()
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n",
+			v.Gate, v.Deployment, cmp.Or(v.Mode, "-"), v.State, display(v.Run), age(v.Since, now), actuator, last)
+	}
+	_ = table.Flush() // into memory
+	for _, v := range views {
+		if notes := append(v.notes(), stepLines(v.Next)...); len(notes) > 0 {
+			fmt.Fprintf(&out, "\ngate %s at deployment %s\n%s", v.Gate, v.Deployment, indent(notes))
+		}
+	}
+	_, err := io.WriteString(w, terminal.Lines(out.String()))
+	return err
+}
+
+func display(run events.RunID) string {
+	if run == "" {
+		return "-"
+	}
+	return run.Display()
+}
+
+func age(since, now time.Time) string {
+	if since.IsZero() {
+		return "-"
+	}
+	return max(now.Sub(since), 0).Round(time.Second).String()
+}
+
+func (v View) notes() (lines []string) {
+	if v.Block != nil {
+		lines = problemLines("blocked", *v.Block)
+	}
+	for _, p := range v.Alerts {
+		if v.Block == nil || p.Reason != v.Block.Reason {
+			lines = append(lines, problemLines("alert", p)...)
+		}
+	}
+	if v.Waiting != "" {
+		lines = append(lines, "waiting for "+v.Waiting)
+	}
+	if v.Position != nil {
+		lines = append(lines, "at trail position "+v.Position.String())
+	}
+	if q := v.Queued; q != nil {
+		lines = append(lines, fmt.Sprintf("not yet taken: run %s %s", display(q.Run), cmp.Or(q.Kind, "(malformed)")))
+	}
+	return lines
+}
+
+func problemLines(what string, p gate.Problem) []string {
+	lines := []string{fmt.Sprintf("%s (%s): %s", what, p.Cause, p.Reason)}
+	for _, line := range p.Detail {
+		lines = append(lines, "  "+line)
+	}
+	return append(lines, "  what to do: docs/runbook.md#"+string(p.Cause))
+}
+
+// stepLines lists commands, each with its effect.
+func stepLines(steps []Step) (lines []string) {
+	lead := "next: "
+	for _, step := range steps {
+		lines, lead = append(lines, lead+step.Command, "      "+step.Effect), "or:   "
+	}
+	return lines
+}
+
+// indent sets lines in under a heading. None can pass for a line of its own.
+func indent(lines []string) string {
+	var out strings.Builder
+	for _, line := range lines {
+		out.WriteString("  " + terminal.Text(line) + "\n")
+	}
+	return out.String()
+}
+
+// Describe is an outcome or a ruling as lines of history.
+func Describe(c bus.Change) string {
+	var what, note string
+	var run events.RunID
+	var detail []string
+	switch o, r := c.Outcome, c.Ruling; {
+	case r != nil:
+		what, run, note = "resolved", r.Run, fmt.Sprintf("%s by %s: %s", r.Action, r.By, r.Reason)
+		if r.Cause != "" {
+			note += fmt.Sprintf(" (it was blocked: %s)", r.Cause)
+		}
+	case o.Ended:
+		what, run, note = string(o.Kind), o.Run, fmt.Sprintf("ended (%s)", o.Cause)
+	case o.Cause != "":
+		what, run, note, detail = string(o.Kind), o.Run, fmt.Sprintf("(%s) %s", o.Cause, o.Reason), o.Detail
+	case o.Partial:
+		what, run, note = string(o.Kind), o.Run, "in part: an operator skipped the rest"
+	default:
+		what, run = string(o.Kind), o.Run
+	}
+	line := fmt.Sprintf("%s  %s  %s  %-9s  %s  %s", c.Time.UTC().Format(time.RFC3339), c.Gate, c.Deployment, what, display(run), note)
+	return terminal.Text(strings.TrimSpace(line)) + "\n" + indent(detail)
+}

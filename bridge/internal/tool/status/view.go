@@ -1,0 +1,130 @@
+// Package status is what an operator sees of the gates, and what an operator can
+// do about a blocked one. It needs only the bus.
+package status
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/events"
+	"github.com/ebrgate/ebrgate/gg"
+)
+
+// A State is a gate's condition in one word: one of these, or the [gate.Phase] of its open run.
+type State string
+
+// The states that are not phases.
+const (
+	Idle       State = "idle"
+	Blocked    State = "blocked"
+	Retired    State = "retired"
+	Unreadable State = "unreadable" // its journal; Waiting says why
+)
+
+// A View is one gate at one deployment. Its JSON is what `status --json` prints.
+// Its text comes from events and from GoldenGate, so escape it for its medium.
+type View struct {
+	Gate       events.Gate       `json:"gate"`
+	Deployment events.Deployment `json:"deployment"`
+	Mode       gate.Mode         `json:"mode,omitempty"`
+	State      State             `json:"state"`
+	Since      time.Time         `json:"since,omitzero"`
+	Actuator   bool              `json:"actuator"` // one of this deployment is alive
+
+	Run      events.RunID  `json:"run,omitempty"`
+	Phase    gate.Phase    `json:"phase,omitempty"` // also while it is blocked
+	Window   events.Window `json:"window,omitzero"`
+	Waiting  string        `json:"waiting,omitempty"`  // completes "waiting for ..."
+	Position *gg.Position  `json:"position,omitempty"` // that a long release has reached
+
+	Block  *gate.Problem  `json:"block,omitempty"`
+	Alerts []gate.Problem `json:"alerts,omitempty"`
+	Queued *Queued        `json:"queued,omitempty"`
+	Last   gate.Settled   `json:"last,omitzero"`
+	Next   []Step         `json:"next,omitempty"` // the usual one first
+}
+
+// Stuck reports whether the gate goes nowhere as it stands.
+func (v View) Stuck() bool { return v.State == Blocked || v.State == Unreadable }
+
+// Queued is the next install event, which the deployment has yet to take.
+type Queued struct {
+	Kind events.InstallKind `json:"kind,omitempty"` // empty if it is malformed
+	Run  events.RunID       `json:"run,omitempty"`
+}
+
+// Facts are what a [View] is made from.
+type Facts struct {
+	Deployment events.Deployment
+	Gate       events.Gate
+	Record     bus.Record
+	Err        error // why there is no record
+	Queued     *Queued
+	Actuator   bool
+}
+
+// View is pure, so that a live page can make one from each [bus.Change].
+func (f Facts) View() View {
+	v := View{Gate: f.Gate, Deployment: f.Deployment, Actuator: f.Actuator}
+	if f.Err != nil {
+		v.State, v.Waiting = Unreadable, "a person: "+f.Err.Error()
+		return v
+	}
+	s := f.Record.State
+	v.Mode, v.Run, v.Phase, v.Window, v.Last = s.Mode, s.Run.ID, s.Run.Phase, s.Run.Window, s.Last
+	if f.Record.Retired {
+		v.State, v.Since = Retired, f.Record.Time
+		return v
+	}
+	v.Alerts, v.Queued, v.Waiting, v.Next = s.Alerts, f.Queued, f.waiting(), f.next()
+	switch {
+	case s.Blocked():
+		v.State, v.Since, v.Block = Blocked, s.Block.Since, &s.Block.Problem
+	case s.Open():
+		v.State, v.Since = State(s.Run.Phase), s.Run.Since
+	default:
+		v.State, v.Since = Idle, cmp.Or(s.Last.At, s.Joined)
+	}
+	if !s.Run.Progress.At.IsZero() {
+		v.Position = &s.Run.Progress.Position
+	}
+	return v
+}
+
+// stalled reports whether there is work, and no actuator to do it.
+func (f Facts) stalled() bool {
+	s := f.Record.State
+	return !f.Actuator && (f.Queued != nil || s.Blocked() || s.Open() && s.Run.Phase != gate.Held)
+}
+
+func (f Facts) waiting() string {
+	switch s := f.Record.State; {
+	case s.Block.Sticky:
+		return "an operator"
+	case f.stalled():
+		return "an actuator: none is running"
+	case wantsRollback(s):
+		return "the run to be rolled back, or an operator"
+	case s.Block.Cause == events.BeforeCapture:
+		return "an operator"
+	case s.Blocked():
+		return "the cause to be removed; it then goes on by itself"
+	case s.Waiting == "" && s.Run.Phase == gate.Held && f.Queued == nil:
+		return "the run's complete or rollback marker"
+	default:
+		return s.Waiting
+	}
+}
+
+// Compare puts first the gates that need a person, and otherwise orders by name.
+func Compare(a, b View) int {
+	rank := func(v View) int {
+		if v.Stuck() {
+			return 0
+		}
+		return 1
+	}
+	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.Gate, b.Gate), cmp.Compare(a.Deployment, b.Deployment))
+}

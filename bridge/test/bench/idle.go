@@ -1,0 +1,42 @@
+package main
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/gg/sim"
+)
+
+// callsPerWatch is the stated bound for one gate in one watch interval.
+const callsPerWatch = 6
+
+func measureIdle(size sizes) []row {
+	s := newStage(size.idleGates)
+	defer s.close()
+	outcomes := s.ours()
+	// The shipped tailer, on the simulator's database, is a larger program than the one for PostgreSQL.
+	services := processes{start(s.ebrgate("tailer")), start(s.ebrgate("actuator"))}
+	defer services.stop()
+	runs := s.begin(s.gates...)
+	outcomes.await("held", runs...)
+	outcomes.await("released", s.end(sim.Complete, runs...)...)
+
+	time.Sleep(size.idle / 6) // past the look that follows a release
+	before := len(s.Deployment.Requests())
+	window := 2 * size.idle
+	loads := services.load(window)
+	calls := float64(len(s.Deployment.Requests())-before) / window.Minutes()
+	site := must(config.Load(config.NewEnv(s.Env())))
+	bound := float64(callsPerWatch*size.idleGates) / site.WatchInterval.Minutes()
+
+	var rows []row
+	for i, name := range []string{"tailer", "actuator"} {
+		memory, mapped := services[i].memory()
+		rows = append(rows, row{
+			fmt.Sprintf("Idle with %d gates: the %s", size.idleGates, name), fmt.Sprintf("%.2f%% of a core, %.1f MiB (%.1f of them the binary's pages)", loads[i], memory, mapped),
+			"", "under 1% and 50 MiB", loads[i] < 1 && memory < 50,
+		})
+	}
+	return append(rows, row{"… and calls to GoldenGate", fmt.Sprintf("%.0f a minute", calls), "", fmt.Sprintf("the stated bound, %.0f", bound), calls <= bound})
+}

@@ -1,0 +1,235 @@
+// Package nats_test starts real servers from the files in this directory, and
+// runs ebrgate's own code as each of their users.
+package nats_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/service/ingress"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
+	"github.com/ebrgate/ebrgate/bridge/internal/tool/installer"
+	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
+	"github.com/ebrgate/ebrgate/events"
+	"github.com/ebrgate/ebrgate/gg/sim"
+)
+
+// The parts share one site, and each leaves its gates idle.
+func TestTheShippedFiles(t *testing.T) {
+	s := startSite(t)
+	for _, at := range []struct{ name, url string }{{"hub", s.hub}, {"leaf", s.leaf}} {
+		t.Run(at.name, func(t *testing.T) {
+			s.serve(t, at.url)
+			for _, part := range []struct {
+				name string
+				test func(*site, *testing.T, string)
+			}{
+				{"operator marks", (*site).operatorMarks},
+				{"operator resolves", (*site).operatorResolves},
+				{"publisher drives its gate", (*site).publisherDrivesItsGate},
+				{"tailer takes events over HTTP", (*site).tailerTakesEvents},
+				{"viewer and operator read", (*site).viewerAndOperatorRead},
+				{"subscriber reads outcomes", (*site).subscriberReadsOutcomes},
+			} {
+				t.Run(part.name, func(t *testing.T) { part.test(s, t, at.url) })
+			}
+		})
+		t.Run(at.name+" refuses", func(t *testing.T) { s.refuses(t, at.url) })
+		t.Run(at.name+" confines replies", func(t *testing.T) { s.confinesReplies(t, at.url) })
+	}
+	t.Run("a subscriber's consumer cannot reach the plan", s.hidesThePlan)
+	t.Run("a denial says so", s.denialSaysSo)
+	t.Run("a region cannot change a stream", s.regionCannotChangeStreams)
+	t.Run("logins", s.logins)
+	t.Run("services refuse an unsafe stream", s.refusesUnsafeStream)
+	t.Run("services halt on a recreated stream", s.haltsOnRecreatedStream)
+}
+
+func runID(t *testing.T, what any) events.RunID { return events.RunID(fmt.Sprint(t.Name(), "/", what)) }
+
+func (s *site) operatorMarks(t *testing.T, url string) {
+	for _, g := range []events.Gate{"crew", "default"} {
+		for _, end := range []events.InstallKind{events.RolledBack, events.Completed} {
+			run := runID(t, string(g)+string(end))
+			ok(t, s.mark(t, url, g, events.Started, run))
+			s.write(t, g, run)
+			ok(t, s.mark(t, url, g, end, run))
+			s.wantAtTarget(t, run, end == events.Completed)
+		}
+	}
+}
+
+func (s *site) operatorResolves(t *testing.T, url string) {
+	run := runID(t, 1)
+	ok(t, s.mark(t, url, "crew", events.Started, run))
+	s.write(t, "crew", run)
+	s.sandbox.Deployment.Process("CREWR").AbendAfter(0, "OGG-01296", "Error mapping")
+	if err := s.mark(t, url, "crew", events.Completed, run); !errors.Is(err, installer.ErrBlocked) {
+		t.Fatalf("got %v, want a block", err)
+	}
+	b := s.dial(t, url, bustest.Operator)
+	shown := must(status.Load(t.Context(), b.Journal("default", "crew")))
+	ok(t, status.Request{Shown: shown, Resolution: events.Resolution{Action: events.Retry, By: "dba", Reason: "mended"}}.Record(t.Context(), b))
+	ok(t, s.mark(t, url, "crew", events.Completed, run))
+	s.wantAtTarget(t, run, true)
+}
+
+func event(g events.Gate, kind events.InstallKind, run events.RunID) events.Install {
+	return events.Install{ID: string(kind) + string(run), Source: "/ems", Kind: kind, Gate: g, Run: run}
+}
+
+// drive takes a run through the plain gate, following it as the gate's publisher.
+func (s *site) drive(t *testing.T, url string, send func(events.Install)) {
+	run := runID(t, 1)
+	filter := events.OutcomeFilter{Gate: "default", Run: run}
+	next := follow(t, s.JetStream(url, bustest.Publisher), filter)
+	send(event("default", events.Started, run))
+	held := next()
+	s.write(t, "default", run)
+	send(event("default", events.Completed, run))
+	if end := next(); held.Kind != events.Held || end.Kind != events.Released {
+		t.Errorf("the outcomes are %+v and %+v", held, end)
+	}
+	s.wantAtTarget(t, run, true)
+}
+
+func follow(t *testing.T, js jetstream.JetStream, filter events.OutcomeFilter) (next func() events.Outcome) {
+	consumer := must(js.OrderedConsumer(deadline(t), events.OutcomeStream, jetstream.OrderedConsumerConfig{FilterSubjects: []string{filter.Subject()}}))
+	messages := must(consumer.Messages())
+	t.Cleanup(messages.Stop)
+	return func() events.Outcome {
+		return must(events.DecodeOutcome(must(messages.Next(jetstream.NextContext(deadline(t)))).Data()))
+	}
+}
+
+func (s *site) publisherDrivesItsGate(t *testing.T, url string) {
+	js := s.JetStream(url, bustest.Publisher)
+	s.drive(t, url, func(e events.Install) { must(js.Publish(deadline(t), "ebrgate.install.default.ems", must(e.Encode()))) })
+
+	// The subject decides which gate hears an event, whatever its body says.
+	run := runID(t, "astray")
+	next := follow(t, js, events.OutcomeFilter{Gate: "default", Kind: events.Rejected, Run: run})
+	must(js.Publish(deadline(t), "ebrgate.install.default.ems", must(event("crew", events.Started, run).Encode())))
+	next()
+	if state := must(s.Connect(url, bustest.Viewer).Journal("default", "crew").Load(t.Context())).State; state.Open() {
+		t.Errorf("gate crew has opened run %s", state.Run.ID)
+	}
+}
+
+func (s *site) tailerTakesEvents(t *testing.T, url string) {
+	const token = "a-token-of-the-publisher"
+	endpoint := must(ingress.Listen(ingress.Options{
+		Addr: "127.0.0.1:0", Tokens: []ingress.Token{{Secret: token, Gates: []events.Gate{"default"}}},
+		Modes: map[events.Gate]gate.Mode{"default": gate.Plain}, Bus: s.dial(t, url, bustest.Tailer), Log: slog.New(slog.DiscardHandler),
+	}))
+	go func() { _ = endpoint.Run(t.Context()) }()
+	s.drive(t, url, func(e events.Install) {
+		for range 2 { // a repeat is compared with what is stored
+			request := must(http.NewRequestWithContext(t.Context(), http.MethodPost, endpoint.URL(), strings.NewReader(string(must(e.Encode())))))
+			request.Header = http.Header{"Content-Type": {events.ContentType}, "Authorization": {"Bearer " + token}}
+			reply, err := http.DefaultClient.Do(request)
+			ok(t, err)
+			if reply.Body.Close(); reply.StatusCode/100 != 2 {
+				t.Fatal(reply.Status)
+			}
+		}
+	})
+}
+
+// viewerAndOperatorRead reads at both ends of the link, wherever the services are.
+func (s *site) viewerAndOperatorRead(t *testing.T, _ string) {
+	for _, user := range []bustest.User{bustest.Viewer, bustest.Operator} {
+		s.read(t, s.hub, user)
+		s.read(t, s.leaf, user)
+	}
+}
+
+func (s *site) read(t *testing.T, url string, user bustest.User) {
+	b := s.dial(t, url, user)
+	bustest.Eventually(t, func() error {
+		facts := must(status.Read(t.Context(), b, status.Filter{}))
+		if len(facts) != 2 || slices.ContainsFunc(facts, func(f status.Facts) bool { return f.Err != nil || !f.Actuator }) {
+			return fmt.Errorf("%s sees %+v", user, facts)
+		}
+		return nil
+	})
+	for _, q := range []bus.Query{{}, {Rulings: true, States: true}} {
+		var outcomes, rulings bool
+		ok(t, b.Changes(deadline(t), q, func(c bus.Change) error {
+			outcomes, rulings = outcomes || c.Outcome != nil, rulings || c.Ruling != nil
+			return c.Err
+		}))
+		if !outcomes || rulings != q.Rulings {
+			t.Errorf("for %+v, %s reads outcomes: %t, rulings: %t", q, user, outcomes, rulings)
+		}
+	}
+}
+
+func (s *site) subscriberReadsOutcomes(t *testing.T, url string) {
+	js, filter := s.JetStream(url, bustest.Subscriber), events.OutcomeFilter{Gate: "crew"}
+	if first := follow(t, js, filter)(); first.Kind != events.Held {
+		t.Errorf("the first outcome is %+v", first)
+	}
+
+	durable := must(js.CreateConsumer(deadline(t), events.OutcomeStream, jetstream.ConsumerConfig{Durable: "team", FilterSubject: filter.Subject(), MaxAckPending: 1}))
+	for _, want := range []events.OutcomeKind{events.Held, events.Discarded} {
+		var msg jetstream.Msg
+		bustest.Eventually(t, func() (err error) {
+			msg, err = durable.Next(jetstream.FetchMaxWait(5 * time.Second))
+			return err
+		})
+		ok(t, msg.DoubleAck(deadline(t)))
+		if got := must(events.DecodeOutcome(msg.Data())).Kind; got != want {
+			t.Errorf("the durable gives %s, want %s", got, want)
+		}
+	}
+	ok(t, js.DeleteConsumer(deadline(t), events.OutcomeStream, "team"))
+}
+
+func wantAll(t *testing.T, errs []error, want error) {
+	t.Helper()
+	for _, err := range errs {
+		if !errors.Is(err, want) {
+			t.Errorf("a service ended with %v, want %v", err, want)
+		}
+	}
+}
+
+func (s *site) refusesUnsafeStream(t *testing.T) {
+	js := s.JetStream(s.hub, bustest.Admin)
+	safe := must(js.Stream(deadline(t), events.InstallStream)).CachedInfo().Config
+	if safe.Replicas != 3 {
+		t.Errorf("the stream has %d replicas", safe.Replicas)
+	}
+	expiring := safe
+	expiring.MaxAge = 24 * time.Hour
+	must(js.UpdateStream(deadline(t), expiring))
+	wantAll(t, run(deadline(t), s.services(t, s.leaf))(), bus.ErrUnsafe)
+	must(js.UpdateStream(deadline(t), safe))
+}
+
+func (s *site) haltsOnRecreatedStream(t *testing.T) {
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	defer cancel()
+	services := s.services(t, s.leaf)
+	wait := run(ctx, services)
+	awaitReady(t, services)
+	ok(t, s.JetStream(s.hub, bustest.Admin).DeleteStream(ctx, events.InstallStream))
+	ok(t, s.sandbox.DB.Session("CREW_INSTALL").Mark(sim.Start, "unheard", "crew"))
+	wantAll(t, wait(), bus.ErrRecreated)
+
+	// An actuator that never saw the old stream knows of it from the journal.
+	must(s.dial(t, s.hub, bustest.Setup).CreateStreams(ctx, 0))
+	wantAll(t, run(ctx, s.services(t, s.hub)[1:])(), bus.ErrRecreated)
+}

@@ -1,0 +1,102 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/events"
+	"github.com/ebrgate/ebrgate/gg/sim"
+)
+
+func (s *site) mark(verb, run string) {
+	s.t.Helper()
+	s.Must("mark", verb, "--run", run, "--wait", "--timeout", "1m")
+}
+
+// bothCases plays the published pattern's two test cases on two new orders, with
+// the given ways to start and complete the first install, and to start and roll back the second.
+func (s *site) bothCases(order int64, start, complete, startAgain, rollback func()) {
+	s.t.Helper()
+	s.order(order)
+	start()
+	s.setText(sim.InstallUser, order, "NEW_STATUS_VALUE")
+	s.order(order + 1) // the app path goes on in a hold
+	s.drained("EBRINSX", "EBRAPPX", "EBRAPPR")
+	equal(s.t, "in the hold", s.text(order), null)
+	complete()
+	equal(s.t, "after the release", s.text(order), "NEW_STATUS_VALUE")
+	s.atRest()
+
+	startAgain()
+	s.setText(sim.InstallUser, order+1, "ABORTED_STATUS_VALUE")
+	rollback()
+	equal(s.t, "after the rollback", s.text(order+1), null)
+	s.atRest()
+	s.startByHand()
+	equal(s.t, "after a start by hand", s.text(order+1), null)
+	s.Await("EBRINSR to be down again", func() bool { return s.held.State() != sim.Running })
+}
+
+func TestBothTestCasesAndThenAThirdInstall(t *testing.T) {
+	inBothModes(t, func(t *testing.T, mode gate.Mode) {
+		s := served(t, mode)
+		if mode == gate.Plain {
+			s.Setenv("ORACLE_DSN=") // mark needs no database
+		}
+		mark := func(verb, run string) func() { return func() { s.mark(verb, run) } }
+		s.bothCases(1, mark("start", "RUN_001"), mark("complete", "RUN_001"), mark("start", "RUN_002"), mark("rollback", "RUN_002"))
+		s.onTrail(map[gate.Mode]string{gate.Fenced: "ei", gate.Plain: "ej"}[mode])
+
+		s.order(3)
+		s.mark("start", "RUN_003")
+		s.setText(sim.InstallUser, 3, "THIRD")
+		s.mark("complete", "RUN_003")
+		equal(t, "the target", s.text(1)+" "+s.text(2)+" "+s.text(3), "NEW_STATUS_VALUE (null) THIRD")
+		s.atRest()
+
+		var finals []string
+		for line := range strings.Lines(s.Must("history", "--json")) {
+			o, err := events.DecodeOutcome([]byte(line))
+			if s.OK(err); o.Kind.Final() {
+				finals = append(finals, string(o.Run)+" "+string(o.Kind))
+			}
+		}
+		equal(t, "the history", strings.Join(finals, ", "), "RUN_001 released, RUN_002 discarded, RUN_003 released")
+	})
+}
+
+func TestARunIDStaysText(t *testing.T) {
+	inBothModes(t, func(t *testing.T, mode gate.Mode) {
+		s := served(t, mode)
+		for _, id := range []string{
+			`O'Brien's "v2"; DROP TABLE EBRGATE.MARKER --`, "release 4.2.* > a.b", "Überführung №7 版本", "%s $(x) `y` \\n <b>", strings.Repeat("x", events.MaxRunLength),
+		} {
+			run := s.gate.Run(events.RunID(id))
+			s.mark("start", id)
+			contains(t, s.Must("status"), run.ID.Display())
+			run.Write(1).Expect(events.Released)
+			s.mark("complete", id)
+			subject := run.Await(events.Released).Message.Subject
+			equal(t, "the tokens of "+subject, len(strings.Split(subject, ".")), 6)
+			contains(t, s.Must("history"), run.ID.Display())
+		}
+		s.Check()
+		s.calm()
+		contains(t, s.actuator.Log(), `run="O'Brien's \"v2\"; DROP TABLE EBRGATE.MARKER --"`)
+	})
+}
+
+func TestInputPastItsLimitIsRefusedAndStopsNothing(t *testing.T) {
+	inBothModes(t, func(t *testing.T, mode gate.Mode) {
+		s := served(t, mode)
+		s.Start("mark", "start", "--run", strings.Repeat("x", events.MaxRunLength+1)).Exits(2, "--run", "128")
+		refused := s.Start("mark", "start", "--run", "A\x1b[2J\nB").Exits(2, "--run")
+		equal(t, "an escape reached the terminal", strings.Contains(refused.Log(), "\x1b"), false)
+
+		_, err := s.JetStream.Publish(t.Context(), events.InstallSubject(s.gate.Name, "ems"), []byte(strings.Repeat(" ", events.MaxSize+1)))
+		s.OK(err)
+		contains(t, s.awaitCause(events.Rejected, events.Malformed).Reason, "65536")
+		s.finish()
+	})
+}

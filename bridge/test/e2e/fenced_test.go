@@ -1,0 +1,150 @@
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/events"
+	"github.com/ebrgate/ebrgate/gg/sim"
+)
+
+func TestOfThreeRunsMarkedWhileTheActuatorIsDownOnlyTheCompletedArrive(t *testing.T) {
+	t.Parallel()
+	s := served(t, gate.Fenced)
+	s.actuator.AwaitLog("serving").Kill()
+	s.gate.Begin("FIRST").Write(3).Complete()
+	s.gate.Begin("SECOND").Write(3).Rollback()
+	s.gate.Begin("THIRD").Write(3).Complete()
+	s.tailer.AwaitLog("run=THIRD kind=completed")
+	equal(t, "changes applied with no actuator", len(s.DB.Applied()), 0)
+	s.Start("actuator")
+	s.Check()
+	s.atRest()
+	s.calm()
+}
+
+func TestNothingArrivesOfAnInstallerThatCommitsThroughItsRollback(t *testing.T) {
+	t.Parallel()
+	s := served(t, gate.Fenced)
+	run := s.gate.Hold("RUNAWAY").Expect(events.Discarded)
+
+	open := s.DB.Session(sim.InstallUser)
+	open.Begin()
+	s.OK(open.Exec("INSERT INTO " + sim.SourceTable + " (ORDER_ID) VALUES (1)"))
+	operator := s.Start("mark", "rollback", "--run", "RUNAWAY", "--wait", "--timeout", "1m").AwaitLog("transaction")
+	s.OK(open.Commit())
+	s.Await("the operator's rollback", func() bool {
+		run.Write(3)
+		return !operator.Running()
+	})
+	operator.Exits(0)
+	run.Write(3)
+
+	s.finish()
+	equal(t, "the transaction that was open", s.text(1), noRow)
+}
+
+func TestStartsByHandAndReplayedStartCallsApplyNothing(t *testing.T) {
+	t.Parallel()
+	s := served(t, gate.Fenced)
+	meddle := func(when string, replays int) {
+		t.Helper()
+		before := len(s.DB.Applied())
+		s.startByHand()
+		for _, r := range s.Deployment.Requests() {
+			if r.Changes() && strings.Contains(r.Body, `"start"`) && strings.Contains(r.Body, "EBRINSR") {
+				s.OK(s.Deployment.Replay(r))
+				s.spent()
+				replays--
+			}
+		}
+		equal(t, "changes applied "+when, len(s.DB.Applied()), before)
+		equal(t, "start calls not replayed "+when, max(replays, 0), 0)
+	}
+	meddle("before the first run", 0)
+	first := s.gate.Hold("FIRST")
+	meddle("in the first hold", 0)
+	first.Complete().Await(events.Released)
+	meddle("after a release", 1)
+	second := s.gate.Hold("SECOND")
+	meddle("in a hold", 1)
+	second.Rollback().Await(events.Discarded)
+	meddle("after a rollback", 1)
+	s.gate.Hold("THIRD").Complete().Await(events.Released)
+	fourth := s.gate.Hold("FOURTH")
+	meddle("in a hold after two releases", 2)
+	fourth.Complete()
+	s.finish()
+}
+
+func TestAStartThatAnswers202AndDoesNothingIsMadeAgain(t *testing.T) {
+	inBothModes(t, func(t *testing.T, mode gate.Mode) {
+		s := served(t, mode)
+		s.gate.Hold("BAD").Rollback().Await(events.Discarded)
+		run := s.gate.Hold("GOOD")
+		ignored := make(chan int, 2)
+		s.Deployment.Inject(sim.Fault{
+			Match: sim.Request.Changes, Answer: sim.Accepted, Times: cap(ignored), After: func(sim.Request) { ignored <- len(s.DB.Applied()) },
+		})
+		run.Complete().Await(events.Released)
+		equal(t, "orders on the target at the outcome", run.Arrived(here), 2)
+		equal(t, "ignored starts", len(ignored), 2)
+		s.finish()
+		s.calm()
+	})
+}
+
+func TestADBAsStopInMidReleaseLosesAndRepeatsNothing(t *testing.T) {
+	inBothModes(t, func(t *testing.T, mode gate.Mode) {
+		s := served(t, mode)
+		// On a fenced gate the stops fall among the skipped transactions, then in the run.
+		for _, n := range []int{1, 4, 7, 9} {
+			s.gate.Hold(events.RunID(fmt.Sprint("BAD_", n))).Rollback().Await(events.Discarded)
+			run := s.gate.Hold(events.RunID(fmt.Sprint("GOOD_", n))).Write(8)
+			starts := strings.Count(s.actuator.Log(), "call=start process=EBRINSR")
+			s.held.StopAfter(n)
+			run.Complete().Await(events.Released)
+			equal(t, "orders on the target at the outcome", run.Arrived(here), 10)
+			s.Await("a second start in the log", func() bool { return strings.Count(s.actuator.Log(), "call=start process=EBRINSR") >= starts+2 })
+		}
+		s.finish()
+		s.calm()
+	})
+}
+
+func TestAReleaseWaitsForAnExtractThatLagsFarBehind(t *testing.T) {
+	inBothModes(t, func(t *testing.T, mode gate.Mode) {
+		s := served(t, mode)
+		s.gate.Hold("BAD").Rollback().Await(events.Discarded)
+		extract := s.Deployment.Process("EBRINSX")
+		extract.SetLag(time.Hour)
+		run := s.gate.Hold("GOOD").Write(50).Complete()
+		s.awaitWaiting("EBRINSX to capture")
+		timesOut(s.Rig, "EBRINSX", "mark", "complete", "--run", "GOOD", "--wait")
+		equal(t, "released while it lags", run.Has(events.Released, here), false)
+
+		extract.SetLag(0)
+		run.Await(events.Released)
+		equal(t, "orders on the target at the outcome", run.Arrived(here), 52)
+		s.finish()
+	})
+}
+
+func TestTheApplicationsNewerValueSurvivesAndTheGateNamesTheTable(t *testing.T) {
+	t.Parallel()
+	s := served(t, gate.Fenced)
+	s.order(1)
+	s.mark("start", "RUN_001")
+	s.setText(sim.InstallUser, 1, "OLDER")
+	s.setText(sim.AppUser, 1, "NEWER")
+	s.Start("mark", "complete", "--run", "RUN_001", "--wait", "--timeout", "1m").Exits(3, sim.OrdersTable)
+	contains(t, s.awaitCause(events.Blocked, events.Abended).Reason, sim.OrdersTable)
+	equal(t, "while it is blocked", s.text(1), "NEWER")
+
+	s.Must("resolve", "skip", "--reason", "the application is right", "--yes")
+	s.finish()
+	equal(t, "after the next release", s.text(1), "NEWER")
+}

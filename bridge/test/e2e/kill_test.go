@@ -1,0 +1,225 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/rig"
+	"github.com/ebrgate/ebrgate/events"
+)
+
+// exhaustive treats reads as it does the steps that change something, in twice the time.
+var exhaustive = os.Getenv("EBRGATE_TEST_EXHAUSTIVE") != ""
+
+// A trapped site has an actuator whose every call, append and ack passes a trap,
+// and which is started again whenever that kills it.
+type trapped struct {
+	*site
+	trap   trap
+	runs   int
+	trying string
+}
+
+func newTrapped(t *testing.T, mode gate.Mode) *trapped {
+	callTimeout := 2 * time.Second // which a plain gate's successor waits out
+	if rig.Race() {
+		callTimeout *= 3
+	}
+	// Without the watch, a run's steps are its own.
+	s := &trapped{site: unserved(t, mode, "EBRGATE_WATCH_INTERVAL=1h", fmt.Sprint("EBRGATE_CALL_TIMEOUT=", callTimeout))}
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Log(s.trying)
+		}
+	})
+	if mode == gate.Fenced {
+		s.Start("tailer")
+	}
+	// A successor is handed the event sooner than in production, whose timing the standby tests keep.
+	s.setAckWait(50 * time.Millisecond)
+
+	s.trap.watchGoldenGate(s.Deployment)
+	s.supervise(&s.trap, "NATS_URL="+s.tap(&s.trap, s.NATS(), s.trap.natsMessages(false)), "actuator")
+	s.idle()
+	return s
+}
+
+// supervise starts a service, and another each time that the trap kills it. It returns the way to stop that.
+func (s *site) supervise(t *trap, words ...string) (stop func()) {
+	var mu sync.Mutex
+	mu.Lock()
+	defer mu.Unlock()
+	var service *rig.Process
+	var stopped bool
+	kill := func(again bool) {
+		mu.Lock()
+		defer mu.Unlock()
+		service.Kill()
+		if stopped = stopped || !again; !stopped {
+			service = s.Start(words...)
+		}
+	}
+	t.with(func() { t.kill = func() { kill(true) } })
+	service = s.Start(words...)
+	return func() { kill(false) }
+}
+
+// idle waits until every event is acked, and the actuator asks for the next.
+func (s *trapped) idle() {
+	s.t.Helper()
+	s.Await("the actuator to be idle", func() (idle bool) {
+		if d := s.durable(); d.NumAckPending == 0 && d.NumPending == 0 {
+			s.trap.with(func() { idle = s.trap.pulling && !s.trap.killing })
+		}
+		return idle
+	})
+}
+
+// A trial is a procedure, named by its outcome, and what goes wrong in it.
+type trial struct {
+	outcome events.OutcomeKind
+	mishap
+}
+
+// try marks a run and awaits the outcome, with the trap set. It returns the steps taken, and whether one was struck.
+func (s *trapped) try(run *rig.Run, trial trial) (steps []step, struck bool) {
+	s.t.Helper()
+	s.trying = fmt.Sprintf("run %s was to be %s despite %s", run.ID, trial.outcome, trial.mishap)
+	trail := s.held.Snapshot().Trail
+	s.trap.set(trial.mishap)
+	switch trial.outcome {
+	case events.Held:
+		run.Mark(events.Started)
+	case events.Released:
+		run.Write(2).Complete()
+	default:
+		run.Write(2).Rollback()
+		if s.gate.Mode == gate.Plain {
+			trail, _ = gate.NextTrail(trail, nil)
+		}
+	}
+	run.Await(trial.outcome)
+	s.atRest()
+	if trial.outcome == events.Released {
+		equal(s.t, "orders on the target at the outcome", run.Arrived(here), 2)
+	}
+	s.idle()
+	s.onTrail(trail)
+	return s.trap.disarm()
+}
+
+func (s *trapped) newRun() *rig.Run {
+	s.runs++
+	return s.gate.Run(events.RunID(fmt.Sprint("RUN_", s.runs)))
+}
+
+// survey lists the trials for a clean hold, release and discard, each step with the blows that are given for it.
+func (s *trapped) survey(blows func(step) []blow) (holds, ends []trial) {
+	trials := func(run *rig.Run, outcome events.OutcomeKind) (all []trial) {
+		steps, _ := s.try(run, trial{outcome: outcome})
+		for _, step := range steps {
+			for _, blow := range blows(step) {
+				all = append(all, trial{outcome, mishap{blow, step}})
+			}
+		}
+		s.t.Logf("%s takes %d steps", outcome, len(steps))
+		return all
+	}
+	first, second := s.newRun(), s.newRun()
+	holds = trials(first, events.Held)
+	discards := trials(first, events.Discarded)
+	s.try(second, trial{outcome: events.Held})
+	releases := trials(second, events.Released)
+	// In turns, since it takes a release to show what a discard has left behind.
+	for i := range max(len(discards), len(releases)) {
+		ends = slices.Concat(ends, discards[min(i, len(discards)):min(i+1, len(discards))], releases[min(i, len(releases)):min(i+1, len(releases))])
+	}
+	return holds, ends
+}
+
+// sweep makes every trial in a run of its own. Much of that is waiting, so the runs share several sites.
+func sweep(t *testing.T, mode gate.Mode, sites int, blows func(step) []blow) {
+	holds, ends := newTrapped(t, mode).survey(blows)
+	var next, struck atomic.Int64
+	concurrently(t, sites, func(t *testing.T) {
+		s := newTrapped(t, mode)
+		for i := int(next.Add(1)) - 1; i < max(len(holds), len(ends)); i = int(next.Add(1)) - 1 {
+			run := s.newRun()
+			for _, trial := range []trial{nth(holds, i, events.Held), nth(ends, i, events.Released)} {
+				if _, hit := s.try(run, trial); hit {
+					struck.Add(1)
+				} else if trial.changes && trial.nth == 1 { // polls, and the records of a wait, vary from run to run
+					t.Fatalf("a run was %s without meeting %s", trial.outcome, trial.mishap)
+				}
+			}
+		}
+		s.finish()
+		s.calm()
+	})
+	mostStruck(t, int(struck.Load()), len(holds)+len(ends))
+}
+
+func mostStruck(t *testing.T, struck, of int) {
+	t.Helper()
+	if t.Logf("%d of %d mishaps struck", struck, of); 2*struck <= of {
+		t.Error("that is too few to show anything")
+	}
+}
+
+func nth(trials []trial, i int, otherwise events.OutcomeKind) trial {
+	if i < len(trials) {
+		return trials[i]
+	}
+	return trial{outcome: otherwise}
+}
+
+// concurrently runs n subtests at once, whatever -parallel says.
+func concurrently(t *testing.T, n int, test func(*testing.T)) {
+	var all sync.WaitGroup
+	for range n {
+		all.Go(func() { t.Run("site", test) })
+	}
+	all.Wait()
+}
+
+// kills spares the kill before a read, which leaves the same behind as the one after it.
+func kills(s step) []blow {
+	if !s.changes && !exhaustive {
+		return []blow{killAfter}
+	}
+	return []blow{killBefore, killAfter}
+}
+
+func lostReplies(s step) []blow {
+	if !s.changes && !exhaustive || s.name == "ack" || strings.HasPrefix(s.name, "publish") {
+		return nil
+	}
+	return []blow{loseReply}
+}
+
+func TestAFencedGateSurvivesKill9OfTheActuatorAtEveryStep(t *testing.T) {
+	t.Parallel()
+	sweep(t, gate.Fenced, 2, kills)
+}
+
+func TestAPlainGateAndItsRebuildSurviveKill9OfTheActuatorAtEveryStep(t *testing.T) {
+	t.Parallel()
+	sweep(t, gate.Plain, 6, kills)
+}
+
+func TestAFencedGateSurvivesALostReplyToEveryChange(t *testing.T) {
+	t.Parallel()
+	sweep(t, gate.Fenced, 1, lostReplies)
+}
+
+func TestAPlainGateAndItsRebuildSurviveALostReplyToEveryChange(t *testing.T) {
+	t.Parallel()
+	sweep(t, gate.Plain, 1, lostReplies)
+}

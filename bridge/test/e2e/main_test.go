@@ -1,0 +1,232 @@
+package e2e
+
+import (
+	"flag"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/rig"
+	"github.com/ebrgate/ebrgate/events"
+	"github.com/ebrgate/ebrgate/gg/sim"
+)
+
+func TestMain(m *testing.M) {
+	// These tests mostly wait, so the number of cores is the wrong default.
+	if err := flag.Set("test.parallel", "12"); err != nil {
+		panic(err)
+	}
+	rig.Main(m)
+}
+
+const here events.Deployment = "default"
+
+// A site is a rig with one gate, and the services that run for it.
+type site struct {
+	*rig.Rig
+	t                *testing.T
+	gate             *rig.Gate
+	held             *sim.Process
+	tailer, actuator *rig.Process
+}
+
+// newSite has no GoldenGate process and no service yet.
+func newSite(t *testing.T, o rig.Options) *site {
+	t.Helper()
+	o.Env = append([]string{"EBRGATE_CALL_TIMEOUT=10s", "EBRGATE_WATCH_INTERVAL=2s", "GOGC=400"}, o.Env...)
+	r := rig.New(t, o)
+	return &site{Rig: r, t: t, gate: r.Gate("default"), held: r.Deployment.Process("EBRINSR")}
+}
+
+// unserved is a gate that has been set up. A fenced one has the processes that setup
+// makes. A plain one has the published pattern's, and its events are published directly.
+func unserved(t *testing.T, mode gate.Mode, env ...string) *site {
+	t.Helper()
+	s := newSite(t, rig.Options{Mode: mode, Env: env})
+	if mode == gate.Plain {
+		s.OK(s.CreatePlain())
+	}
+	s.Must("setup")
+	return s
+}
+
+func served(t *testing.T, mode gate.Mode) *site {
+	t.Helper()
+	s := unserved(t, mode)
+	s.serve()
+	return s
+}
+
+func inBothModes(t *testing.T, scenario func(*testing.T, gate.Mode)) {
+	t.Parallel()
+	for _, mode := range []gate.Mode{gate.Fenced, gate.Plain} {
+		t.Run(string(mode), func(t *testing.T) {
+			t.Parallel()
+			scenario(t, mode)
+		})
+	}
+}
+
+func (s *site) serve() {
+	if s.actuator = s.Start("actuator"); s.gate.Mode == gate.Fenced {
+		s.tailer = s.Start("tailer")
+	}
+}
+
+func (s *site) durable() *jetstream.ConsumerInfo {
+	s.t.Helper()
+	durable, err := s.JetStream.Consumer(s.t.Context(), events.InstallStream, s.Bus.Journal(here, s.gate.Name).Durable())
+	s.OK(err)
+	return durable.CachedInfo()
+}
+
+// setAckWait changes how long a dead actuator keeps an event.
+func (s *site) setAckWait(wait time.Duration) {
+	s.t.Helper()
+	durable := s.durable().Config
+	durable.AckWait = wait
+	_, err := s.JetStream.UpdateConsumer(s.t.Context(), events.InstallStream, durable)
+	s.OK(err)
+}
+
+// installs counts the install stream's messages.
+func (s *site) installs() int {
+	s.t.Helper()
+	stream, err := s.JetStream.Stream(s.t.Context(), events.InstallStream)
+	s.OK(err)
+	return int(stream.CachedInfo().State.Msgs)
+}
+
+func (s *site) onTrail(name string) {
+	s.t.Helper()
+	equal(s.t, "the trail of EBRINSX", s.Deployment.Process("EBRINSX").Snapshot().Trail, name)
+	equal(s.t, "the trail of EBRINSR", s.held.Snapshot().Trail, name)
+}
+
+func (s *site) exec(user, sql string, args ...sim.Value) {
+	s.t.Helper()
+	s.OK(s.DB.Session(user).Exec(sql, args...))
+}
+
+// order has the application insert an order, and waits until the target has it.
+func (s *site) order(id int64) {
+	s.t.Helper()
+	s.exec(sim.AppUser, "INSERT INTO "+sim.SourceTable+" (ORDER_ID, STATUS_CODE) VALUES (:1, 'N')", id)
+	s.Await(fmt.Sprint("the app path to apply order ", id), func() bool { return s.text(id) != noRow })
+}
+
+func (s *site) setText(user string, order int64, text string) {
+	s.t.Helper()
+	s.exec(user, "UPDATE "+sim.SourceTable+" SET STATUS_TEXT = :1 WHERE ORDER_ID = :2", text, order)
+}
+
+const noRow, null = "(no row)", "(null)"
+
+// text is an order's STATUS_TEXT on the target.
+func (s *site) text(order int64) string {
+	s.t.Helper()
+	rows, err := s.DB.Session(sim.DBA).Query("SELECT COALESCE(STATUS_TEXT, :1) AS T FROM "+sim.TargetTable+" WHERE ORDER_ID = :2", null, order)
+	s.OK(err)
+	if len(rows) == 0 {
+		return noRow
+	}
+	return rows[0]["T"].(string)
+}
+
+// drained waits until processes have nothing left to read, after which what the target lacks is not merely late.
+func (s *site) drained(names ...string) {
+	s.t.Helper()
+	for _, name := range names {
+		s.Await(name+" to reach its end", func() bool { return s.Deployment.Process(name).Snapshot().AtEnd })
+	}
+}
+
+// startByHand starts the held Replicat as a DBA would, and waits until it can do no more.
+func (s *site) startByHand() {
+	s.t.Helper()
+	s.drained("EBRINSX")
+	s.OK(s.held.Start())
+	s.spent()
+}
+
+func (s *site) spent() {
+	s.t.Helper()
+	s.Await("EBRINSR to go down or reach its end", func() bool {
+		now := s.held.Snapshot()
+		return now.State != sim.Running || now.AtEnd
+	})
+}
+
+// atRest checks that the held Replicat alone is down.
+func (s *site) atRest() {
+	s.t.Helper()
+	for _, name := range []string{"EBRAPPX", "EBRAPPR", "EBRINSX"} {
+		equal(s.t, name, s.Deployment.Process(name).State(), sim.Running)
+	}
+	equal(s.t, "EBRINSR", s.held.State(), sim.Stopped)
+}
+
+// finish takes one more run through, whose release would bring along anything left behind, and judges all runs.
+func (s *site) finish() {
+	s.t.Helper()
+	s.gate.Hold("LAST").Complete()
+	s.Check()
+	s.atRest()
+	joined := s.gate.State(here).Joined
+	for _, r := range s.Deployment.Requests() {
+		if r.Changes() && r.Time.After(joined) && strings.Contains(r.Path+r.Body, "EBRAPP") {
+			s.t.Errorf("the app path was touched: %+v", r)
+		}
+	}
+}
+
+func (s *site) awaitCause(kind events.OutcomeKind, cause events.Cause) rig.Outcome {
+	s.t.Helper()
+	return s.AwaitOutcome(fmt.Sprint(kind, " ", cause), func(o rig.Outcome) bool { return o.Kind == kind && o.Cause == cause })
+}
+
+func (s *site) awaitWaiting(words string) {
+	s.t.Helper()
+	s.Await("the gate to wait for "+words, func() bool { return strings.Contains(s.gate.State(here).Waiting, words) })
+}
+
+// timesOut runs a command with --timeout until one exits with 4 and names what it waits for, and returns that line.
+// On a busy machine the first may end before it has looked.
+func timesOut(r *rig.Rig, waitingFor string, words ...string) (line string) {
+	timeout := 200 * time.Millisecond
+	r.Await("a time-out that names "+waitingFor, func() bool {
+		timeout *= 2
+		p := r.Start(append(words, "--timeout", timeout.String())...)
+		code, log := p.Wait(), strings.TrimSpace(p.Log())
+		line = log[max(strings.LastIndex(log, "ebrgate:"), 0):]
+		return code == 4 && strings.Contains(line, waitingFor)
+	})
+	return line
+}
+
+// calm checks that nothing was blocked, rejected or alerted.
+func (s *site) calm() {
+	s.t.Helper()
+	if troubles := slices.DeleteFunc(slices.Clone(s.Outcomes()), func(o rig.Outcome) bool { return o.Cause == "" }); len(troubles) > 0 {
+		s.t.Errorf("needless trouble: %q", troubles)
+	}
+}
+
+func equal[T comparable](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Fatalf("%s: got %v, want %v", what, got, want)
+	}
+}
+
+func contains(t *testing.T, text, words string) {
+	t.Helper()
+	if !strings.Contains(text, words) {
+		t.Fatalf("%q is not in:\n%s", words, text)
+	}
+}

@@ -1,0 +1,50 @@
+package e2e
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/rig"
+)
+
+func TestTheReadmesCommandsWorkAsTyped(t *testing.T) {
+	t.Parallel()
+	readme, err := os.ReadFile("../../../README.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	// The rig has built the binary, and this is go test.
+	built := strings.NewReplacer("go run ./cmd/ebrgate", "ebrgate", "go install ./cmd/ebrgate", "", "go test ./...", "")
+	var script string
+	for _, block := range strings.Split(string(readme), "```sh\n")[1:] {
+		commands, _, _ := strings.Cut(block, "```")
+		script += built.Replace(commands)
+	}
+	binary, err := rig.Binary()
+	if err != nil {
+		t.Fatal(err)
+	}
+
+	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
+	defer cancel()
+	dir := t.TempDir()
+	shell := exec.CommandContext(ctx, "bash", "-c", "set -e; trap 'kill $(jobs -p) 2>&- || true; wait' EXIT\n"+script)
+	shell.Env = []string{"PATH=" + filepath.Dir(binary) + ":" + os.Getenv("PATH"), "HOME=" + dir, "TMPDIR=" + dir}
+	shell.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	shell.Cancel = func() error { return syscall.Kill(-shell.Process.Pid, syscall.SIGKILL) }
+	out, err := shell.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	contains(t, string(out), "The rows were right")
+	contains(t, string(out), `{"ORDER_ID":2}`)
+	if strings.Contains(string(out), `{"ORDER_ID":1}`) {
+		t.Errorf("the rolled-back row reached the target:\n%s", out)
+	}
+}

@@ -1,0 +1,127 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/rig"
+	"github.com/ebrgate/ebrgate/events"
+	"github.com/ebrgate/ebrgate/gg/sim"
+)
+
+// pair starts two actuators, and returns a way to tell which of them owns the gate.
+func (s *site) pair() (roles func() (owner, standby *rig.Process)) {
+	one, other := s.Start("actuator").AwaitLog("serving"), s.Start("actuator").AwaitLog("serving")
+	return func() (owner, standby *rig.Process) {
+		if s.ownedBy(one) {
+			return one, other
+		}
+		return other, one
+	}
+}
+
+func (s *site) ownedBy(p *rig.Process) bool {
+	return strings.Contains(s.gate.State(here).Owner, fmt.Sprintf("/%d/", p.PID()))
+}
+
+// takeOver ends the owner in mid-release, with default settings, and logs how long the standby took.
+func takeOver(t *testing.T, mode gate.Mode, prepare func(*site), end func(*rig.Process)) {
+	s := unserved(t, mode, "EBRGATE_CALL_TIMEOUT=", "EBRGATE_WATCH_INTERVAL=")
+	prepare(s)
+	if mode == gate.Fenced {
+		s.Start("tailer")
+	}
+	roles := s.pair()
+	s.gate.Hold("BAD").Rollback().Await(events.Discarded)
+	run := s.gate.Hold("GOOD").Write(8)
+	s.held.PauseAfter(9)
+	run.Complete()
+	s.awaitWaiting("to apply")
+	owner, standby := roles()
+
+	ended := time.Now()
+	end(owner)
+	s.Await("the standby to take over", func() bool { return s.ownedBy(standby) })
+	record, err := s.Bus.Journal(here, s.gate.Name).Load(t.Context())
+	s.OK(err)
+	t.Logf("the standby took over after %s", record.Time.Sub(ended).Round(time.Millisecond))
+	equal(t, "released in part", run.Has(events.Released, here), false)
+	s.held.Resume()
+	standby.AwaitLog("msg=released")
+	s.finish()
+	s.calm()
+}
+
+func TestAStandbyTakesOverAfterKill9(t *testing.T) {
+	inBothModes(t, func(t *testing.T, mode gate.Mode) {
+		takeOver(t, mode, func(s *site) {
+			// This wait is nearly all of a takeover, which may take 5 s.
+			equal(t, "the ack wait leaves a second for the claim", s.durable().Config.AckWait <= 4*time.Second, true)
+		}, (*rig.Process).Kill)
+	})
+}
+
+func TestAStandbyTakesOverAfterSIGTERMWithoutWaitingForATimeOut(t *testing.T) {
+	inBothModes(t, func(t *testing.T, mode gate.Mode) {
+		takeOver(t, mode, func(s *site) { s.setAckWait(time.Hour) }, (*rig.Process).Terminate)
+	})
+}
+
+func TestAStandbyWaitsOutAPlainGatesOpenCall(t *testing.T) {
+	t.Parallel()
+	s := unserved(t, gate.Plain, "EBRGATE_CALL_TIMEOUT=10m")
+	roles := s.pair()
+	run := s.gate.Hold("BAD")
+	sent, landed := make(chan struct{}), make(chan struct{})
+	s.Deployment.Inject(sim.Fault{Method: http.MethodDelete, Path: "EBRINSX", Before: func(sim.Request) {
+		close(sent)
+		s.Until(landed)
+	}})
+	run.Rollback()
+	s.Until(sent)
+	owner, standby := roles()
+	owner.Kill()
+
+	// A standby that went on would have the late call delete its new Extract.
+	s.awaitWaiting("the deadline of an unanswered call")
+	close(landed)
+	run.Await(events.Discarded)
+	equal(t, "the standby made the call again", strings.Contains(standby.Log(), "call=delete"), false)
+	s.onTrail("ej")
+	s.finish()
+}
+
+func TestTwoTailersPublishEachMarkerOnceAndEitherCanDie(t *testing.T) {
+	t.Parallel()
+	s := served(t, gate.Fenced)
+	for i := range 4 {
+		standby := s.Start("tailer").AwaitLog("reading markers")
+		s.gate.Hold(events.RunID(fmt.Sprint("BAD_", i))).Rollback()
+		run := s.gate.Hold(events.RunID(fmt.Sprint("GOOD_", i)))
+		s.tailer.Kill()
+		s.tailer = standby
+		run.Complete()
+	}
+	s.Check()
+	equal(t, "markers on the bus", s.installs(), 16)
+	s.calm()
+}
+
+func TestAnActuatorThatCannotReachGoldenGateHandsOverToOneThatCan(t *testing.T) {
+	t.Parallel()
+	s := unserved(t, gate.Fenced)
+	s.Start("tailer")
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) }))
+	defer proxy.Close()
+	cutOff := s.Start("OGG_BASE_URL="+proxy.URL, "actuator")
+	run := s.gate.Begin("GOOD").Write(2).Complete()
+	s.Await("the release to be taken", func() bool { return s.gate.State(here).Settling() && s.ownedBy(cutOff) })
+	s.Start("actuator")
+	run.Await(events.Released)
+	s.Check()
+}

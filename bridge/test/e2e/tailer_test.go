@@ -1,0 +1,105 @@
+package e2e
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/rig"
+	"github.com/ebrgate/ebrgate/events"
+)
+
+// An errand marks something while no tailer runs, and returns the wait for its outcome.
+type errand func() (await func())
+
+// sweepTailer goes round some errands, with a new tailer for each. The first round
+// counts the tailer's steps, and each later one kills it at one of them.
+func (s *site) sweepTailer(errands ...errand) {
+	var trap trap
+	words := []string{
+		"NATS_URL=" + s.tap(&trap, s.NATS(), trap.natsMessages(true)), "ORACLE_DSN=" + s.tap(&trap, s.DSN, trap.queries), "tailer",
+	}
+	try := func(e errand, m mishap) ([]step, bool) {
+		await := e()
+		trap.set(m)
+		defer s.supervise(&trap, words...)()
+		await()
+		return trap.disarm()
+	}
+
+	mishaps := make([][]mishap, len(errands))
+	rounds, struck := 0, 0
+	for i, e := range errands {
+		steps, _ := try(e, mishap{})
+		for !steps[len(steps)-1].changes { // it has gone back to polling
+			steps = steps[:len(steps)-1]
+		}
+		for _, step := range steps {
+			for _, blow := range kills(step) {
+				mishaps[i] = append(mishaps[i], mishap{blow, step})
+			}
+		}
+		s.t.Logf("errand %d takes %d steps", i+1, len(steps))
+		rounds = max(rounds, len(mishaps[i]))
+	}
+	for round := range rounds {
+		for i, e := range errands {
+			var m mishap
+			if round < len(mishaps[i]) {
+				m = mishaps[i][round]
+			}
+			if _, hit := try(e, m); hit {
+				struck++
+			} else if m.changes {
+				s.t.Fatalf("errand %d did not meet %s", i+1, m)
+			}
+		}
+	}
+	mostStruck(s.t, struck, len(slices.Concat(mishaps...)))
+	s.Check()
+	s.atRest()
+	s.calm()
+}
+
+func TestAFencedGateSurvivesKill9OfTheTailerAtEveryStep(t *testing.T) {
+	t.Parallel()
+	s := unserved(t, gate.Fenced, "EBRGATE_WATCH_INTERVAL=1h")
+	s.Start("actuator")
+	var n int
+	var open *rig.Run
+	s.sweepTailer(
+		func() func() { // one marker
+			n++
+			open = s.gate.Begin(events.RunID(fmt.Sprint("BAD_", n))).Write(2)
+			return func() { open.Await(events.Held) }
+		},
+		func() func() { // a batch
+			open.Rollback()
+			good := s.gate.Begin(events.RunID(fmt.Sprint("GOOD_", n))).Write(2).Complete()
+			return func() { good.Await(events.Released) }
+		})
+	equal(t, "markers on the bus", s.installs(), 4*n)
+}
+
+func TestThePublishedMarkerRowsSurviveKill9OfTheTailerAtEveryStep(t *testing.T) {
+	t.Parallel()
+	s := withMarkerRows(unserved(t, gate.Plain, "EBRGATE_WATCH_INTERVAL=1h"))
+	s.tailer.Kill()
+	var open *rig.Run
+	s.sweepTailer(
+		func() func() {
+			s.merge(startRow)
+			return func() { open = s.gate.Run(s.next(events.Held)) }
+		},
+		func() func() {
+			open.Write(2).Expect(events.Released)
+			s.merge(completeRow)
+			return func() { open.Await(events.Released) }
+		},
+		func() func() {
+			aborted := s.gate.Run("").Write(2).Expect(events.Discarded)
+			s.merge(rollbackRow)
+			return func() { aborted.ID = s.next(events.Discarded) }
+		})
+}

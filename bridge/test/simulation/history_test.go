@@ -1,0 +1,231 @@
+package simulation
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/service/actuator"
+	"github.com/ebrgate/ebrgate/bridge/internal/tool/setup"
+	"github.com/ebrgate/ebrgate/events"
+	"github.com/ebrgate/ebrgate/gg"
+	"github.com/ebrgate/ebrgate/gg/sim"
+)
+
+func ok(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+func must[T any](value T, err error) T {
+	ok(err)
+	return value
+}
+
+const (
+	adminPath = "/services/adminsrvr/v2"
+	adminURL  = "http://127.0.0.1" + adminPath
+)
+
+var epoch = time.Date(2027, 1, 1, 22, 0, 0, 0, time.UTC)
+
+// A bench is a simulated site that plays one history after another.
+type bench struct {
+	*sim.Site
+	now      time.Time
+	admin    *gg.Client
+	defaults gate.Spec
+	fenced   []setup.Placed // as `ebrgate setup` creates them
+}
+
+func newBench() *bench {
+	b := &bench{now: epoch}
+	b.Site = must(sim.NewBlog(sim.Options{Manual: true, Now: func() time.Time { return b.now }}))
+	b.admin = must(gg.New(gg.Options{URL: adminURL, Username: sim.AdminUser, Password: sim.AdminPassword, Transport: b.Deployment, SourceForm: gg.SourceObject}))
+	site := must(config.Load(config.NewEnv(map[string]string{
+		"OGG_BASE_URL": adminURL, "OGG_SOURCE_ALIAS": sim.Alias, "OGG_CHECKPOINT_TABLE": sim.CheckpointTable, "INSTALL_USER": sim.InstallUser,
+		"SRC_SCHEMA": sim.SourceSchema, "TGT_SCHEMA": sim.TargetSchema, "EBR_TABLE": sim.OrdersTable,
+	})))
+	b.defaults, b.fenced = site.Specs("default")[0], must(setup.NewPlan(site)).Processes()
+	return b
+}
+
+// A history is one script being played.
+type history struct {
+	*bench
+	spec                                       gate.Spec
+	replicat, extract, appReplicat, appExtract *sim.Process
+
+	journal  journal
+	durable  durable
+	replicas [2]*replica
+	boots    int
+
+	// Faults that are armed or under way.
+	busFault   busFault
+	callFaults map[int]*sim.Fault // by the number of the call
+	lookFaults int
+	inFlight   []request
+	down, slow bool
+
+	ticks, calls int
+	signal       signal // what has happened since a move began to wait
+
+	installer
+	verdicts
+	tally tally
+	trace func(string) // nil unless someone reads it
+}
+
+func (b *bench) begin(mode gate.Mode, trace func(string)) *history {
+	b.now = epoch
+	ok(b.World.Reset())
+	h := &history{bench: b, spec: b.defaults, trace: trace, tally: newTally()}
+	h.spec.Mode, h.causes, h.callFaults = mode, map[events.Cause]bool{}, map[int]*sim.Fault{}
+	process := func(r gate.Role) *sim.Process { return b.Deployment.Process(h.spec.Process(r).Name) }
+	h.replicat, h.extract, h.appReplicat, h.appExtract = process(gate.Replicat), process(gate.Extract), process(gate.AppReplicat), process(gate.AppExtract)
+	if mode == gate.Plain {
+		ok(b.CreatePlain())
+	} else {
+		for _, p := range b.fenced {
+			ok(b.admin.Create(context.Background(), p.Definition))
+		}
+		h.restartProcesses()
+	}
+	rest := must(actuator.FirstRest(context.Background(), b.admin, h.spec))
+	must(h.append(0, bus.Entry{State: gate.State{Format: gate.Format, Mode: mode, Joined: epoch, Rest: rest}}))
+	h.replicas[0] = h.boot("a")
+	return h
+}
+
+func (h *history) fenced() bool { return h.spec.Mode == gate.Fenced }
+
+func (h *history) note(format string, args ...any) {
+	if h.trace != nil {
+		h.trace(fmt.Sprintf("%9.3f  ", h.now.Sub(epoch).Seconds()) + fmt.Sprintf(format, args...))
+	}
+}
+
+func (h *history) take(s step) {
+	if h.failure == nil && s.possible(h) {
+		h.note("== %s", s)
+		h.tally.moves[s.move]++
+		for _, cause := range s.causes {
+			h.causes[cause] = true
+		}
+		s.do(h, s.n)
+	}
+}
+
+// end lets the faults cease, judges what is left, and kills the replicas.
+func (h *history) end() {
+	if h.failure == nil {
+		h.note("== the faults cease")
+		h.heal()
+	}
+	for _, r := range h.replicas {
+		if r != nil {
+			r.kill()
+		}
+	}
+}
+
+func (b *bench) replay(s script, trace func(string)) *history {
+	h := b.begin(s.mode, trace)
+	for _, step := range s.steps {
+		h.take(step)
+	}
+	h.end()
+	return h
+}
+
+// A signal is a moment that a move can wait for.
+type signal int
+
+const (
+	intentStored signal = 1 << iota
+	callMade
+)
+
+// tick gives each replica and process one turn, and reports whether any had something to do.
+func (h *history) tick() (busy bool) {
+	for _, r := range h.replicas {
+		if r != nil && r.ready() {
+			r.turn()
+			busy = true
+		}
+	}
+	if h.ticks++; h.slow && busy && h.ticks%16 != 0 {
+		h.pass(time.Millisecond)
+		return true
+	}
+	if h.World.Step() {
+		h.judgeRows()
+		busy = true
+	}
+	if h.slow && busy {
+		h.pass(20 * time.Millisecond)
+	} else if busy {
+		h.pass(time.Millisecond)
+	}
+	return busy
+}
+
+// pass moves the clock on. A replica that is not paused keeps its event meanwhile.
+func (h *history) pass(span time.Duration) {
+	h.now = h.now.Add(span)
+	for _, r := range h.replicas {
+		if r != nil && !r.paused {
+			h.durable.keep(r.held, h.now)
+		}
+	}
+}
+
+// play lets everything run until done, for at most a span, and reports whether it is done.
+func (h *history) play(span time.Duration, done func() bool) bool {
+	for end := h.now.Add(span); !done(); {
+		if h.failure != nil || !h.now.Before(end) {
+			return false
+		}
+		if !h.tick() {
+			h.pass(h.nextAlarm(end).Sub(h.now))
+		}
+	}
+	return true
+}
+
+func never() bool { return false }
+
+// nextAlarm is when something may next be due, but no later than end.
+func (h *history) nextAlarm(end time.Time) time.Time {
+	alarms := []time.Time{h.durable.due, h.now.Add(time.Second)} // GoldenGate has timers too
+	for _, r := range h.replicas {
+		if r != nil && !r.paused {
+			alarms = append(alarms, r.wake)
+		}
+	}
+	for _, alarm := range alarms {
+		if alarm.After(h.now) && alarm.Before(end) {
+			end = alarm
+		}
+	}
+	return end
+}
+
+// quiet reports whether the gate has nothing to do, or can do nothing.
+func (h *history) quiet() bool {
+	state := h.journal.last
+	if !state.Block.Told && (h.durable.pending() || state.Run.Phase == gate.Starting) {
+		return false
+	}
+	for _, r := range h.replicas {
+		if r != nil && r.ready() {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,168 @@
+package simulation
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"log/slog"
+	"net/http"
+	"time"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/service/actuator"
+	"github.com/ebrgate/ebrgate/gg"
+	"github.com/ebrgate/ebrgate/gg/sim"
+)
+
+// A replica is one actuator process. It is a coroutine that gives way before
+// and after each access to the bus or to GoldenGate, so it can be paused, killed
+// or overtaken between any two.
+type replica struct {
+	h    *history
+	name string
+
+	resume func() (struct{}, bool)
+	yield  func(struct{}) bool
+	kill   func()
+
+	paused    bool
+	wake      time.Time
+	listening bool      // an event ends its sleep
+	held      uint64    // the event that it keeps
+	deadline  time.Time // of its last intent
+	saw       int       // how many row changes the target had when it last looked at the held Replicat
+	restless  int       // passes since it last waited
+}
+
+func (h *history) boot(letter string) *replica {
+	h.boots++
+	r := &replica{h: h, name: fmt.Sprint(letter, h.boots)}
+	r.resume, r.kill = iter.Pull(func(yield func(struct{}) bool) {
+		defer func() {
+			if p := recover(); p != nil && p != (killed{}) {
+				panic(p)
+			}
+		}()
+		r.yield = yield
+		r.serve()
+	})
+	return r
+}
+
+type killed struct{}
+
+func (r *replica) giveWay() {
+	if !r.yield(struct{}{}) {
+		panic(killed{})
+	}
+}
+
+// travel is a message's way out. What it returns is the way back.
+func (r *replica) travel() func() {
+	r.giveWay()
+	return r.giveWay
+}
+
+func (r *replica) sleepUntil(wake time.Time, listening bool) {
+	if wake.After(r.h.now) {
+		r.restless = 0
+	}
+	r.wake, r.listening = wake, listening
+	r.giveWay()
+	r.listening = false
+}
+
+func (r *replica) ready() bool {
+	return !r.paused && (!r.h.now.Before(r.wake) || r.listening && r.h.durable.offers(r.h.now))
+}
+
+func (r *replica) turn() {
+	r.wake = time.Time{}
+	r.resume()
+}
+
+// serve is the loop of the actuator's worker, which needs a real bus.
+func (r *replica) serve() {
+	h := r.h
+	clock := func() time.Time { return h.now }
+	driver := &actuator.Driver{
+		Spec: h.spec, Name: r.name, Journal: r, Now: clock, Log: slog.New(slog.DiscardHandler),
+		GoldenGate: must(gg.New(gg.Options{URL: adminURL, Username: sim.AdminUser, Password: sim.AdminPassword, Transport: r, Now: clock})),
+	}
+	for {
+		if r.restless++; r.restless > 100 {
+			h.fail(spin, "%s makes pass after pass without waiting", r.name)
+		}
+		pace, err := driver.Pass(context.Background(), r.held)
+		switch {
+		case errors.Is(err, bus.ErrRace):
+			pace.Wait = 2 * time.Millisecond
+		case errors.Is(err, actuator.ErrDeposed):
+			r.held, pace.Wait = 0, h.spec.WatchInterval
+		case errors.Is(err, errBus):
+			r.held = 0
+			r.sleepUntil(h.now.Add(500*time.Millisecond), false)
+		case err != nil:
+			h.fail(broken, "%s cannot serve the gate: %v", r.name, err)
+		case pace.Done:
+			r.giveWay()
+			h.durable.ack(r.held)
+			r.held = 0
+		}
+		r.sleepUntil(h.now.Add(pace.Wait), r.held == 0)
+		if r.held == 0 && pace.Wait > 0 && h.durable.offers(h.now) {
+			r.held = h.durable.acked + 1
+			h.durable.keep(r.held, h.now)
+		}
+	}
+}
+
+// A request is a call that changes a process.
+type request struct {
+	sim.Request
+	deadline time.Time
+	saw      int // see replica
+}
+
+// RoundTrip carries the replica's calls to the deployment.
+func (r *replica) RoundTrip(req *http.Request) (*http.Response, error) {
+	defer r.travel()()
+	h := r.h
+	c := request{sim.Request{Method: req.Method, Path: req.URL.Path[len(adminPath):]}, r.deadline, r.saw}
+	if req.Body != nil {
+		body := must(io.ReadAll(req.Body))
+		c.Body, req.Body = string(body), io.NopCloser(bytes.NewReader(body))
+	}
+	if h.tally.requests++; !c.Changes() {
+		if h.lookFaults > 0 {
+			h.lookFaults--
+			return nil, io.ErrUnexpectedEOF
+		}
+		if c.Path == "/replicats/EBRINSR/info/status" {
+			r.saw = h.judged
+		}
+		return h.Deployment.RoundTrip(req)
+	}
+
+	h.note("%s calls %s %s %.90s", r.name, c.Method, c.Path, c.Body)
+	h.signal |= callMade
+	h.judgeCall(c)
+	defer h.judgeRows()
+	fault := h.callFaults[h.calls]
+	if h.calls++; fault == nil || fault.Answer == sim.LoseReply {
+		h.landing(c)
+	}
+	if fault == heldUp {
+		h.inFlight = append(h.inFlight, c)
+	}
+	if fault != nil {
+		defer h.Deployment.Inject(*fault)()
+	}
+	return h.Deployment.RoundTrip(req)
+}
+
+// heldUp is a call whose connection breaks, and which reaches GoldenGate later.
+var heldUp = &sim.Fault{Answer: sim.LoseRequest}

@@ -1,0 +1,211 @@
+package simulation
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+)
+
+var (
+	histories  = flag.Int("histories", 400, "how many histories to play")
+	firstSeed  = flag.Uint64("seed", 0, "the seed of the first history")
+	only       = flag.String("breach", "", "report only this kind of failure, such as leak")
+	scriptFile = flag.String("script", "", "a script for TestReplay, in place of those in testdata")
+)
+
+// invent plays the history of a seed, choosing each move among those that are possible.
+func (b *bench) invent(seed uint64, trace func(string)) (*history, script) {
+	random := rand.New(rand.NewPCG(seed, 0))
+	s := script{mode: []gate.Mode{gate.Fenced, gate.Plain}[seed%2]}
+	h := b.begin(s.mode, trace)
+	take := func(m *move) {
+		s.steps = append(s.steps, step{m, random.IntN(m.most + 1)})
+		h.take(s.steps[len(s.steps)-1])
+	}
+	chosen := [themes]bool{work: true}
+	for t := crashes; t < themes; t++ {
+		chosen[t] = random.IntN(3) == 0
+	}
+	for _, m := range moves {
+		if (m.theme == release && random.IntN(6) == 0 || m.theme == doubts && random.IntN(40) == 0) && m.possible(h) {
+			take(m)
+		}
+	}
+	for range 10 + random.IntN(30) {
+		var drawn *move
+		total := 0
+		for _, m := range moves {
+			if chosen[m.theme] && m.possible(h) {
+				if total += m.weight; random.IntN(total) < m.weight {
+					drawn = m
+				}
+			}
+		}
+		take(drawn)
+	}
+	h.end()
+	return h, s
+}
+
+// A tally says what histories reached, so that a simulation that tests nothing fails.
+type tally struct {
+	requests, thwarts int
+	moves             map[*move]int
+	outcomes          map[string]int
+}
+
+func newTally() tally { return tally{moves: map[*move]int{}, outcomes: map[string]int{}} }
+
+type totals struct {
+	sync.Mutex
+	counts map[string]int
+	moves  map[*move]int
+	failed map[uint64]script
+}
+
+const (
+	fencedWindow = "window: a fenced gate leaked, and alerted"
+	plainWindow  = "window: a plain gate leaked, and alerted"
+)
+
+func (t *totals) add(seed uint64, h *history, s script) {
+	t.Lock()
+	defer t.Unlock()
+	if h.failure != nil && (*only == "" || *only == string(h.failure.breach)) {
+		t.failed[seed] = s
+	}
+	for m, n := range h.tally.moves {
+		t.moves[m] += n
+	}
+	for outcome, n := range h.tally.outcomes {
+		t.counts["outcome: "+outcome] += n
+	}
+	t.counts["histories: "+string(s.mode)]++
+	t.counts["runs"] += len(h.runs)
+	t.counts["installer transactions"] += len(h.writes)
+	t.counts["requests to GoldenGate"] += h.tally.requests
+	t.counts["journal records"] += int(h.journal.seq)
+	switch {
+	case h.exposed && h.fenced():
+		t.counts[fencedWindow]++
+	case h.exposed && slices.ContainsFunc(h.writes, func(w *write) bool { return w.unseen }):
+		t.counts["window: a plain gate leaked as its Replicat was deleted"]++
+	case h.exposed:
+		t.counts[plainWindow]++
+	case h.wrecked():
+		t.counts["window: a late delete removed a process, and the gate said so"]++
+	}
+}
+
+// enough lets a long run go on past a rare failure, so that it finds the others too.
+func (t *totals) enough() bool {
+	t.Lock()
+	defer t.Unlock()
+	return len(t.failed) >= 5
+}
+
+func TestHistories(t *testing.T) {
+	defer debug.SetGCPercent(debug.SetGCPercent(1600)) // the heap is tiny, and the garbage is not
+	all := &totals{counts: map[string]int{}, moves: map[*move]int{}, failed: map[uint64]script{}}
+	var next atomic.Uint64
+	var players sync.WaitGroup
+	for range runtime.GOMAXPROCS(0) {
+		players.Go(func() {
+			b := newBench()
+			defer b.Close()
+			for n := next.Add(1); n <= uint64(*histories) && !all.enough(); n = next.Add(1) {
+				seed := *firstSeed + n - 1
+				h, s := b.invent(seed, nil)
+				all.add(seed, h, s)
+			}
+		})
+	}
+	players.Wait()
+	for _, what := range slices.Sorted(maps.Keys(all.counts)) {
+		if testing.Verbose() {
+			t.Logf("%10d  %s", all.counts[what], what)
+		}
+	}
+	if seeds := slices.Sorted(maps.Keys(all.failed)); len(seeds) > 0 {
+		t.Fatalf("seeds %d fail. %s", seeds, explain(all.failed[seeds[0]]))
+	}
+	for _, window := range []string{fencedWindow, plainWindow} {
+		if all.counts[window] == 0 {
+			t.Errorf("no history reached %q", window)
+		}
+	}
+	for _, m := range moves {
+		if all.moves[m] == 0 {
+			t.Errorf("no history had the move %q", m.text)
+		}
+	}
+}
+
+// explain shrinks a script that fails.
+func explain(s script) string {
+	b := newBench()
+	defer b.Close()
+	found := b.replay(s, nil).failure
+	if found == nil {
+		return "It passes when it is replayed, so the simulation is not deterministic:\n\n" + s.String()
+	}
+	s = shrink(s, func(s script) bool {
+		f := b.replay(s, nil).failure
+		return f != nil && f.breach == found.breach
+	})
+	return fmt.Sprintf("To see it happen, save this script and add -v -run Replay -script FILE:\n\n# %s\n%s", b.replay(s, nil).failure, s)
+}
+
+func TestReplay(t *testing.T) {
+	files := must(filepath.Glob("testdata/*.txt"))
+	if *scriptFile != "" {
+		files = []string{*scriptFile}
+	}
+	b := newBench()
+	defer b.Close()
+	for _, file := range files {
+		t.Run(filepath.Base(file), func(t *testing.T) {
+			text, err := os.ReadFile(file)
+			if err != nil {
+				t.Fatal(err)
+			}
+			s, err := parse(string(text))
+			if err != nil {
+				t.Fatal(err)
+			}
+			var trace []string
+			h := b.replay(s, func(line string) { trace = append(trace, line) })
+			if h.failure != nil || *scriptFile != "" {
+				fmt.Fprintln(t.Output(), strings.Join(trace, "\n"))
+			}
+			if h.failure != nil {
+				t.Error(h.failure)
+			}
+		})
+	}
+}
+
+func TestAScriptReplaysItsHistoryExactly(t *testing.T) {
+	b := newBench()
+	defer b.Close()
+	for seed := range uint64(10) {
+		var first, second []string
+		_, s := b.invent(seed, func(line string) { first = append(first, line) })
+		b.replay(must(parse(s.String())), func(line string) { second = append(second, line) })
+		if !slices.Equal(first, second) {
+			t.Errorf("seed %d:\n%s\n\nwas replayed as\n%s", seed, strings.Join(first, "\n"), strings.Join(second, "\n"))
+		}
+	}
+}

@@ -1,0 +1,117 @@
+//go:build linux
+
+package soak
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
+)
+
+// A cluster is nats-server processes, started from the files of deploy/nats.
+type cluster struct {
+	*bustest.Topology
+	link    *link
+	leafURL string
+
+	t       *testing.T
+	binary  string
+	logs    string
+	admin   jetstream.JetStream
+	nodes   map[string]bustest.Node
+	running map[string]*exec.Cmd
+}
+
+func startCluster(t *testing.T, logs string) *cluster {
+	c := &cluster{
+		Topology: bustest.NewTopology(t), t: t, binary: filepath.Join(t.TempDir(), "nats-server"), logs: logs,
+		nodes: map[string]bustest.Node{}, running: map[string]*exec.Cmd{},
+	}
+	if output, err := exec.Command("go", "build", "-o", c.binary, "github.com/nats-io/nats-server/v2").CombinedOutput(); err != nil {
+		t.Fatalf("build nats-server: %v\n%s", err, output)
+	}
+	c.link = newLink(t, c.Hubs[0].Leaves, c.Hubs[1].Leaves, c.Hubs[2].Leaves)
+	leaf := c.Leaf(c.link.addresses...)
+	c.leafURL = leaf.URL
+	t.Cleanup(func() {
+		for name := range c.running {
+			c.kill(name)
+		}
+	})
+	for _, node := range append(c.Hubs[:], leaf) {
+		c.nodes[node.Name] = node
+		c.start(node.Name)
+	}
+	c.admin = c.JetStream(c.HubURL(), bustest.Admin, nats.RetryOnFailedConnect(true), nats.ReconnectWait(100*time.Millisecond))
+	c.await(func(ctx context.Context) error {
+		_, err := c.admin.AccountInfo(ctx)
+		return err
+	})
+	return c
+}
+
+func (c *cluster) start(name string) {
+	node := c.nodes[name]
+	cmd := exec.Command(c.binary, "--config", node.Config, "--log", filepath.Join(c.logs, name+".log"))
+	cmd.Stderr, cmd.SysProcAttr = os.Stderr, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	for name, value := range node.Env {
+		cmd.Env = append(cmd.Env, name+"="+value)
+	}
+	if err := cmd.Start(); err != nil {
+		c.t.Fatal(err)
+	}
+	c.running[name] = cmd
+}
+
+func (c *cluster) kill(name string) {
+	cmd := c.running[name]
+	delete(c.running, name)
+	_ = cmd.Process.Kill() // the exit status tells
+	if err := cmd.Wait(); cmd.ProcessState.ExitCode() != -1 {
+		c.t.Errorf("%s had exited by itself: %v", name, err)
+	}
+}
+
+// await repeats a question, since one that meets an election is never answered.
+func (c *cluster) await(ask func(context.Context) error) {
+	bustest.Eventually(c.t, func() error {
+		ctx, cancel := context.WithTimeout(c.t.Context(), 250*time.Millisecond)
+		defer cancel()
+		return ask(ctx)
+	})
+}
+
+// leader waits until a stream has a leader, and at least this many followers that are up to date.
+func (c *cluster) leader(stream string, followers int) (name string) {
+	c.await(func(ctx context.Context) error {
+		s, err := c.admin.Stream(ctx, stream)
+		if err != nil {
+			return err
+		}
+		group, current := s.CachedInfo().Cluster, 0
+		if name = group.Leader; c.running[name] == nil {
+			return errors.New(stream + " has no leader")
+		}
+		for _, replica := range group.Replicas {
+			if replica.Current {
+				current++
+			}
+		}
+		if current < followers {
+			return fmt.Errorf("%s has %d followers that are up to date", stream, current)
+		}
+		return nil
+	})
+	return name
+}
