@@ -9,15 +9,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/terminal"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
 	"github.com/ebrgate/ebrgate/events"
 )
 
 func historyCommand(a *app) *cobra.Command {
 	var filter status.Filter
-	var q bus.Query
+	var q journal.Query
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "history",
@@ -47,7 +47,7 @@ A time is a duration ago, such as 90m, or 2027-01-31, "2027-01-31 22:00" or
 			}
 			q.Gate, q.Deployment, q.Rulings = filter.Gate, filter.Deployment, !asJSON
 			var unreadable error
-			err = b.Changes(cmd.Context(), q, func(c bus.Change) (err error) {
+			err = journal.Changes(cmd.Context(), b, q, func(c journal.Change) (err error) {
 				switch {
 				case c.Err != nil:
 					unreadable = exitWith(exitFailed, nil)

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
 
@@ -90,7 +90,7 @@ func TestWaitCountsOnlyABlockThatIsCurrent(t *testing.T) {
 func TestWaitIsForEveryDeploymentUntilOneIsRetired(t *testing.T) {
 	t.Parallel()
 	d := workingDesk(t, gate.Fenced)
-	_, err := d.bus().Journal("west", "default").Append(t.Context(), 0, bus.Entry{State: gate.State{Format: gate.Format, Mode: gate.Fenced}})
+	_, err := journal.Of(d.bus(), "west", "default").Append(t.Context(), 0, journal.Entry{State: gate.State{Format: gate.Format, Mode: gate.Fenced}})
 	d.ok(err)
 	d.want(exitDone, "", "mark", "start", "--run", "A")
 	d.until("the wait to name west alone", func() bool {

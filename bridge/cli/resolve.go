@@ -13,8 +13,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/terminal"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
 	"github.com/ebrgate/ebrgate/events"
 )
@@ -41,7 +41,7 @@ settings, and an actuator that is down acts on it when it is back.`,
 		Example: `  ebrgate resolve
   ebrgate resolve retry --reason "corrected order 7 on the target"
   ebrgate resolve skip --run RUN_001 --reason "CHG-1234" --yes`,
-		ValidArgs: []string{string(events.Retry), string(events.Release), string(events.Skip), string(events.Settled), string(bus.Retire)},
+		ValidArgs: []string{string(events.Retry), string(events.Release), string(events.Skip), string(events.Settled), string(journal.Retire)},
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return nil
@@ -81,7 +81,7 @@ settings, and an actuator that is down acts on it when it is back.`,
 			}
 			fmt.Fprintf(a.stdout, "Recorded: %s by %s.\n", r.Action, terminal.Text(r.By))
 			switch {
-			case r.Action == bus.Retire:
+			case r.Action == journal.Retire:
 			case view.Actuator:
 				fmt.Fprintln(a.stdout, "The actuator now acts on it, and may block again: see `ebrgate status`.")
 			default:

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
@@ -94,7 +94,7 @@ func TestFiltersOfStatusAndHistory(t *testing.T) {
 			t.Errorf("%q printed %q", args, got.stdout)
 		}
 	}
-	_, err := d.bus().Journal("west", "crew").Append(t.Context(), 0, bus.Entry{State: gate.State{Format: gate.Format, Mode: gate.Fenced}})
+	_, err := journal.Of(d.bus(), "west", "crew").Append(t.Context(), 0, journal.Entry{State: gate.State{Format: gate.Format, Mode: gate.Fenced}})
 	d.ok(err)
 	for _, filter := range [][]string{{"--gate", "crew"}, {"--deployment", "west"}, {"--run", "A"}, {"--until", "2020-01-31"}, {"--since", "2200-01-01"}} {
 		if got := d.want(exitDone, "", append([]string{"history"}, filter...)...); got.stdout != "" {

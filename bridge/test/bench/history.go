@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
@@ -111,13 +112,13 @@ func (o *ours) copyRecords(records []jetstream.Msg, runs past) {
 	ctx := context.Background()
 	b := must(bus.Connect(bus.Options{URL: o.nats.url(), Log: slog.Default()}))
 	defer b.Close()
-	journal := func(g gate) bus.Journal { return b.Journal("default", events.Gate(g.name())) }
-	before, lastRun := map[gate]bus.Record{}, map[gate]int{}
+	j := func(g gate) journal.Journal { return journal.Of(b, "default", events.Gate(g.name())) }
+	before, lastRun := map[gate]journal.Record{}, map[gate]int{}
 	for i, g := range runs {
 		lastRun[g] = i
 	}
 	for g := range lastRun {
-		before[g] = must(journal(g).Load(ctx))
+		before[g] = must(j(g).Load(ctx))
 	}
 
 	model := o.runs[0]
@@ -131,9 +132,9 @@ func (o *ours) copyRecords(records []jetstream.Msg, runs past) {
 		}
 		if i == lastRun[g] {
 			receive("the journal's records", o.nats.PublishAsyncComplete())
-			j, state := journal(g), before[g].State
+			j, state := j(g), before[g].State
 			state.Marker, state.Cursor = uint64(o.numbers[g]), must(j.LastEvent(ctx)).Seq
-			must(j.Append(ctx, must(j.Load(ctx)).Seq, bus.Entry{State: state}))
+			must(j.Append(ctx, must(j.Load(ctx)).Seq, journal.Entry{State: state}))
 			check(o.nats.DeleteConsumer(ctx, events.InstallStream, j.Durable()))
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/rig"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
@@ -80,7 +81,7 @@ func (s *site) serve() {
 
 func (s *site) durable() *jetstream.ConsumerInfo {
 	s.t.Helper()
-	durable, err := s.JetStream.Consumer(s.t.Context(), events.InstallStream, s.Bus.Journal(here, s.gate.Name).Durable())
+	durable, err := s.JetStream.Consumer(s.t.Context(), events.InstallStream, journal.Of(s.Bus, here, s.gate.Name).Durable())
 	s.OK(err)
 	return durable.CachedInfo()
 }

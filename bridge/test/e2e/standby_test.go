@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/rig"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
@@ -47,7 +48,7 @@ func takeOver(t *testing.T, mode gate.Mode, prepare func(*site), end func(*rig.P
 	ended := time.Now()
 	end(owner)
 	s.Await("the standby to take over", func() bool { return s.ownedBy(standby) })
-	record, err := s.Bus.Journal(here, s.gate.Name).Load(t.Context())
+	record, err := journal.Of(s.Bus, here, s.gate.Name).Load(t.Context())
 	s.OK(err)
 	t.Logf("the standby took over after %s", record.Time.Sub(ended).Round(time.Millisecond))
 	equal(t, "released in part", run.Has(events.Released, here), false)

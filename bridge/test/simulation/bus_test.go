@@ -9,24 +9,25 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/events"
 )
 
-// A journal is the outcome stream. It keeps states and plans as JSON, as the real one does.
-type journal struct {
+// A fakeJournal is the outcome stream. It keeps states and plans as JSON, as the real one does.
+type fakeJournal struct {
 	seq         uint64
 	state, plan []byte
 	outcomes    []events.Outcome
 	last        gate.State // for the judge and the moves, never for an actuator
 }
 
-func (j *journal) load() (r bus.Record) {
+func (j *fakeJournal) load() (r journal.Record) {
 	r.Seq = j.seq
 	ok(json.Unmarshal(j.state, &r.State))
 	return r
 }
 
-func (h *history) append(after uint64, e bus.Entry) (uint64, error) {
+func (h *history) append(after uint64, e journal.Entry) (uint64, error) {
 	j := &h.journal
 	if after != j.seq {
 		return 0, bus.ErrRace
@@ -80,12 +81,12 @@ var errBus = errors.New("nats: timeout")
 
 // The rest of this file makes a replica an actuator.Journal.
 
-func (r *replica) Load(context.Context) (bus.Record, error) {
+func (r *replica) Load(context.Context) (journal.Record, error) {
 	defer r.travel()()
 	return r.h.journal.load(), nil
 }
 
-func (r *replica) Append(_ context.Context, after uint64, e bus.Entry) (uint64, error) {
+func (r *replica) Append(_ context.Context, after uint64, e journal.Entry) (uint64, error) {
 	defer r.travel()()
 	h := r.h
 	fault := h.busFault

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
@@ -120,7 +120,7 @@ func (h *history) resolve(action events.Action) {
 		h.fail(stuck, "the block has no way out: %v", err)
 		return
 	}
-	must(h.append(record.Seq, bus.Entry{State: state}))
+	must(h.append(record.Seq, journal.Entry{State: state}))
 }
 
 func (h *history) setDown(down bool) {

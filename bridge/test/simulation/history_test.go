@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/service/actuator"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/setup"
 	"github.com/ebrgate/ebrgate/events"
@@ -60,7 +60,7 @@ type history struct {
 	spec                                       gate.Spec
 	replicat, extract, appReplicat, appExtract *sim.Process
 
-	journal  journal
+	journal  fakeJournal
 	durable  durable
 	replicas [2]*replica
 	boots    int
@@ -97,7 +97,7 @@ func (b *bench) begin(mode gate.Mode, trace func(string)) *history {
 		h.restartProcesses()
 	}
 	rest := must(actuator.FirstRest(context.Background(), b.admin, h.spec))
-	must(h.append(0, bus.Entry{State: gate.State{Format: gate.Format, Mode: mode, Joined: epoch, Rest: rest}}))
+	must(h.append(0, journal.Entry{State: gate.State{Format: gate.Format, Mode: mode, Joined: epoch, Rest: rest}}))
 	h.replicas[0] = h.boot("a")
 	return h
 }

@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/rig"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
@@ -150,7 +150,7 @@ func (s *site) finish() {
 	// The judge read each outcome as it came. None may have been lost with a leader since.
 	seen := s.Outcomes()
 	var kept []uint64
-	s.OK(s.Bus.Changes(s.t.Context(), bus.Query{}, func(c bus.Change) error {
+	s.OK(journal.Changes(s.t.Context(), s.Bus, journal.Query{}, func(c journal.Change) error {
 		kept = append(kept, c.Seq)
 		return c.Err
 	}))

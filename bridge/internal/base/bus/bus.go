@@ -1,5 +1,5 @@
 // Package bus is ebrgate's use of NATS JetStream: the install stream, the
-// outcome stream with each gate's journal, and a durable per deployment and gate.
+// outcome stream, and a durable per deployment and gate.
 //
 // Every write is a compare-and-swap, and a read is only a proposal that the next
 // write confirms. A time-out says nothing about whether a write was stored.

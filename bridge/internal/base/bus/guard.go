@@ -25,6 +25,8 @@ var (
 	ErrUnsafe = errors.New("the bus could lose messages")
 	// ErrRecreated means that a stream no longer holds the history that it had.
 	ErrRecreated = errors.New(`a stream was recreated or restored: see "The bus is lost" in docs/runbook.md`)
+	// ErrFormat means that a journal's record is not one that this release can read.
+	ErrFormat = errors.New("the journal cannot be read")
 )
 
 // requestTimeout bounds one exchange. It is short because a request that meets
@@ -155,4 +157,14 @@ func translate(err error) error {
 		return ErrRace
 	}
 	return err
+}
+
+// Lasting reports whether an error of the bus will outlive a retry.
+func Lasting(err error) bool {
+	for _, lasting := range []error{ErrNotSetUp, ErrDenied, ErrUnsafe, ErrRecreated, ErrFormat, nats.ErrAuthorization} {
+		if errors.Is(err, lasting) {
+			return true
+		}
+	}
+	return false
 }

@@ -29,10 +29,10 @@ func (b *Bus) Announce(ctx context.Context, e events.Install) (duplicate bool, e
 	}
 	msg.Header.Set(jetstream.ExpectedLastSubjSeqHeader, "0")
 	for {
-		if _, err := b.publish(ctx, msg); !errors.Is(err, ErrRace) {
+		if _, err := b.Publish(ctx, msg); !errors.Is(err, ErrRace) {
 			return false, err
 		}
-		stored, err := b.last(ctx, events.InstallStream, msg.Subject)
+		stored, err := b.Last(ctx, events.InstallStream, msg.Subject)
 		if err != nil {
 			return false, err
 		}
@@ -48,6 +48,15 @@ func (b *Bus) Announce(ctx context.Context, e events.Install) (duplicate bool, e
 	}
 }
 
+// Sequence is where [Bus.Announce] stored an event, or 0.
+func (b *Bus) Sequence(ctx context.Context, e events.Install) (uint64, error) {
+	msg, err := b.Last(ctx, events.InstallStream, events.InstallSubject(e.Gate, e.Key()))
+	if msg == nil {
+		return 0, err
+	}
+	return msg.Sequence, nil
+}
+
 // substance leaves out what a sender may stamp anew on a repeat.
 func substance(e events.Install) events.Install {
 	e.Time, e.Trace = time.Time{}, events.Trace{}
@@ -59,7 +68,8 @@ func installMsg(subject string, e events.Install) (*nats.Msg, error) {
 	return &nats.Msg{Subject: subject, Data: body, Header: nats.Header{"Content-Type": {events.ContentType}}}, err
 }
 
-func (b *Bus) publish(ctx context.Context, msg *nats.Msg) (uint64, error) {
+// Publish stores a message and returns its sequence.
+func (b *Bus) Publish(ctx context.Context, msg *nats.Msg) (uint64, error) {
 	return ask(ctx, b, msg.Subject, func(ctx context.Context) (uint64, error) {
 		ack, err := b.js.PublishMsg(ctx, msg)
 		if err != nil {

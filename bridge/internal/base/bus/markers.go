@@ -26,7 +26,7 @@ type Tips map[events.Gate]uint64
 // LastMarker returns a gate's last marker, or nil, and the tip of its subject,
 // which is 0 if that is empty. Anything else that was published there is passed over.
 func (b *Bus) LastMarker(ctx context.Context, gate events.Gate) (*events.Install, uint64, error) {
-	msg, err := b.last(ctx, events.InstallStream, MarkerSubject(gate))
+	msg, err := b.Last(ctx, events.InstallStream, MarkerSubject(gate))
 	if msg == nil {
 		return nil, 0, err
 	}
@@ -45,7 +45,7 @@ func (b *Bus) previous(ctx context.Context, msg *jetstream.RawStreamMsg) (*jetst
 	var found *jetstream.RawStreamMsg
 	for low, high := uint64(0), msg.Sequence-1; low < high; { // a later one than found is in (low, high]
 		middle := low + (high-low)/2
-		next, err := b.next(ctx, events.InstallStream, msg.Subject, middle)
+		next, err := b.Next(ctx, events.InstallStream, msg.Subject, middle)
 		switch {
 		case err != nil:
 			return nil, err
@@ -95,7 +95,7 @@ func bookmarkSubject(gate events.Gate) string { return events.InstallSubject("_s
 // sequence, which is 0 if there is none. Rows that are merged in place have no
 // numbers, so their events alone cannot serve as a cursor.
 func (b *Bus) Bookmark(ctx context.Context, gate events.Gate) ([]byte, uint64, error) {
-	msg, err := b.last(ctx, events.InstallStream, bookmarkSubject(gate))
+	msg, err := b.Last(ctx, events.InstallStream, bookmarkSubject(gate))
 	if msg == nil {
 		return nil, 0, err
 	}
@@ -120,7 +120,7 @@ func (b *Bus) AppendBookmarked(ctx context.Context, gate events.Gate, tip uint64
 
 // LastInstall returns a gate's last message, whoever sent it, if that is an install event.
 func (b *Bus) LastInstall(ctx context.Context, gate events.Gate) (*events.Install, error) {
-	msg, err := b.last(ctx, events.InstallStream, events.InstallSubject(gate, "*"))
+	msg, err := b.Last(ctx, events.InstallStream, events.InstallSubject(gate, "*"))
 	if msg != nil {
 		if e, err := events.DecodeInstall(msg.Header, msg.Data); err == nil && e.Gate == gate {
 			return &e, nil
@@ -133,7 +133,7 @@ func (b *Bus) LastInstall(ctx context.Context, gate events.Gate) (*events.Instal
 func (b *Bus) commit(ctx context.Context, msgs []*nats.Msg) (uint64, error) {
 	body, last := msgs[:len(msgs)-1], msgs[len(msgs)-1]
 	if len(body) == 0 {
-		return b.publish(ctx, last)
+		return b.Publish(ctx, last)
 	}
 	batch := rand.Text()
 	for i, msg := range msgs {

@@ -9,7 +9,6 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/events"
 )
 
@@ -22,45 +21,14 @@ const (
 	heartbeat = 3 * time.Second
 )
 
-// installs matches all of a gate's install events, however many tokens a publisher adds.
-func (j Journal) installs() string { return events.InstallSubject(j.Gate, ">") }
-
-// Durable is the name of the consumer that hands out the gate's events at this deployment.
-func (j Journal) Durable() string { return string(j.Deployment) + "_" + string(j.Gate) }
-
-// Event reads the gate's first install event after a stream sequence, or nil.
-func (j Journal) Event(ctx context.Context, after uint64) (*gate.Event, error) {
-	msg, err := j.bus.next(ctx, events.InstallStream, j.installs(), after)
-	return j.event(msg), err
-}
-
-// LastEvent reads the gate's last install event, or nil.
-func (j Journal) LastEvent(ctx context.Context) (*gate.Event, error) {
-	msg, err := j.bus.last(ctx, events.InstallStream, j.installs())
-	return j.event(msg), err
-}
-
-func (j Journal) event(msg *jetstream.RawStreamMsg) *gate.Event {
-	if msg == nil {
-		return nil
-	}
-	e, err := events.DecodeInstall(msg.Header, msg.Data)
-	return &gate.Event{Seq: msg.Sequence, Install: e, Malformed: err, FromTailer: msg.Subject == MarkerSubject(j.Gate)}
-}
-
-// InstallStreamCreated is what tells the install stream from an earlier one of its name.
-func (b *Bus) InstallStreamCreated(ctx context.Context) (time.Time, error) {
-	return b.created(ctx, events.InstallStream)
-}
-
-// CreateQueue creates the durable, for the events after a stream sequence, unless it exists.
-func (j Journal) CreateQueue(ctx context.Context, after uint64) error {
-	if _, err := j.Queue(ctx); !errors.Is(err, ErrNotSetUp) {
+// CreateQueue creates a durable, for the install events after a stream sequence, unless it exists.
+func (b *Bus) CreateQueue(ctx context.Context, durable, subject string, after uint64) error {
+	if _, err := b.Queue(ctx, durable, subject); !errors.Is(err, ErrNotSetUp) {
 		return err
 	}
-	_, err := askWithin(ctx, j.bus, 4*requestTimeout, "CONSUMER.CREATE."+events.InstallStream, func(ctx context.Context) (jetstream.Consumer, error) {
-		return j.bus.js.CreateConsumer(ctx, events.InstallStream, jetstream.ConsumerConfig{
-			Durable: j.Durable(), FilterSubject: j.installs(), HeadersOnly: true,
+	_, err := askWithin(ctx, b, 4*requestTimeout, "CONSUMER.CREATE."+events.InstallStream, func(ctx context.Context) (jetstream.Consumer, error) {
+		return b.js.CreateConsumer(ctx, events.InstallStream, jetstream.ConsumerConfig{
+			Durable: durable, FilterSubject: subject, HeadersOnly: true,
 			DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: after + 1,
 			AckPolicy: jetstream.AckExplicitPolicy, AckWait: ackWait, MaxAckPending: 1, MaxDeliver: -1,
 		})
@@ -74,19 +42,19 @@ type Queue struct {
 	consumer jetstream.Consumer
 }
 
-// Queue opens the durable. Its errors include [ErrNotSetUp] and [ErrUnsafe].
-func (j Journal) Queue(ctx context.Context) (*Queue, error) {
-	consumer, err := read(ctx, j.bus, "CONSUMER.INFO."+events.InstallStream+"."+j.Durable(), func(ctx context.Context) (jetstream.Consumer, error) {
-		return j.bus.js.Consumer(ctx, events.InstallStream, j.Durable())
+// Queue opens a durable. Its errors include [ErrNotSetUp] and [ErrUnsafe].
+func (b *Bus) Queue(ctx context.Context, durable, subject string) (*Queue, error) {
+	consumer, err := read(ctx, b, "CONSUMER.INFO."+events.InstallStream+"."+durable, func(ctx context.Context) (jetstream.Consumer, error) {
+		return b.js.Consumer(ctx, events.InstallStream, durable)
 	})
 	if err != nil {
 		return nil, err
 	}
 	c := consumer.CachedInfo().Config
-	if c.AckPolicy != jetstream.AckExplicitPolicy || c.MaxAckPending != 1 || c.MaxDeliver > 0 || c.InactiveThreshold > 0 || c.FilterSubject != j.installs() {
-		return nil, fmt.Errorf("%w: durable %s could skip or reorder events; delete it and run `ebrgate setup`", ErrUnsafe, j.Durable())
+	if c.AckPolicy != jetstream.AckExplicitPolicy || c.MaxAckPending != 1 || c.MaxDeliver > 0 || c.InactiveThreshold > 0 || c.FilterSubject != subject {
+		return nil, fmt.Errorf("%w: durable %s could skip or reorder events; delete it and run `ebrgate setup`", ErrUnsafe, durable)
 	}
-	return &Queue{j.bus, consumer}, nil
+	return &Queue{b, consumer}, nil
 }
 
 // longestPull bounds how long a pull that died with its server goes unnoticed.

@@ -8,6 +8,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
 	"github.com/ebrgate/ebrgate/events"
 )
@@ -19,8 +20,8 @@ func queued(t *testing.T, after uint64) (server *bustest.Server, first, second *
 	b := server.Connect()
 	markers := []events.Install{numberedMarker("crew", 1), numberedMarker("fleet", 1), numberedMarker("crew", 2), numberedMarker("crew", 3)}
 	ok(t, b.AppendMarkers(t.Context(), bus.Tips{}, markers))
-	ok(t, b.Journal("north", "crew").CreateQueue(t.Context(), after))
-	return server, must(b.Journal("north", "crew").Queue(t.Context())), must(server.Connect().Journal("north", "crew").Queue(t.Context()))
+	ok(t, journal.Of(b, "north", "crew").CreateQueue(t.Context(), after))
+	return server, must(journal.Of(b, "north", "crew").Queue(t.Context())), must(journal.Of(server.Connect(), "north", "crew").Queue(t.Context()))
 }
 
 func take(t *testing.T, q *bus.Queue, want uint64) *bus.Delivery {
@@ -39,7 +40,7 @@ func take(t *testing.T, q *bus.Queue, want uint64) *bus.Delivery {
 
 func TestAQueueGivesOneGatesEventsInOrder(t *testing.T) {
 	server, first, second := queued(t, 1)
-	ok(t, server.Connect().Journal("north", "crew").CreateQueue(t.Context(), 0)) // a repeat moves nothing
+	ok(t, journal.Of(server.Connect(), "north", "crew").CreateQueue(t.Context(), 0)) // a repeat moves nothing
 	take(t, first, 3).HandOver()
 	ok(t, take(t, second, 3).Ack(t.Context()))
 	ok(t, take(t, first, 4).Ack(t.Context()))
@@ -70,7 +71,7 @@ func TestAQueueKeepsItsPlaceThroughAnOutage(t *testing.T) {
 	ok(t, take(t, first, 1).Ack(t.Context()))
 	server.Stop()
 	server.Resume()
-	take(t, must(server.Connect().Journal("north", "crew").Queue(t.Context())), 3)
+	take(t, must(journal.Of(server.Connect(), "north", "crew").Queue(t.Context())), 3)
 }
 
 func TestNextEndsWithItsContext(t *testing.T) {
@@ -83,7 +84,7 @@ func TestNextEndsWithItsContext(t *testing.T) {
 
 func TestADurableThatCouldSkipOrReorderIsRefused(t *testing.T) {
 	server := bustest.Start(t)
-	j, js := server.Connect().Journal("north", "crew"), server.JetStream()
+	j, js := journal.Of(server.Connect(), "north", "crew"), server.JetStream()
 	_, err := j.Queue(t.Context())
 	wantError(t, err, bus.ErrNotSetUp)
 	ok(t, j.CreateQueue(t.Context(), 0))
@@ -108,7 +109,7 @@ func TestADurableThatCouldSkipOrReorderIsRefused(t *testing.T) {
 
 func TestOnlyTheMarkerSubjectCountsAsTheTailers(t *testing.T) {
 	server, _, _ := queued(t, 0)
-	j, js := server.Connect().Journal("north", "crew"), server.JetStream()
+	j, js := journal.Of(server.Connect(), "north", "crew"), server.JetStream()
 	must(js.Publish(t.Context(), "ebrgate.install.crew.marker.more", must(numberedMarker("crew", 4).Encode())))
 	must(js.Publish(t.Context(), "ebrgate.install.crew.ems", []byte("junk")))
 

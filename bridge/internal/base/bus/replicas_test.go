@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
 	"github.com/ebrgate/ebrgate/events"
 )
@@ -48,14 +50,20 @@ func TestOnThreeReplicas(t *testing.T) {
 	stored := func(stream string) uint64 { return must(js.Stream(t.Context(), stream)).CachedInfo().State.Msgs }
 
 	t.Run("appends to different subjects of a journal have one winner", func(t *testing.T) {
-		entries := entryOfEachKind(judge.Journal("north", "crew"))
+		outcome := func(kind events.OutcomeKind) *events.Outcome {
+			return &events.Outcome{ID: "1", Kind: kind, Deployment: "north", Gate: "crew", Run: "r"}
+		}
+		entries := []journal.Entry{{}, {Outcome: outcome(events.Released)}, {Outcome: outcome(events.Discarded)}, {Plan: &gate.Plan{}}, {Ruling: &journal.Ruling{}}}
+		for i := range entries {
+			entries[i].State = gate.State{Format: gate.Format, Owner: fmt.Sprint(i)}
+		}
 		var tip uint64
 		for range races {
 			winner := race(t, rivals, bus.ErrRace, func(i int, b *bus.Bus) error {
-				_, err := b.Journal("north", "crew").Append(t.Context(), tip, entries[i])
+				_, err := journal.Of(b, "north", "crew").Append(t.Context(), tip, entries[i])
 				return err
 			})
-			record := must(judge.Journal("north", "crew").Load(t.Context()))
+			record := must(journal.Of(judge, "north", "crew").Load(t.Context()))
 			if tip++; record.Seq != tip || record.State.Owner != entries[winner].State.Owner {
 				t.Fatalf("%s won, and the journal ends with %+v", entries[winner].State.Owner, record)
 			}
@@ -69,7 +77,7 @@ func TestOnThreeReplicas(t *testing.T) {
 				var tip uint64
 				var err error
 				for n := 0; n < races && err == nil; n++ {
-					tip, err = b.Journal("south", events.Gate(fmt.Sprint("gate-", i))).Append(t.Context(), tip, ownedBy("a"))
+					tip, err = journal.Of(b, "south", events.Gate(fmt.Sprint("gate-", i))).Append(t.Context(), tip, journal.Entry{State: gate.State{Format: gate.Format}})
 				}
 				if err != nil {
 					t.Error(err)

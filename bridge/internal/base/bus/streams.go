@@ -164,8 +164,8 @@ func (b *Bus) open(ctx context.Context, name string) (jetstream.Stream, error) {
 	return stream, nil
 }
 
-// created is when the stream that this connection first saw was created.
-func (b *Bus) created(ctx context.Context, name string) (time.Time, error) {
+// Created is when the stream that this connection first saw was created.
+func (b *Bus) Created(ctx context.Context, name string) (time.Time, error) {
 	stream, err := b.open(ctx, name)
 	if err != nil {
 		return time.Time{}, err
@@ -173,15 +173,15 @@ func (b *Bus) created(ctx context.Context, name string) (time.Time, error) {
 	return stream.CachedInfo().Created, nil
 }
 
-// last returns the newest message that matches a subject, or nil.
-func (b *Bus) last(ctx context.Context, stream, subject string) (*jetstream.RawStreamMsg, error) {
+// Last returns the newest message that matches a subject, or nil.
+func (b *Bus) Last(ctx context.Context, stream, subject string) (*jetstream.RawStreamMsg, error) {
 	return b.get(ctx, stream, func(ctx context.Context, s jetstream.Stream) (*jetstream.RawStreamMsg, error) {
 		return s.GetLastMsgForSubject(ctx, subject)
 	})
 }
 
-// next returns the first message after a sequence that matches a subject, or nil.
-func (b *Bus) next(ctx context.Context, stream, subject string, after uint64) (*jetstream.RawStreamMsg, error) {
+// Next returns the first message after a sequence that matches a subject, or nil.
+func (b *Bus) Next(ctx context.Context, stream, subject string, after uint64) (*jetstream.RawStreamMsg, error) {
 	return b.get(ctx, stream, func(ctx context.Context, s jetstream.Stream) (*jetstream.RawStreamMsg, error) {
 		return s.GetMsg(ctx, after+1, jetstream.WithGetMsgSubject(subject))
 	})

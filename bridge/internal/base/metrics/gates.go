@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/service/actuator"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
 )
@@ -40,7 +41,7 @@ func gates(a *actuator.Actuator) scrape {
 		group.SetLimit(readers)
 		for _, spec := range a.Specs {
 			group.Go(func() error {
-				facts, err := status.Load(ctx, a.Bus.Journal(spec.Deployment, spec.Gate))
+				facts, err := status.Load(ctx, journal.Of(a.Bus, spec.Deployment, spec.Gate))
 				known := err == nil && facts.Err == nil
 				if out.gauge(gateKnown, bit(known), string(spec.Gate)); known {
 					out.view(facts.View())

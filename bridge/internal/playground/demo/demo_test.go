@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/playground/demo"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
@@ -78,7 +78,7 @@ func TestTrafficShowsEveryEndingAtEveryGate(t *testing.T) {
 		ended <- stage.Traffic(ctx, time.Millisecond)
 	}()
 	seen := map[string]bool{}
-	_ = stage.Bus.Changes(ctx, bus.Query{Follow: true}, func(c bus.Change) error {
+	_ = journal.Changes(ctx, stage.Bus, journal.Query{Follow: true}, func(c journal.Change) error {
 		if o := c.Outcome; o.Kind != events.Alert {
 			seen[string(o.Gate)+" "+string(o.Kind)] = true
 		}

@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg"
 	"github.com/ebrgate/ebrgate/gg/sim"
@@ -84,7 +84,7 @@ func (s *Stage) Play(ctx context.Context, out io.Writer) error {
 func (p *play) line(label, text string) { fmt.Fprintf(p.out, "   %-10s %s\n", label, text) }
 
 func (p *play) showEvents(ctx context.Context) error {
-	return p.Bus.Changes(ctx, bus.Query{After: p.shown}, func(c bus.Change) error {
+	return journal.Changes(ctx, p.Bus, journal.Query{After: p.shown}, func(c journal.Change) error {
 		if c.Err != nil {
 			return c.Err
 		}

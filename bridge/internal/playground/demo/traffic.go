@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/installer"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
 	"github.com/ebrgate/ebrgate/events"
@@ -76,7 +77,7 @@ func (r region) expect(order int, text string) action {
 
 // skip is `ebrgate resolve skip`.
 func (r region) skip(ctx context.Context) error {
-	facts, err := status.Load(ctx, r.stage.Bus.Journal(r.gate.Path.Targets[0].Deployment, r.gate.Name))
+	facts, err := status.Load(ctx, journal.Of(r.stage.Bus, r.gate.Path.Targets[0].Deployment, r.gate.Name))
 	if err != nil {
 		return err
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/pause"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg"
 )
@@ -44,9 +45,9 @@ func New(o Options) *Actuator {
 	a := &Actuator{Options: o}
 	a.Log = o.Log.With("deployment", o.Specs[0].Deployment)
 	for _, spec := range o.Specs {
-		journal := o.Bus.Journal(spec.Deployment, spec.Gate)
-		w := &worker{bus: o.Bus, journal: journal, Driver: Driver{
-			Spec: spec, Name: name, Journal: journal, GoldenGate: o.GoldenGate, Now: time.Now, Log: a.Log.With("gate", spec.Gate),
+		j := journal.Of(o.Bus, spec.Deployment, spec.Gate)
+		w := &worker{bus: o.Bus, journal: j, Driver: Driver{
+			Spec: spec, Name: name, Journal: j, GoldenGate: o.GoldenGate, Now: time.Now, Log: a.Log.With("gate", spec.Gate),
 		}}
 		w.trouble.Store(&errStarting)
 		a.workers = append(a.workers, w)

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/service/actuator"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
@@ -350,7 +350,7 @@ func TestADeploymentJoinsBetweenRunsAndReplaysNothing(t *testing.T) {
 	}
 	r.mark(events.Completed, "A")
 	held := events.Outcome{ID: "1", Kind: events.Held, Gate: "default", Deployment: "north", Run: "A"}
-	r.read = must(r.bus.Journal("north", "default").Append(t.Context(), 0, bus.Entry{Outcome: &held}))
+	r.read = must(journal.Of(r.bus, "north", "default").Append(t.Context(), 0, journal.Entry{Outcome: &held}))
 	r.join()
 	r.install("B", 2, "- B -")
 }

@@ -10,14 +10,15 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg"
 )
 
-// A Journal is a [bus.Journal], or the simulation's stand-in for one.
+// A Journal is a [journal.Journal], or the simulation's stand-in for one.
 type Journal interface {
-	Load(ctx context.Context) (bus.Record, error)
-	Append(ctx context.Context, after uint64, e bus.Entry) (uint64, error)
+	Load(ctx context.Context) (journal.Record, error)
+	Append(ctx context.Context, after uint64, e journal.Entry) (uint64, error)
 	Plan(ctx context.Context) (gate.Plan, error)
 	Past(ctx context.Context, run events.RunID) ([]events.Outcome, error)
 	Event(ctx context.Context, after uint64) (*gate.Event, error)
@@ -36,7 +37,7 @@ type Driver struct {
 	Log        *slog.Logger
 	Published  func(events.Outcome) // optional
 
-	record  bus.Record
+	record  journal.Record
 	readAt  time.Time // zero if the record must be read again
 	claimed uint64    // the event for which this driver became the owner
 	fault   *gate.Fault
@@ -84,7 +85,7 @@ func (d *Driver) Pass(ctx context.Context, held uint64) (Pace, error) {
 	if err != nil {
 		return Pace{}, err
 	}
-	if err := d.store(ctx, bus.Entry{State: step.State, Outcome: step.Outcome, Plan: step.Plan}); err != nil {
+	if err := d.store(ctx, journal.Entry{State: step.State, Outcome: step.Outcome, Plan: step.Plan}); err != nil {
 		return Pace{}, err
 	}
 	d.claimed = held
@@ -146,7 +147,7 @@ func (d *Driver) count(fault *gate.Fault) {
 }
 
 // store appends an entry that changes something.
-func (d *Driver) store(ctx context.Context, e bus.Entry) error {
+func (d *Driver) store(ctx context.Context, e journal.Entry) error {
 	before := d.record.State
 	if reflect.DeepEqual(e.State, before) {
 		return nil
@@ -156,7 +157,7 @@ func (d *Driver) store(ctx context.Context, e bus.Entry) error {
 		d.readAt = time.Time{}
 		return err
 	}
-	d.record, d.readAt = bus.Record{Seq: seq, State: e.State}, d.Now()
+	d.record, d.readAt = journal.Record{Seq: seq, State: e.State}, d.Now()
 	d.logEntry(ctx, before, e)
 	if e.Outcome != nil && d.Published != nil {
 		d.Published(*e.Outcome)
@@ -182,7 +183,7 @@ func (d *Driver) call(ctx context.Context, step gate.Step, decidedAt time.Time) 
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	return d.store(ctx, bus.Entry{State: gate.Hear(step.State, faultOf(err))})
+	return d.store(ctx, journal.Entry{State: gate.Hear(step.State, faultOf(err))})
 }
 
 func (d *Driver) send(ctx context.Context, c gate.Call, def gg.Definition) error {

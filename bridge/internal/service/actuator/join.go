@@ -11,6 +11,7 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg"
 )
@@ -29,8 +30,8 @@ type JoinOptions struct {
 // durable, and reports whether it changed the journal. It also moves an idle gate
 // to the spec's mode. The gate's processes must exist. It can be repeated.
 func Join(ctx context.Context, b *bus.Bus, client *gg.Client, spec gate.Spec, o JoinOptions) (joined bool, err error) {
-	journal := b.Journal(spec.Deployment, spec.Gate)
-	record, err := journal.Load(ctx)
+	j := journal.Of(b, spec.Deployment, spec.Gate)
+	record, err := j.Load(ctx)
 	known := err == nil
 	if known {
 		err = sameStream(ctx, b, record.State)
@@ -50,12 +51,12 @@ func Join(ctx context.Context, b *bus.Bus, client *gg.Client, spec gate.Spec, o 
 		if record.State, err = firstState(ctx, b, client, spec, o); err != nil {
 			return false, err
 		}
-		if _, err := journal.Append(ctx, record.Seq, bus.Entry{State: record.State}); err != nil {
+		if _, err := j.Append(ctx, record.Seq, journal.Entry{State: record.State}); err != nil {
 			return false, err
 		}
 	}
 	// One event back, since the last one taken may not be answered yet.
-	return joined, journal.CreateQueue(ctx, max(record.State.Cursor, 1)-1)
+	return joined, j.CreateQueue(ctx, max(record.State.Cursor, 1)-1)
 }
 
 // neverRan keeps a lost bus from passing for a first set-up, which would replay or skip old runs.
@@ -73,7 +74,7 @@ func neverRan(ctx context.Context, client *gg.Client, spec gate.Spec) error {
 
 func firstState(ctx context.Context, b *bus.Bus, client *gg.Client, spec gate.Spec, o JoinOptions) (s gate.State, err error) {
 	s = gate.State{Format: gate.Format, Mode: spec.Mode, Joined: time.Now().UTC()}
-	if s.Stream, err = b.InstallStreamCreated(ctx); err != nil {
+	if s.Stream, err = b.Created(ctx, events.InstallStream); err != nil {
 		return s, err
 	}
 	switch {
@@ -96,7 +97,7 @@ func beginPlain(ctx context.Context, b *bus.Bus, client *gg.Client, spec gate.Sp
 		return err
 	}
 	s.Strays = s.Inherited
-	last, err := b.Journal(spec.Deployment, spec.Gate).LastEvent(ctx)
+	last, err := journal.Of(b, spec.Deployment, spec.Gate).LastEvent(ctx)
 	if last == nil {
 		return err
 	}
@@ -114,7 +115,7 @@ func beginFenced(ctx context.Context, b *bus.Bus, client *gg.Client, spec gate.S
 		return err
 	}
 	if last != nil {
-		served, err := b.Served(ctx, spec.Gate)
+		served, err := journal.Served(ctx, b, spec.Gate)
 		if err := cmp.Or(err, betweenRuns(*last)); err != nil {
 			return err
 		}

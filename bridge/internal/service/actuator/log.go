@@ -4,8 +4,8 @@ import (
 	"context"
 	"log/slog"
 
-	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/events"
 )
 
@@ -23,7 +23,7 @@ func (d *Driver) runLogger(run events.RunID, trace events.Trace) *slog.Logger {
 }
 
 // logEntry tells what an entry has changed.
-func (d *Driver) logEntry(ctx context.Context, before gate.State, e bus.Entry) {
+func (d *Driver) logEntry(ctx context.Context, before gate.State, e journal.Entry) {
 	switch o, now := e.Outcome, e.State; {
 	case o != nil && o.Cause == "":
 		d.runLogger(o.Run, o.Trace).InfoContext(ctx, string(o.Kind))

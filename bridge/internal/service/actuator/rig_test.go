@@ -12,6 +12,7 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/service/actuator"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
 	"github.com/ebrgate/ebrgate/events"
@@ -26,7 +27,7 @@ type rig struct {
 	now     time.Time
 	bus     *bus.Bus
 	js      jetstream.JetStream
-	journal bus.Journal
+	journal journal.Journal
 	driver  *actuator.Driver
 	held    *sim.Process
 
@@ -68,7 +69,7 @@ func unjoined(t *testing.T, mode gate.Mode) *rig {
 	r.Site = must(sim.NewBlog(sim.Options{Manual: true, Now: clock}))
 	t.Cleanup(r.Close)
 	r.ok(map[gate.Mode]func() error{gate.Fenced: r.CreateFenced, gate.Plain: r.CreatePlain}[mode]())
-	r.held, r.journal = r.Deployment.Process("EBRINSR"), r.bus.Journal("default", "default")
+	r.held, r.journal = r.Deployment.Process("EBRINSR"), journal.Of(r.bus, "default", "default")
 	r.driver = &actuator.Driver{
 		Name: "first", Journal: r.journal, Now: clock, Log: slog.New(slog.DiscardHandler),
 		GoldenGate: must(gg.New(gg.Options{
@@ -182,7 +183,7 @@ func (r *rig) resolve(action events.Action, as events.OutcomeKind) {
 	record := must(r.journal.Load(r.t.Context()))
 	state, err := gate.Resolve(record.State, events.Resolution{Action: action, By: "dba", Reason: "looked"}, as, r.now)
 	r.ok(err)
-	must(r.journal.Append(r.t.Context(), record.Seq, bus.Entry{State: state}))
+	must(r.journal.Append(r.t.Context(), record.Seq, journal.Entry{State: state}))
 	r.now = r.now.Add(time.Second)
 }
 

@@ -10,13 +10,15 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/pause"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
+	"github.com/ebrgate/ebrgate/events"
 )
 
 // A worker runs one gate's driver against the clock and the durable.
 type worker struct {
 	Driver
 	bus     *bus.Bus
-	journal bus.Journal
+	journal journal.Journal
 
 	trouble atomic.Pointer[error] // why the gate is not being served; it points to nil if it is
 }
@@ -77,7 +79,7 @@ func (w *worker) open(ctx context.Context) (*bus.Queue, error) {
 
 // sameStream checks that a journal's cursor counts in the install stream that exists now.
 func sameStream(ctx context.Context, b *bus.Bus, state gate.State) error {
-	created, err := b.InstallStreamCreated(ctx)
+	created, err := b.Created(ctx, events.InstallStream)
 	if err == nil && !created.Equal(state.Stream) {
 		return fmt.Errorf("the journal follows an install stream of %s: %w", state.Stream.Format(time.RFC3339), bus.ErrRecreated)
 	}

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
 	"github.com/ebrgate/ebrgate/events"
 )
@@ -130,7 +130,7 @@ func TestAnUnreadableJournalHidesNoOther(t *testing.T) {
 	r.join("north", "cargo")
 	j := r.join("north", "crew")
 	j.Format++
-	j.store(bus.Entry{})
+	j.store(journal.Entry{})
 	r.shows("", "1 gate is blocked", "crew at deployment north unreadable", "upgrade this one", "cargo")
 	r.shows(crewPage, "unreadable")
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
 	"github.com/ebrgate/ebrgate/events"
 )
@@ -74,7 +75,7 @@ func (p *gatePage) readRecent(ctx context.Context, b *bus.Bus) error {
 	if p.Card.Last.Run == "" {
 		return nil
 	}
-	err := b.Changes(ctx, bus.Query{OutcomeFilter: p.filter(""), After: p.last - min(p.last, lookBack)}, func(c bus.Change) error {
+	err := journal.Changes(ctx, b, journal.Query{OutcomeFilter: p.filter(""), After: p.last - min(p.last, lookBack)}, func(c journal.Change) error {
 		if c.Outcome != nil && c.Outcome.Kind.Final() {
 			p.Recent = append(p.Recent, *c.Outcome)
 		}
@@ -86,8 +87,8 @@ func (p *gatePage) readRecent(ctx context.Context, b *bus.Bus) error {
 }
 
 func (p *gatePage) readTimeline(ctx context.Context, b *bus.Bus) error {
-	var changes []bus.Change
-	err := b.Changes(ctx, bus.Query{OutcomeFilter: p.filter(p.Shown), Rulings: true}, func(c bus.Change) error {
+	var changes []journal.Change
+	err := journal.Changes(ctx, b, journal.Query{OutcomeFilter: p.filter(p.Shown), Rulings: true}, func(c journal.Change) error {
 		if c.Seq <= p.last { // a later one would contradict the card, until the board has caught up
 			changes = append(changes, c)
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/service/console"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
 	"github.com/ebrgate/ebrgate/events"
@@ -114,26 +115,26 @@ func (r *rig) shows(path string, texts ...string) answer {
 	}
 }
 
-// A journal stands in for one gate's actuator.
-type journal struct {
-	bus.Journal
+// A fakeJournal stands in for one gate's actuator.
+type fakeJournal struct {
+	journal.Journal
 	gate.State
 	t   testing.TB
 	seq uint64
 }
 
-func (r *rig) join(d events.Deployment, g events.Gate) *journal {
-	j := &journal{Journal: r.bus.Journal(d, g), t: r.t, State: gate.State{Format: gate.Format, Mode: gate.Fenced, Joined: time.Now()}}
-	return j.store(bus.Entry{})
+func (r *rig) join(d events.Deployment, g events.Gate) *fakeJournal {
+	j := &fakeJournal{Journal: journal.Of(r.bus, d, g), t: r.t, State: gate.State{Format: gate.Format, Mode: gate.Fenced, Joined: time.Now()}}
+	return j.store(journal.Entry{})
 }
 
-func (j *journal) store(e bus.Entry) *journal {
+func (j *fakeJournal) store(e journal.Entry) *fakeJournal {
 	e.State = j.State
 	j.seq = must(j.Append(j.t.Context(), j.seq, e))
 	return j
 }
 
-func (j *journal) outcome(kind events.OutcomeKind, p gate.Problem) *events.Outcome {
+func (j *fakeJournal) outcome(kind events.OutcomeKind, p gate.Problem) *events.Outcome {
 	j.Outcomes++
 	return &events.Outcome{
 		ID: fmt.Sprint(j.Outcomes), Kind: kind, Time: time.Now(), Gate: j.Gate, Deployment: j.Deployment,
@@ -141,44 +142,44 @@ func (j *journal) outcome(kind events.OutcomeKind, p gate.Problem) *events.Outco
 	}
 }
 
-func (j *journal) hold(run events.RunID) *journal {
+func (j *fakeJournal) hold(run events.RunID) *fakeJournal {
 	j.Run = gate.Run{ID: run, Phase: gate.Held, Held: true, Since: time.Now(), Window: events.Window{
 		User: "CREW_INSTALL", Edition: "V2", StartSCN: 4100, StartedAt: time.Now(),
 	}}
-	return j.store(bus.Entry{Outcome: j.outcome(events.Held, gate.Problem{})})
+	return j.store(journal.Entry{Outcome: j.outcome(events.Held, gate.Problem{})})
 }
 
-func (j *journal) end(phase gate.Phase) *journal {
+func (j *fakeJournal) end(phase gate.Phase) *fakeJournal {
 	j.Run.Phase, j.Run.Window.EndSCN, j.Run.Window.EndedAt = phase, 4200, time.Now()
-	return j.store(bus.Entry{})
+	return j.store(journal.Entry{})
 }
 
 // open is the start call of a release.
-func (j *journal) open() *journal {
+func (j *fakeJournal) open() *fakeJournal {
 	j.Run.Judged.Known = true
-	return j.store(bus.Entry{})
+	return j.store(journal.Entry{})
 }
 
-func (j *journal) block(p gate.Problem) *journal {
+func (j *fakeJournal) block(p gate.Problem) *fakeJournal {
 	j.Block = gate.Block{Problem: p, Since: time.Now(), Sticky: true}
-	return j.store(bus.Entry{Outcome: j.outcome(events.Blocked, p)})
+	return j.store(journal.Entry{Outcome: j.outcome(events.Blocked, p)})
 }
 
-func (j *journal) alert(p gate.Problem) *journal {
+func (j *fakeJournal) alert(p gate.Problem) *fakeJournal {
 	j.Alerts = append(j.Alerts, p)
-	return j.store(bus.Entry{Outcome: j.outcome(events.Alert, p)})
+	return j.store(journal.Entry{Outcome: j.outcome(events.Alert, p)})
 }
 
-func (j *journal) skip(by, reason string) *journal {
+func (j *fakeJournal) skip(by, reason string) *fakeJournal {
 	j.Block, j.Run.Skipping = gate.Block{}, true
-	return j.store(bus.Entry{Ruling: &bus.Ruling{Run: j.Run.ID, Resolution: events.Resolution{Action: events.Skip, By: by, Reason: reason}}})
+	return j.store(journal.Entry{Ruling: &journal.Ruling{Run: j.Run.ID, Resolution: events.Resolution{Action: events.Skip, By: by, Reason: reason}}})
 }
 
-func (j *journal) settle(kind events.OutcomeKind) *journal {
+func (j *fakeJournal) settle(kind events.OutcomeKind) *fakeJournal {
 	o := j.outcome(kind, gate.Problem{})
 	o.Partial = j.Run.Skipping
 	j.Last, j.Run = gate.Settled{Run: j.Run.ID, Kind: kind, At: o.Time}, gate.Run{}
-	return j.store(bus.Entry{Outcome: o})
+	return j.store(journal.Entry{Outcome: o})
 }
 
 var conflict = gate.Problem{

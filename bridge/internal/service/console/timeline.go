@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
 	"github.com/ebrgate/ebrgate/events"
 )
@@ -31,7 +31,7 @@ type timeline struct {
 	ended   bool
 }
 
-func newTimeline(run events.RunID, changes []bus.Change, v status.View) []moment {
+func newTimeline(run events.RunID, changes []journal.Change, v status.View) []moment {
 	var t timeline
 	for _, c := range changes {
 		switch o, r := c.Outcome, c.Ruling; {

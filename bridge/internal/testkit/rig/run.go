@@ -7,6 +7,7 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
@@ -34,7 +35,7 @@ func (r *Rig) Gate(name string) *Gate {
 func (g *Gate) State(at events.Deployment) (state gate.State) {
 	g.rig.t.Helper()
 	g.rig.Await("the journal to answer", func() bool {
-		record, err := g.rig.Bus.Journal(at, g.Name).Load(g.rig.t.Context())
+		record, err := journal.Of(g.rig.Bus, at, g.Name).Load(g.rig.t.Context())
 		state = record.State
 		return err == nil
 	})

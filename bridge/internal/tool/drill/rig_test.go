@@ -13,6 +13,7 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/playground/sandbox"
 	"github.com/ebrgate/ebrgate/bridge/internal/service/actuator"
 	"github.com/ebrgate/ebrgate/bridge/internal/service/tailer"
@@ -197,7 +198,7 @@ func (r *rig) idle() {
 
 // history is the outcomes and rulings after a place in the stream.
 func (r *rig) history(after uint64) (text string) {
-	r.ok(r.bus.Changes(r.t.Context(), bus.Query{Rulings: true, After: after}, func(c bus.Change) error {
+	r.ok(journal.Changes(r.t.Context(), r.bus, journal.Query{Rulings: true, After: after}, func(c journal.Change) error {
 		text += status.Describe(c)
 		return nil
 	}))

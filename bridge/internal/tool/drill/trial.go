@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg"
 )
@@ -51,7 +52,7 @@ func (d *Drill) look(ctx context.Context, t *trial) error {
 func (d *Drill) followRelease(ctx context.Context, t *trial, run events.RunID) error {
 	p, findings := d.spec.Replicat, &d.report.Findings
 	err := poll(ctx, d.Timeout, func() (bool, error) {
-		record, err := d.bus.Journal(d.Deployment, d.Gate.Name).Load(ctx)
+		record, err := journal.Of(d.bus, d.Deployment, d.Gate.Name).Load(ctx)
 		if err == nil {
 			err = d.look(ctx, t)
 		}

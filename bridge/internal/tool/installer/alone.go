@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/events"
 )
 
@@ -44,13 +45,13 @@ func (c *Client) completedByAnother(ctx context.Context, run events.RunID) error
 	ctx, cancel := context.WithTimeout(ctx, glanceLimit)
 	defer cancel()
 	for _, d := range c.Gate.Deployments() {
-		journal := c.conn.Journal(d, c.Gate.Name)
-		record, err := journal.Load(ctx)
+		j := journal.Of(c.conn, d, c.Gate.Name)
+		record, err := j.Load(ctx)
 		s := record.State
 		if err != nil || s.Run.ID == run && s.Run.Phase != gate.Releasing {
 			continue
 		}
-		past, _ := journal.Past(ctx, run)
+		past, _ := j.Past(ctx, run)
 		if end := final(past); s.Run.ID == run || end != nil && end.Kind == events.Released {
 			return fmt.Errorf("%w: someone else completed run %s while the command was running, so the release may lack what it wrote after that. "+
 				`Compare its tables on source and target, and see "stray-changes" in docs/runbook.md`, ErrContrary, run.Display())

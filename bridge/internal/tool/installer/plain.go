@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/events"
 )
 
@@ -40,16 +41,16 @@ func (c *Client) Doomed(ctx context.Context, m Mark) error {
 		return nil
 	}
 	for _, d := range c.Gate.Deployments() {
-		journal := c.conn.Journal(d, c.Gate.Name)
-		record, err := journal.Load(ctx)
+		j := journal.Of(c.conn, d, c.Gate.Name)
+		record, err := j.Load(ctx)
 		if err != nil {
 			continue // the event is stored, and the caller may have no right to read
 		}
 		if record.State.Mode != gate.Plain {
 			return fmt.Errorf("%w: %s", ErrRejected, c.otherMode(record.State.Mode))
 		}
-		next, _ := journal.Event(ctx, record.State.Cursor)
-		if past, err := journal.Past(ctx, m.Run); err == nil {
+		next, _ := j.Event(ctx, record.State.Cursor)
+		if past, err := j.Past(ctx, m.Run); err == nil {
 			if fault := foresee(m, record.State, next != nil && next.Seq == m.seq, past); fault != nil {
 				return fault
 			}
@@ -65,7 +66,7 @@ func (c *Client) otherMode(setUp gate.Mode) string {
 // unused does for a plain gate what the package does for a fenced one, as far as the caller may read outcomes.
 func (c *Client) unused(ctx context.Context, run events.RunID) error {
 	for _, d := range c.Gate.Deployments() {
-		past, _ := c.conn.Journal(d, c.Gate.Name).Past(ctx, run) // the actuator rejects it in any case
+		past, _ := journal.Of(c.conn, d, c.Gate.Name).Past(ctx, run) // the actuator rejects it in any case
 		if end := final(past); end != nil {
 			return used(end)
 		}

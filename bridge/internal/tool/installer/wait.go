@@ -12,6 +12,7 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/pause"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/terminal"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
 	"github.com/ebrgate/ebrgate/events"
 )
@@ -27,9 +28,9 @@ const (
 
 // A seat is one deployment's part in a wait.
 type seat struct {
-	journal  bus.Journal
+	journal  journal.Journal
 	named    bool // by the settings, so that it counts even if it is retired
-	record   bus.Record
+	record   journal.Record
 	answered bool
 	fault    error
 	trustAt  time.Time // when a block that was there at the first look has been checked again
@@ -104,7 +105,7 @@ func (w *wait) list(ctx context.Context, b *bus.Bus) error {
 	}
 	named := w.Gate.Deployments()
 	for _, d := range named {
-		w.seats = append(w.seats, &seat{journal: b.Journal(d, w.Gate.Name), named: true})
+		w.seats = append(w.seats, &seat{journal: journal.Of(b, d, w.Gate.Name), named: true})
 	}
 	for _, j := range journals {
 		if !slices.Contains(named, j.Deployment) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/service/actuator"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg"
@@ -44,14 +45,14 @@ func (r *run) standings(ctx context.Context, plan Plan) (map[Seat]*standing, err
 		return standings, nil
 	}
 	return standings, each(ctx, seats, func(ctx context.Context, seat Seat) error {
-		journal := r.bus.Journal(seat.Deployment, seat.Gate)
-		record, err := journal.Load(ctx)
+		j := journal.Of(r.bus, seat.Deployment, seat.Gate)
+		record, err := j.Load(ctx)
 		if errors.Is(err, bus.ErrNotSetUp) {
 			return nil
 		} else if err != nil {
 			return fmt.Errorf("gate %s: %w", seat.Gate, err)
 		}
-		last, err := journal.LastEvent(ctx)
+		last, err := j.LastEvent(ctx)
 		*standings[seat] = standing{record.State, true, record.State.Open() || last != nil && last.Seq > record.State.Cursor}
 		return err
 	})
@@ -59,14 +60,14 @@ func (r *run) standings(ctx context.Context, plan Plan) (map[Seat]*standing, err
 
 // amend changes a seat's state beside a running actuator, which reads again when it loses a race.
 func (r *run) amend(ctx context.Context, seat Seat, change func(*gate.State)) error {
-	journal := r.bus.Journal(seat.Deployment, seat.Gate)
+	j := journal.Of(r.bus, seat.Deployment, seat.Gate)
 	for {
-		record, err := journal.Load(ctx)
+		record, err := j.Load(ctx)
 		if err != nil {
 			return err
 		}
 		change(&record.State)
-		if _, err = journal.Append(ctx, record.Seq, bus.Entry{State: record.State}); !errors.Is(err, bus.ErrRace) {
+		if _, err = j.Append(ctx, record.Seq, journal.Entry{State: record.State}); !errors.Is(err, bus.ErrRace) {
 			return err
 		}
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/service/actuator"
 	"github.com/ebrgate/ebrgate/bridge/internal/service/tailer"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/setup"
@@ -77,7 +78,7 @@ func (w *world) tail() {
 }
 
 func (w *world) state() gate.State {
-	record, err := w.bus.Journal("default", "default").Load(w.t.Context())
+	record, err := journal.Of(w.bus, "default", "default").Load(w.t.Context())
 	ok(w.t, err)
 	return record.State
 }

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/events"
 )
 
@@ -19,9 +20,9 @@ type Filter struct {
 }
 
 // Journals lists the journals that the filter selects.
-func (f Filter) Journals(ctx context.Context, b *bus.Bus) ([]bus.Journal, error) {
-	journals, err := b.Journals(ctx)
-	return slices.DeleteFunc(journals, func(j bus.Journal) bool {
+func (f Filter) Journals(ctx context.Context, b *bus.Bus) ([]journal.Journal, error) {
+	journals, err := journal.List(ctx, b)
+	return slices.DeleteFunc(journals, func(j journal.Journal) bool {
 		return f.Gate != "" && j.Gate != f.Gate || f.Deployment != "" && j.Deployment != f.Deployment
 	}), err
 }
@@ -54,7 +55,7 @@ func Read(ctx context.Context, b *bus.Bus, filter Filter) ([]Facts, error) {
 }
 
 // Load reads one journal's facts, all but whether an actuator is alive.
-func Load(ctx context.Context, j bus.Journal) (Facts, error) {
+func Load(ctx context.Context, j journal.Journal) (Facts, error) {
 	f := Facts{Deployment: j.Deployment, Gate: j.Gate}
 	var err error
 	if f.Record, err = j.Load(ctx); errors.Is(err, bus.ErrFormat) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/events"
 )
 
@@ -35,7 +36,7 @@ func Choose(all []Facts, run events.RunID, action events.Action) (Facts, error) 
 		return Facts{}, ErrNoSuchGate
 	case len(all) == 1:
 		return all[0], all[0].Err
-	case len(blocked) == 1 && action != bus.Retire:
+	case len(blocked) == 1 && action != journal.Retire:
 		return blocked[0], nil
 	}
 	return Facts{}, fmt.Errorf("%d gates match, of which %d are blocked: give --gate and --deployment, as `ebrgate status` shows them", len(all), len(blocked))
@@ -54,7 +55,7 @@ func (r Request) Effect() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if r.Action == bus.Retire {
+	if r.Action == journal.Retire {
 		return fmt.Sprintf("Installers no longer wait for deployment %s, unless their settings name it. Nothing is applied or removed. "+
 			"An actuator that serves the gate there again takes up every run since.", r.Shown.Deployment), nil
 	}
@@ -68,7 +69,7 @@ func (r Request) Effect() (string, error) {
 
 func (r Request) apply(s gate.State) (gate.State, error) {
 	switch {
-	case r.Action != bus.Retire:
+	case r.Action != journal.Retire:
 		return gate.Resolve(s, r.Resolution, r.As, time.Now().UTC())
 	case r.Shown.Record.Retired:
 		return s, errors.New("the deployment is already retired from this gate")
@@ -82,22 +83,22 @@ func (r Request) apply(s gate.State) (gate.State, error) {
 
 // Record appends the decision to the journal, provided that it still means what was shown.
 func (r Request) Record(ctx context.Context, b *bus.Bus) error {
-	journal, record := b.Journal(r.Shown.Deployment, r.Shown.Gate), r.Shown.Record
+	j, record := journal.Of(b, r.Shown.Deployment, r.Shown.Gate), r.Shown.Record
 	for {
 		before := record.State
 		after, err := r.apply(before)
 		if err != nil {
 			return err
 		}
-		ruling := &bus.Ruling{Resolution: r.Resolution, Run: before.Run.ID, Cause: before.Block.Cause}
-		_, err = journal.Append(ctx, record.Seq, bus.Entry{State: after, Ruling: ruling})
+		ruling := &journal.Ruling{Resolution: r.Resolution, Run: before.Run.ID, Cause: before.Block.Cause}
+		_, err = j.Append(ctx, record.Seq, journal.Entry{State: after, Ruling: ruling})
 		if err != nil && !errors.Is(err, bus.ErrRace) && !bus.Lasting(err) {
 			return fmt.Errorf("%w; `ebrgate history` shows whether it was recorded", err)
 		}
 		if !errors.Is(err, bus.ErrRace) {
 			return err
 		}
-		if record, err = journal.Load(ctx); err != nil || !reflect.DeepEqual(grounds(record.State), grounds(before)) {
+		if record, err = j.Load(ctx); err != nil || !reflect.DeepEqual(grounds(record.State), grounds(before)) {
 			return cmp.Or(err, ErrChanged)
 		}
 	}

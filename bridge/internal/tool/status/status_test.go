@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
 	"github.com/ebrgate/ebrgate/events"
@@ -32,9 +32,9 @@ func TestPrint(t *testing.T) {
 	hostile.Block.Detail = []string{"\x1b[2Jbad\nnext: rm"}
 	slow.Waiting, slow.Run.Progress = "it to apply", gate.Progress{Position: gg.Position{Sequence: 2, Offset: 70}, At: noon}
 	facts := []status.Facts{
-		{Gate: "a", Deployment: "d", Record: bus.Record{State: running("it's\u202e", gate.Held)}},
-		{Gate: "b", Deployment: "d", Record: bus.Record{State: hostile}},
-		{Gate: "c", Deployment: "d", Record: bus.Record{State: slow}, Actuator: true},
+		{Gate: "a", Deployment: "d", Record: journal.Record{State: running("it's\u202e", gate.Held)}},
+		{Gate: "b", Deployment: "d", Record: journal.Record{State: hostile}},
+		{Gate: "c", Deployment: "d", Record: journal.Record{State: slow}, Actuator: true},
 	}
 	var out strings.Builder
 	if err := status.Print(&out, status.Views(facts), noon.Add(90*time.Second)); err != nil {
@@ -60,9 +60,9 @@ func TestTheUsualStepIsFirst(t *testing.T) {
 	tainted := running("B", gate.Starting)
 	tainted.Run.Held, tainted.Block.Cause = false, events.StrayChanges
 	for want, facts := range map[string]status.Facts{
-		"EBRGATE_DEPLOYMENT=d ebrgate drill --finish --gate g": {Record: bus.Record{State: running(status.DrillPrefix+"1", gate.Held)}, Actuator: true},
-		"ebrgate mark rollback --gate g --run A --wait":        {Record: bus.Record{State: early}, Actuator: true},
-		"ebrgate mark rollback --gate g --run B --wait":        {Record: bus.Record{State: tainted}, Actuator: true},
+		"EBRGATE_DEPLOYMENT=d ebrgate drill --finish --gate g": {Record: journal.Record{State: running(status.DrillPrefix+"1", gate.Held)}, Actuator: true},
+		"ebrgate mark rollback --gate g --run A --wait":        {Record: journal.Record{State: early}, Actuator: true},
+		"ebrgate mark rollback --gate g --run B --wait":        {Record: journal.Record{State: tainted}, Actuator: true},
 		"EBRGATE_DEPLOYMENT=d ebrgate actuator":                {},
 	} {
 		facts.Gate, facts.Deployment = "g", "d"
@@ -73,16 +73,16 @@ func TestTheUsualStepIsFirst(t *testing.T) {
 }
 
 // store appends a state and returns the gate as it then stands.
-func store(t *testing.T, j bus.Journal, s gate.State) status.Facts {
+func store(t *testing.T, j journal.Journal, s gate.State) status.Facts {
 	t.Helper()
 	record, _ := j.Load(t.Context())
-	if _, err := j.Append(t.Context(), record.Seq, bus.Entry{State: s}); err != nil {
+	if _, err := j.Append(t.Context(), record.Seq, journal.Entry{State: s}); err != nil {
 		t.Fatal(err)
 	}
 	return load(t, j)
 }
 
-func load(t *testing.T, j bus.Journal) status.Facts {
+func load(t *testing.T, j journal.Journal) status.Facts {
 	t.Helper()
 	facts, err := status.Load(t.Context(), j)
 	if err != nil {
@@ -93,7 +93,7 @@ func load(t *testing.T, j bus.Journal) status.Facts {
 
 func TestAResolutionAppliesOnlyToWhatWasShown(t *testing.T) {
 	b := bustest.Start(t).Connect()
-	j := b.Journal("d", "g")
+	j := journal.Of(b, "d", "g")
 	skip := status.Request{Shown: store(t, j, abended("A")), Resolution: events.Resolution{Action: events.Skip, By: "dba", Reason: "why"}}
 	store(t, j, abended("B"))
 	if err := skip.Record(t.Context(), b); !errors.Is(err, status.ErrChanged) || load(t, j).Record.State.Run.Skipping {
@@ -117,8 +117,8 @@ func TestAResolutionAppliesOnlyToWhatWasShown(t *testing.T) {
 
 func TestAnActuatorsNextRecordEndsARetirement(t *testing.T) {
 	b := bustest.Start(t).Connect()
-	j := b.Journal("d", "g")
-	retire := status.Request{Shown: store(t, j, running("A", gate.Held)), Resolution: events.Resolution{Action: bus.Retire, By: "dba", Reason: "gone"}}
+	j := journal.Of(b, "d", "g")
+	retire := status.Request{Shown: store(t, j, running("A", gate.Held)), Resolution: events.Resolution{Action: journal.Retire, By: "dba", Reason: "gone"}}
 	if err := retire.Record(t.Context(), b); err != nil {
 		t.Fatal(err)
 	}
@@ -133,8 +133,8 @@ func TestAnActuatorsNextRecordEndsARetirement(t *testing.T) {
 
 func TestAnUnreadableJournalHidesNoOther(t *testing.T) {
 	b := bustest.Start(t).Connect()
-	store(t, b.Journal("d", "a"), running("A", gate.Held))
-	store(t, b.Journal("d", "z"), gate.State{Format: gate.Format + 1})
+	store(t, journal.Of(b, "d", "a"), running("A", gate.Held))
+	store(t, journal.Of(b, "d", "z"), gate.State{Format: gate.Format + 1})
 	facts, err := status.Read(t.Context(), b, status.Filter{})
 	if v := status.Views(facts); err != nil || len(v) != 2 || v[0].State != status.Unreadable || !strings.Contains(v[0].Waiting, "upgrade") || v[1].Run != "A" {
 		t.Errorf("got %+v, %v", v, err)
@@ -143,7 +143,7 @@ func TestAnUnreadableJournalHidesNoOther(t *testing.T) {
 
 func TestChooseNeverGuesses(t *testing.T) {
 	facts := func(g events.Gate, s gate.State) status.Facts {
-		return status.Facts{Gate: g, Record: bus.Record{State: s}}
+		return status.Facts{Gate: g, Record: journal.Record{State: s}}
 	}
 	a, b, c := facts("a", running("A", gate.Held)), facts("b", abended("B")), facts("c", abended("C"))
 	for i, test := range []struct {
@@ -154,7 +154,7 @@ func TestChooseNeverGuesses(t *testing.T) {
 	}{
 		{nil, "", events.Retry, ""},
 		{[]status.Facts{a, b}, "", events.Retry, "b"},
-		{[]status.Facts{a, b}, "", bus.Retire, ""},
+		{[]status.Facts{a, b}, "", journal.Retire, ""},
 		{[]status.Facts{a, b, c}, "", events.Retry, ""},
 		{[]status.Facts{a, b, c}, "C", events.Retry, "c"},
 		{[]status.Facts{b}, "C", events.Retry, ""},

@@ -8,9 +8,9 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/terminal"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/events"
 )
 
@@ -102,7 +102,7 @@ func indent(lines []string) string {
 }
 
 // Describe is an outcome or a ruling as lines of history.
-func Describe(c bus.Change) string {
+func Describe(c journal.Change) string {
 	var what, note string
 	var run events.RunID
 	var detail []string

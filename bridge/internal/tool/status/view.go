@@ -6,8 +6,8 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg"
 )
@@ -59,13 +59,13 @@ type Queued struct {
 type Facts struct {
 	Deployment events.Deployment
 	Gate       events.Gate
-	Record     bus.Record
+	Record     journal.Record
 	Err        error // why there is no record
 	Queued     *Queued
 	Actuator   bool
 }
 
-// View is pure, so that a live page can make one from each [bus.Change].
+// View is pure, so that a live page can make one from each [journal.Change].
 func (f Facts) View() View {
 	v := View{Gate: f.Gate, Deployment: f.Deployment, Actuator: f.Actuator}
 	if f.Err != nil {

@@ -17,6 +17,7 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/service/ingress"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/installer"
@@ -79,7 +80,7 @@ func (s *site) operatorResolves(t *testing.T, url string) {
 		t.Fatalf("got %v, want a block", err)
 	}
 	b := s.dial(t, url, bustest.Operator)
-	shown := must(status.Load(t.Context(), b.Journal("default", "crew")))
+	shown := must(status.Load(t.Context(), journal.Of(b, "default", "crew")))
 	ok(t, status.Request{Shown: shown, Resolution: events.Resolution{Action: events.Retry, By: "dba", Reason: "mended"}}.Record(t.Context(), b))
 	ok(t, s.mark(t, url, "crew", events.Completed, run))
 	s.wantAtTarget(t, run, true)
@@ -122,7 +123,7 @@ func (s *site) publisherDrivesItsGate(t *testing.T, url string) {
 	next := follow(t, js, events.OutcomeFilter{Gate: "default", Kind: events.Rejected, Run: run})
 	must(js.Publish(deadline(t), "ebrgate.install.default.ems", must(event("crew", events.Started, run).Encode())))
 	next()
-	if state := must(s.Connect(url, bustest.Viewer).Journal("default", "crew").Load(t.Context())).State; state.Open() {
+	if state := must(journal.Of(s.Connect(url, bustest.Viewer), "default", "crew").Load(t.Context())).State; state.Open() {
 		t.Errorf("gate crew has opened run %s", state.Run.ID)
 	}
 }
@@ -164,9 +165,9 @@ func (s *site) read(t *testing.T, url string, user bustest.User) {
 		}
 		return nil
 	})
-	for _, q := range []bus.Query{{}, {Rulings: true, States: true}} {
+	for _, q := range []journal.Query{{}, {Rulings: true, States: true}} {
 		var outcomes, rulings bool
-		ok(t, b.Changes(deadline(t), q, func(c bus.Change) error {
+		ok(t, journal.Changes(deadline(t), b, q, func(c journal.Change) error {
 			outcomes, rulings = outcomes || c.Outcome != nil, rulings || c.Ruling != nil
 			return c.Err
 		}))

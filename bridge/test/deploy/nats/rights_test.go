@@ -12,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
 	"github.com/ebrgate/ebrgate/events"
 )
@@ -111,7 +112,7 @@ func (s *site) confinesReplies(t *testing.T, url string) {
 
 // hidesThePlan names outcomes in a request's subject, which permissions see, and the plan in its body.
 func (s *site) hidesThePlan(t *testing.T) {
-	must(s.Connect(s.hub, bustest.Actuator).Journal("default", "default").Plan(t.Context()))
+	must(journal.Of(s.Connect(s.hub, bustest.Actuator), "default", "default").Plan(t.Context()))
 	conn := s.JetStream(s.hub, bustest.Subscriber).Conn()
 	for _, filter := range []string{``, `,"filter_subject":"ebrgate.journal.>"`, `,"filter_subjects":["ebrgate.outcome.>","ebrgate.journal.>"]`} {
 		body := `{"stream_name":"EBRGATE_OUTCOMES","config":{"name":"c"` + filter + `}}`
@@ -131,18 +132,18 @@ func (s *site) denialSaysSo(t *testing.T) {
 	}
 	for _, url := range []string{s.hub, s.leaf} {
 		ctx, viewer, e := t.Context(), s.Connect(url, bustest.Viewer), event("crew", events.Started, "r")
-		journal := viewer.Journal("default", "crew")
+		j := journal.Of(viewer, "default", "crew")
 		_, err := viewer.Announce(ctx, e)
 		wantDenied("ebrgate.install.crew.", err)
 		wantDenied("ebrgate.install.crew.marker", viewer.AppendMarkers(ctx, bus.Tips{}, []events.Install{e, e}))
-		_, err = journal.Append(ctx, 0, bus.Entry{})
+		_, err = j.Append(ctx, 0, journal.Entry{})
 		wantDenied("ebrgate.journal.default.crew.state", err)
-		_, err = journal.Queue(ctx)
+		_, err = j.Queue(ctx)
 		wantDenied("CONSUMER.INFO", err)
-		_, err = s.Connect(url, bustest.Tailer).Journal("default", "default").Plan(ctx)
+		_, err = journal.Of(s.Connect(url, bustest.Tailer), "default", "default").Plan(ctx)
 		wantDenied("MSG.GET.EBRGATE_OUTCOMES", err)
 	}
-	_, err := must(s.Connect(s.hub, bustest.Setup).Journal("default", "crew").Queue(t.Context())).Next(t.Context(), 1<<40)
+	_, err := must(journal.Of(s.Connect(s.hub, bustest.Setup), "default", "crew").Queue(t.Context())).Next(t.Context(), 1<<40)
 	wantDenied("MSG.NEXT", err)
 
 	// NATS refuses the subscription for replies once, and every later request must still say why it fails.

@@ -1,4 +1,4 @@
-package bus
+package journal
 
 import (
 	"cmp"
@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/events"
 )
 
@@ -55,7 +55,7 @@ func decodeChange(msg *jetstream.RawStreamMsg) Change {
 	c.Seq, c.Time = msg.Sequence, msg.Time
 	if tokens[1] == "outcome" && c.Err == nil {
 		if outcome, err := events.DecodeOutcome(msg.Data); err != nil {
-			c.Err = fmt.Errorf("%w: message %d of %s: %w", ErrFormat, msg.Sequence, events.OutcomeStream, err)
+			c.Err = fmt.Errorf("%w: message %d of %s: %w", bus.ErrFormat, msg.Sequence, events.OutcomeStream, err)
 		} else {
 			c.Outcome, c.Event = &outcome, msg.Data
 		}
@@ -69,7 +69,7 @@ type Query struct {
 	Rulings bool // operators' rulings too
 	States  bool // and the records that report nothing; these are not selected by run
 
-	After  uint64    // a stream sequence, such as that from [Bus.Tip]
+	After  uint64    // a stream sequence, such as that from [bus.Bus.Tip]
 	Since  time.Time // in place of After
 	Until  time.Time
 	Follow bool // wait for more, through any outage
@@ -114,27 +114,17 @@ func (q Query) consumer() jetstream.ConsumerConfig {
 	return c
 }
 
-// Tip is the sequence of the outcome stream's last record. To keep a view of the
-// gates, take the tip, load the journals, and follow what comes after the tip.
-func (b *Bus) Tip(ctx context.Context) (uint64, error) {
-	stream, err := b.stream(ctx, events.OutcomeStream)
-	if err != nil {
-		return 0, err
-	}
-	return stream.CachedInfo().State.LastSeq, nil
-}
-
 // Changes calls fn for each record that a query selects, oldest first, until fn
-// fails. One that follows ends with its context's error, or [ErrRecreated].
-func (b *Bus) Changes(ctx context.Context, q Query, fn func(Change) error) error {
-	read := b.consume
+// fails. One that follows ends with its context's error, or [bus.ErrRecreated].
+func Changes(ctx context.Context, b *bus.Bus, q Query, fn func(Change) error) error {
+	read := consume
 	if q.Run != "" && !q.Follow && !q.States {
-		read = b.lookUp
+		read = lookUp
 	}
 	var failed error
 	for tries := 1; ; tries++ {
 		before := q.After
-		err := read(ctx, q, func(c Change) bool {
+		err := read(ctx, b, q, func(c Change) bool {
 			if !q.Until.IsZero() && c.Time.After(q.Until) {
 				return false
 			}
@@ -146,7 +136,7 @@ func (b *Bus) Changes(ctx context.Context, q Query, fn func(Change) error) error
 		// A listing goes on if it was getting somewhere: a slow reader outlives its consumer.
 		// And on a cluster the first pull is lost if it overtakes the news of its consumer.
 		goesOn := q.Follow || q.After != before || errors.Is(err, jetstream.ErrNoHeartbeat) && tries < 4
-		if err == nil || ctx.Err() != nil || Lasting(err) || !goesOn {
+		if err == nil || ctx.Err() != nil || bus.Lasting(err) || !goesOn {
 			return cmp.Or(failed, err)
 		}
 		select {
@@ -157,11 +147,11 @@ func (b *Bus) Changes(ctx context.Context, q Query, fn func(Change) error) error
 }
 
 // lookUp finds one run's few records through the stream's index, where a consumer would scan.
-func (b *Bus) lookUp(ctx context.Context, q Query, more func(Change) bool) error {
+func lookUp(ctx context.Context, b *bus.Bus, q Query, more func(Change) bool) error {
 	var found []Change
 	for _, subject := range q.subjects() {
 		for after := q.After; ; {
-			msg, err := b.next(ctx, events.OutcomeStream, subject, after)
+			msg, err := b.Next(ctx, events.OutcomeStream, subject, after)
 			if err != nil {
 				return err
 			}
@@ -180,62 +170,9 @@ func (b *Bus) lookUp(ctx context.Context, q Query, more func(Change) bool) error
 	return nil
 }
 
-// consume is one consumer's share of a query. It returns nil once there is no more to come.
-func (b *Bus) consume(ctx context.Context, q Query, more func(Change) bool) error {
-	if _, err := b.verify(ctx, streamConfigs(0)[1]); err != nil {
-		return err
-	}
-	consumer, err := ask(ctx, b, "CONSUMER.CREATE."+events.OutcomeStream, func(ctx context.Context) (jetstream.Consumer, error) {
-		return b.js.CreateConsumer(ctx, events.OutcomeStream, q.consumer())
+// consume reads through one consumer. It returns nil once there is no more to come.
+func consume(ctx context.Context, b *bus.Bus, q Query, more func(Change) bool) error {
+	return b.ConsumeOutcomes(ctx, q.consumer(), q.Follow, func(msg *jetstream.RawStreamMsg) bool {
+		return !q.wants(msg.Subject) || more(decodeChange(msg))
 	})
-	if err != nil {
-		return err
-	}
-	if consumer.CachedInfo().NumPending == 0 && !q.Follow {
-		return nil
-	}
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	defer b.pending.add(&request{"CONSUMER.MSG.NEXT." + events.OutcomeStream, cancel})()
-	messages, err := consumer.Messages(jetstream.PullHeartbeat(2*time.Second), jetstream.PullExpiry(10*time.Second))
-	if err != nil {
-		return err
-	}
-	defer messages.Stop()
-	for due := uint64(1); ; due++ {
-		msg, err := messages.Next(jetstream.NextContext(ctx))
-		if err != nil {
-			return cmp.Or(context.Cause(ctx), err)
-		}
-		meta, err := msg.Metadata()
-		if err != nil {
-			return err
-		}
-		if meta.Sequence.Consumer != due {
-			return errors.New("NATS lost a message on its way here")
-		}
-		raw := &jetstream.RawStreamMsg{Subject: msg.Subject(), Sequence: meta.Sequence.Stream, Header: msg.Headers(), Data: msg.Data(), Time: meta.Timestamp}
-		if q.wants(raw.Subject) && !more(decodeChange(raw)) || meta.NumPending == 0 && !q.Follow {
-			return nil
-		}
-	}
-}
-
-// Lasting reports whether an error of the bus will outlive a retry.
-func Lasting(err error) bool {
-	for _, lasting := range []error{ErrNotSetUp, ErrDenied, ErrUnsafe, ErrRecreated, ErrFormat, nats.ErrAuthorization} {
-		if errors.Is(err, lasting) {
-			return true
-		}
-	}
-	return false
-}
-
-// Sequence is where [Bus.Announce] stored an event, or 0.
-func (b *Bus) Sequence(ctx context.Context, e events.Install) (uint64, error) {
-	msg, err := b.last(ctx, events.InstallStream, events.InstallSubject(e.Gate, e.Key()))
-	if msg == nil {
-		return 0, err
-	}
-	return msg.Sequence, nil
 }

@@ -1,4 +1,7 @@
-package bus
+// Package journal stores each gate's states and outcomes in the outcome stream,
+// and reads the install events that they answer. Every append is a
+// compare-and-swap, so of two writers who read the same record, one fails.
+package journal
 
 import (
 	"bytes"
@@ -17,6 +20,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/events"
 )
@@ -29,15 +33,12 @@ const stateHeader = "Ebrgate-State"
 // to. A stream restored from a backup has a later one, and may lack later records.
 const streamHeader = "Ebrgate-Stream"
 
-// ErrFormat means that a journal's last record is not one that this release can read.
-var ErrFormat = errors.New("the journal cannot be read")
-
 // A Journal is the records of one gate at one deployment.
 type Journal struct {
 	Deployment events.Deployment
 	Gate       events.Gate
 
-	bus *Bus
+	bus *bus.Bus
 }
 
 // A Record is a gate's state as it was stored.
@@ -58,25 +59,19 @@ type Entry struct {
 	Ruling  *Ruling
 }
 
-// Journal names a journal. It need not exist.
-func (b *Bus) Journal(d events.Deployment, g events.Gate) Journal { return Journal{d, g, b} }
+// Of names a journal. It need not exist.
+func Of(b *bus.Bus, d events.Deployment, g events.Gate) Journal { return Journal{d, g, b} }
 
-// Journals lists the journals that exist, by deployment and gate.
-func (b *Bus) Journals(ctx context.Context) ([]Journal, error) {
-	stream, err := b.stream(ctx, events.OutcomeStream) // a handle of its own, as Info writes to it
-	if err != nil {
-		return nil, err
-	}
-	info, err := ask(ctx, b, "STREAM.INFO."+events.OutcomeStream, func(ctx context.Context) (*jetstream.StreamInfo, error) {
-		return stream.Info(ctx, jetstream.WithSubjectFilter(b.Journal("*", "*").subject("state")))
-	})
+// List lists the journals that exist, by deployment and gate.
+func List(ctx context.Context, b *bus.Bus) ([]Journal, error) {
+	subjects, err := b.OutcomeSubjects(ctx, Of(b, "*", "*").subject("state"))
 	if err != nil {
 		return nil, err
 	}
 	var journals []Journal
-	for subject := range info.State.Subjects {
+	for subject := range subjects {
 		tokens := strings.Split(subject, ".")
-		journals = append(journals, b.Journal(events.Deployment(tokens[2]), events.Gate(tokens[3])))
+		journals = append(journals, Of(b, events.Deployment(tokens[2]), events.Gate(tokens[3])))
 	}
 	slices.SortFunc(journals, func(a, b Journal) int {
 		return cmp.Or(cmp.Compare(a.Deployment, b.Deployment), cmp.Compare(a.Gate, b.Gate))
@@ -85,8 +80,8 @@ func (b *Bus) Journals(ctx context.Context) ([]Journal, error) {
 }
 
 // Served reports whether any deployment has held a run of a gate.
-func (b *Bus) Served(ctx context.Context, g events.Gate) (bool, error) {
-	msg, err := b.next(ctx, events.OutcomeStream, events.OutcomeFilter{Gate: g, Kind: events.Held}.Subject(), 0)
+func Served(ctx context.Context, b *bus.Bus, g events.Gate) (bool, error) {
+	msg, err := b.Next(ctx, events.OutcomeStream, events.OutcomeFilter{Gate: g, Kind: events.Held}.Subject(), 0)
 	return msg != nil, err
 }
 
@@ -100,18 +95,18 @@ func (j Journal) filter() string {
 	return "ebrgate.*." + string(j.Deployment) + "." + string(j.Gate) + ".>"
 }
 
-// Load reads the last record. If there is none, the error is [ErrNotSetUp].
+// Load reads the last record. If there is none, the error is [bus.ErrNotSetUp].
 func (j Journal) Load(ctx context.Context) (Record, error) {
-	msg, err := j.bus.last(ctx, events.OutcomeStream, j.filter())
+	msg, err := j.bus.Last(ctx, events.OutcomeStream, j.filter())
 	if msg == nil {
-		return Record{}, cmp.Or(err, ErrNotSetUp)
+		return Record{}, cmp.Or(err, bus.ErrNotSetUp)
 	}
-	created, err := j.bus.created(ctx, events.OutcomeStream)
+	created, err := j.bus.Created(ctx, events.OutcomeStream)
 	if err != nil {
 		return Record{}, err
 	}
-	if home, err := time.Parse(time.RFC3339Nano, msg.Header.Get(streamHeader)); err == nil && home.Before(created) {
-		return Record{}, fmt.Errorf("the journal was written to an outcome stream of %s: %w", home.Format(time.RFC3339), ErrRecreated)
+	if writtenTo, err := time.Parse(time.RFC3339Nano, msg.Header.Get(streamHeader)); err == nil && writtenTo.Before(created) {
+		return Record{}, fmt.Errorf("the journal was written to an outcome stream of %s: %w", writtenTo.Format(time.RFC3339), bus.ErrRecreated)
 	}
 	return decodeRecord(msg)
 }
@@ -131,9 +126,9 @@ func decodeState(header nats.Header) (state gate.State, err error) {
 	case err == nil && json.Unmarshal(text, &state) == nil && state.Format == gate.Format:
 		return state, nil
 	case state.Format > gate.Format:
-		return state, fmt.Errorf("%w: a later release of ebrgate wrote it; upgrade this one", ErrFormat)
+		return state, fmt.Errorf("%w: a later release of ebrgate wrote it; upgrade this one", bus.ErrFormat)
 	default:
-		return state, fmt.Errorf(`%w: ebrgate did not write it; see "The bus is lost" in docs/runbook.md`, ErrFormat)
+		return state, fmt.Errorf(`%w: ebrgate did not write it; see "The bus is lost" in docs/runbook.md`, bus.ErrFormat)
 	}
 }
 
@@ -144,7 +139,7 @@ func (j Journal) Append(ctx context.Context, after uint64, e Entry) (uint64, err
 	if err != nil {
 		return 0, err
 	}
-	created, err := j.bus.created(ctx, events.OutcomeStream)
+	created, err := j.bus.Created(ctx, events.OutcomeStream)
 	if err != nil {
 		return 0, err
 	}
@@ -168,7 +163,7 @@ func (j Journal) Append(ctx context.Context, after uint64, e Entry) (uint64, err
 	if err != nil {
 		return 0, err
 	}
-	return j.bus.publish(ctx, msg)
+	return j.bus.Publish(ctx, msg)
 }
 
 // encodePlan compresses, since the longest parameter files exceed a NATS message.
@@ -181,9 +176,9 @@ func encodePlan(plan *gate.Plan) ([]byte, error) {
 
 // Plan reads the latest plan.
 func (j Journal) Plan(ctx context.Context) (plan gate.Plan, err error) {
-	msg, err := j.bus.last(ctx, events.OutcomeStream, j.subject("plan"))
+	msg, err := j.bus.Last(ctx, events.OutcomeStream, j.subject("plan"))
 	if msg == nil {
-		return plan, cmp.Or(err, fmt.Errorf("%w: the plan of the rebuild is missing", ErrFormat))
+		return plan, cmp.Or(err, fmt.Errorf("%w: the plan of the rebuild is missing", bus.ErrFormat))
 	}
 	r, err := gzip.NewReader(bytes.NewReader(msg.Data))
 	if err != nil {
@@ -197,13 +192,13 @@ func (j Journal) Past(ctx context.Context, run events.RunID) ([]events.Outcome, 
 	filter := events.OutcomeFilter{Deployment: j.Deployment, Gate: j.Gate, Run: run}.Subject()
 	var past []events.Outcome
 	for after := uint64(0); ; {
-		msg, err := j.bus.next(ctx, events.OutcomeStream, filter, after)
+		msg, err := j.bus.Next(ctx, events.OutcomeStream, filter, after)
 		if msg == nil {
 			return past, err
 		}
 		outcome, err := events.DecodeOutcome(msg.Data)
 		if err != nil {
-			return nil, fmt.Errorf("%w: message %d of %s: %w", ErrFormat, msg.Sequence, events.OutcomeStream, err)
+			return nil, fmt.Errorf("%w: message %d of %s: %w", bus.ErrFormat, msg.Sequence, events.OutcomeStream, err)
 		}
 		past, after = append(past, outcome), msg.Sequence
 	}

@@ -1,4 +1,4 @@
-package bus_test
+package journal_test
 
 import (
 	"encoding/base64"
@@ -12,30 +12,31 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg"
 )
 
-func ownedBy(owner string) bus.Entry {
-	return bus.Entry{State: gate.State{Format: gate.Format, Owner: owner}}
+func ownedBy(owner string) journal.Entry {
+	return journal.Entry{State: gate.State{Format: gate.Format, Owner: owner}}
 }
 
-func withOutcome(j bus.Journal, kind events.OutcomeKind, run events.RunID) bus.Entry {
+func withOutcome(j journal.Journal, kind events.OutcomeKind, run events.RunID) journal.Entry {
 	e := ownedBy(string(kind))
 	e.Outcome = &events.Outcome{ID: fmt.Sprint(kind, run), Kind: kind, Deployment: j.Deployment, Gate: j.Gate, Run: run}
 	return e
 }
 
 // entryOfEachKind has one for every subject that a journal writes to.
-func entryOfEachKind(j bus.Journal) []bus.Entry {
+func entryOfEachKind(j journal.Journal) []journal.Entry {
 	plan, ruling := ownedBy("plan"), ownedBy("ruling")
-	plan.Plan, ruling.Ruling = &gate.Plan{}, &bus.Ruling{}
-	return []bus.Entry{ownedBy("state"), withOutcome(j, events.Released, "r"), withOutcome(j, events.Discarded, "r"), plan, ruling}
+	plan.Plan, ruling.Ruling = &gate.Plan{}, &journal.Ruling{}
+	return []journal.Entry{ownedBy("state"), withOutcome(j, events.Released, "r"), withOutcome(j, events.Discarded, "r"), plan, ruling}
 }
 
 func TestARecordOfAnyKindFencesEveryOtherKind(t *testing.T) {
-	j := bustest.Start(t).Connect().Journal("north", "crew")
+	j := journal.Of(bustest.Start(t).Connect(), "north", "crew")
 	_, err := j.Load(t.Context())
 	wantError(t, err, bus.ErrNotSetUp)
 
@@ -55,11 +56,11 @@ func TestARecordOfAnyKindFencesEveryOtherKind(t *testing.T) {
 
 func TestJournalsAreApartAndListedInOrder(t *testing.T) {
 	b := bustest.Start(t).Connect()
-	want := []bus.Journal{b.Journal("crew", "north"), b.Journal("north", "crew"), b.Journal("north", "crew-2"), b.Journal("south", "crew")}
+	want := []journal.Journal{journal.Of(b, "crew", "north"), journal.Of(b, "north", "crew"), journal.Of(b, "north", "crew-2"), journal.Of(b, "south", "crew")}
 	for _, j := range slices.Backward(want) {
 		must(j.Append(t.Context(), 0, ownedBy(j.Durable())))
 	}
-	if got := must(b.Journals(t.Context())); !slices.Equal(got, want) {
+	if got := must(journal.List(t.Context(), b)); !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 	for _, j := range want {
@@ -70,7 +71,7 @@ func TestJournalsAreApartAndListedInOrder(t *testing.T) {
 }
 
 func TestUsersTextCannotWriteAHeader(t *testing.T) {
-	j := bustest.Start(t).Connect().Journal("north", "crew")
+	j := journal.Of(bustest.Start(t).Connect(), "north", "crew")
 	entry := ownedBy("é\r\nNats-Expected-Last-Subject-Sequence: 7\r\n\r\n")
 	must(j.Append(t.Context(), 0, entry))
 	if diff := cmp.Diff(entry.State, must(j.Load(t.Context())).State); diff != "" {
@@ -79,7 +80,7 @@ func TestUsersTextCannotWriteAHeader(t *testing.T) {
 }
 
 func TestTheLatestPlanIsReadEvenIfLongerThanAMessage(t *testing.T) {
-	j := bustest.Start(t).Connect().Journal("north", "crew")
+	j := journal.Of(bustest.Start(t).Connect(), "north", "crew")
 	_, err := j.Plan(t.Context())
 	wantError(t, err, bus.ErrFormat, "plan")
 
@@ -100,10 +101,10 @@ func TestTheLatestPlanIsReadEvenIfLongerThanAMessage(t *testing.T) {
 
 func TestPastIsOneRunsOutcomesInOrder(t *testing.T) {
 	b := bustest.Start(t).Connect()
-	j, other := b.Journal("north", "crew"), b.Journal("south", "crew")
+	j, other := journal.Of(b, "north", "crew"), journal.Of(b, "south", "crew")
 	must(other.Append(t.Context(), 0, withOutcome(other, events.Discarded, "a.*")))
 	var tip uint64
-	for _, e := range []bus.Entry{withOutcome(j, events.Held, "a.*"), withOutcome(j, events.Held, "a.b"), ownedBy("a"), withOutcome(j, events.Released, "a.*")} {
+	for _, e := range []journal.Entry{withOutcome(j, events.Held, "a.*"), withOutcome(j, events.Held, "a.b"), ownedBy("a"), withOutcome(j, events.Released, "a.*")} {
 		tip = must(j.Append(t.Context(), tip, e))
 	}
 	for run, want := range map[events.RunID][]events.OutcomeKind{"a.*": {events.Held, events.Released}, "a.b": {events.Held}, ">": nil} {
@@ -121,18 +122,18 @@ func TestPastIsOneRunsOutcomesInOrder(t *testing.T) {
 func TestAJournalRestoredFromABackupIsRefused(t *testing.T) {
 	server := bustest.Start(t)
 	js := server.JetStream()
-	tip := must(server.Connect().Journal("north", "crew").Append(t.Context(), 0, ownedBy("a")))
+	tip := must(journal.Of(server.Connect(), "north", "crew").Append(t.Context(), 0, ownedBy("a")))
 	backup := must(must(js.Stream(t.Context(), events.OutcomeStream)).GetMsg(t.Context(), tip))
 	recreate(t, js, events.OutcomeStream, func(*jetstream.StreamConfig) {})
 	must(js.PublishMsg(t.Context(), &nats.Msg{Subject: backup.Subject, Header: backup.Header}))
 
-	_, err := server.Connect().Journal("north", "crew").Load(t.Context())
+	_, err := journal.Of(server.Connect(), "north", "crew").Load(t.Context())
 	wantError(t, err, bus.ErrRecreated)
 }
 
 func TestAForeignRecordIsNeverTakenForAState(t *testing.T) {
 	server := bustest.Start(t)
-	j, js := server.Connect().Journal("north", "crew"), server.JetStream()
+	j, js := journal.Of(server.Connect(), "north", "crew"), server.JetStream()
 	must(j.Append(t.Context(), 0, ownedBy("a")))
 	for state, says := range map[string]string{
 		``: "did not write it", `{}`: "did not write it", `[`: "did not write it",

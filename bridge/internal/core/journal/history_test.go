@@ -1,4 +1,4 @@
-package bus_test
+package journal_test
 
 import (
 	"context"
@@ -8,14 +8,14 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
 	"github.com/ebrgate/ebrgate/events"
 )
 
 // appendEntry waits out a connection that is coming back.
-func appendEntry(t *testing.T, j bus.Journal, e bus.Entry) {
+func appendEntry(t *testing.T, j journal.Journal, e journal.Entry) {
 	t.Helper()
 	e.State.Format = gate.Format
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
@@ -28,12 +28,12 @@ func appendEntry(t *testing.T, j bus.Journal, e bus.Entry) {
 	}
 }
 
-func appendHeld(t *testing.T, j bus.Journal, run events.RunID) {
+func appendHeld(t *testing.T, j journal.Journal, run events.RunID) {
 	t.Helper()
-	appendEntry(t, j, bus.Entry{Outcome: &events.Outcome{ID: string(run), Kind: events.Held, Gate: j.Gate, Deployment: j.Deployment, Run: run}})
+	appendEntry(t, j, journal.Entry{Outcome: &events.Outcome{ID: string(run), Kind: events.Held, Gate: j.Gate, Deployment: j.Deployment, Run: run}})
 }
 
-func sketch(c bus.Change) string {
+func sketch(c journal.Change) string {
 	switch {
 	case c.Err != nil:
 		return "unreadable"
@@ -49,18 +49,18 @@ func sketch(c bus.Change) string {
 func TestChangesSelects(t *testing.T) {
 	server := bustest.Start(t)
 	b := server.Connect()
-	north, south := b.Journal("north", "crew"), b.Journal("south", "fares")
-	appendEntry(t, north, bus.Entry{})
+	north, south := journal.Of(b, "north", "crew"), journal.Of(b, "south", "fares")
+	appendEntry(t, north, journal.Entry{})
 	appendHeld(t, north, "A")
 	middle := time.Now()
-	appendEntry(t, north, bus.Entry{Plan: &gate.Plan{}})
-	appendEntry(t, north, bus.Entry{Ruling: &bus.Ruling{Resolution: events.Resolution{Action: events.Retry}, Run: "A"}})
+	appendEntry(t, north, journal.Entry{Plan: &gate.Plan{}})
+	appendEntry(t, north, journal.Entry{Ruling: &journal.Ruling{Resolution: events.Resolution{Action: events.Retry}, Run: "A"}})
 	appendHeld(t, south, "B")
 	if _, err := server.JetStream().Publish(t.Context(), "ebrgate.outcome.west.old.held.none", []byte("junk")); err != nil {
 		t.Fatal(err)
 	}
 
-	for want, q := range map[string]bus.Query{
+	for want, q := range map[string]journal.Query{
 		"A B unreadable":             {},
 		"state A retry B unreadable": {States: true, Rulings: true},
 		"A retry":                    {OutcomeFilter: events.OutcomeFilter{Gate: "crew"}, Rulings: true},
@@ -72,7 +72,7 @@ func TestChangesSelects(t *testing.T) {
 		"":                           {Since: time.Now().Add(time.Hour)},
 	} {
 		var got []string
-		err := b.Changes(t.Context(), q, func(c bus.Change) error {
+		err := journal.Changes(t.Context(), b, q, func(c journal.Change) error {
 			got = append(got, sketch(c))
 			return nil
 		})
@@ -90,14 +90,14 @@ func TestFollowingMissesNothingInAnOutage(t *testing.T) {
 	seen, ended := make(chan string, 10), make(chan error, 1)
 	go func() {
 		defer close(seen)
-		ended <- b.Changes(ctx, bus.Query{Follow: true}, func(c bus.Change) error {
+		ended <- journal.Changes(ctx, b, journal.Query{Follow: true}, func(c journal.Change) error {
 			seen <- sketch(c)
 			return nil
 		})
 	}()
 	for i := range 3 {
 		run := fmt.Sprint("R", i)
-		appendHeld(t, server.Connect().Journal("north", "crew"), events.RunID(run))
+		appendHeld(t, journal.Of(server.Connect(), "north", "crew"), events.RunID(run))
 		if got := <-seen; got != run {
 			t.Fatalf("got %q, want %s", got, run)
 		}

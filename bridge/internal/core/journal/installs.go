@@ -1,0 +1,47 @@
+package journal
+
+import (
+	"context"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/events"
+)
+
+// installs matches all of a gate's install events, however many tokens a publisher adds.
+func (j Journal) installs() string { return events.InstallSubject(j.Gate, ">") }
+
+// Durable is the name of the consumer that hands out the gate's events at this deployment.
+func (j Journal) Durable() string { return string(j.Deployment) + "_" + string(j.Gate) }
+
+// Event reads the gate's first install event after a stream sequence, or nil.
+func (j Journal) Event(ctx context.Context, after uint64) (*gate.Event, error) {
+	msg, err := j.bus.Next(ctx, events.InstallStream, j.installs(), after)
+	return j.event(msg), err
+}
+
+// LastEvent reads the gate's last install event, or nil.
+func (j Journal) LastEvent(ctx context.Context) (*gate.Event, error) {
+	msg, err := j.bus.Last(ctx, events.InstallStream, j.installs())
+	return j.event(msg), err
+}
+
+func (j Journal) event(msg *jetstream.RawStreamMsg) *gate.Event {
+	if msg == nil {
+		return nil
+	}
+	e, err := events.DecodeInstall(msg.Header, msg.Data)
+	return &gate.Event{Seq: msg.Sequence, Install: e, Malformed: err, FromTailer: msg.Subject == bus.MarkerSubject(j.Gate)}
+}
+
+// CreateQueue creates the durable, for the events after a stream sequence, unless it exists.
+func (j Journal) CreateQueue(ctx context.Context, after uint64) error {
+	return j.bus.CreateQueue(ctx, j.Durable(), j.installs(), after)
+}
+
+// Queue opens the durable.
+func (j Journal) Queue(ctx context.Context) (*bus.Queue, error) {
+	return j.bus.Queue(ctx, j.Durable(), j.installs())
+}
