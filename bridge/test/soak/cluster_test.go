@@ -16,6 +16,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
 )
 
@@ -85,7 +86,7 @@ func (c *cluster) kill(name string) {
 
 // await repeats a question, since one that meets an election is never answered.
 func (c *cluster) await(ask func(context.Context) error) {
-	bustest.Eventually(c.t, func() error {
+	testkit.Eventually(c.t, func() error {
 		ctx, cancel := context.WithTimeout(c.t.Context(), 250*time.Millisecond)
 		defer cancel()
 		return ask(ctx)

@@ -10,6 +10,7 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
 	"github.com/ebrgate/ebrgate/events"
 )
@@ -40,7 +41,7 @@ func TestOnThreeReplicas(t *testing.T) {
 	var rivals []*bus.Bus
 	for i := range 5 {
 		b := cluster.Connect(cluster.Hubs[i%3].URL, bustest.Admin)
-		bustest.Eventually(t, func() error { return b.Verify(t.Context()) })
+		testkit.Eventually(t, func() error { return b.Verify(t.Context()) })
 		rivals = append(rivals, b)
 	}
 	judge, js := rivals[0], cluster.JetStream(cluster.HubURL(), bustest.Admin)

@@ -8,6 +8,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
 	"github.com/ebrgate/ebrgate/events"
 )
@@ -95,7 +96,7 @@ func TestVerifyTellsARestartFromARecreatedStream(t *testing.T) {
 			ok(t, b.Verify(t.Context()))
 			server.Stop()
 			server.Resume()
-			bustest.Eventually(t, func() error {
+			testkit.Eventually(t, func() error {
 				err := b.Verify(t.Context())
 				if bus.Lasting(err) {
 					t.Fatal(err)

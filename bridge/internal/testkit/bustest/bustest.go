@@ -3,7 +3,6 @@
 package bustest
 
 import (
-	"log/slog"
 	"net/url"
 	"strconv"
 	"testing"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus/embedded"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 )
 
 // A Server is one NATS server on loopback that stops with its test.
@@ -59,7 +59,7 @@ func (s *Server) Resume() {
 // Connect opens another Bus, closed with the test.
 func (s *Server) Connect() *bus.Bus {
 	s.t.Helper()
-	b, err := bus.Connect(bus.Options{URL: s.URL, Log: slog.New(slog.DiscardHandler)})
+	b, err := bus.Connect(bus.Options{URL: s.URL, Log: testkit.Quiet})
 	if err != nil {
 		s.t.Fatal(err)
 	}
@@ -76,9 +76,9 @@ func (s *Server) JetStream() jetstream.JetStream {
 func plainClient(t testing.TB, url string, options ...nats.Option) jetstream.JetStream {
 	t.Helper()
 	conn, err := nats.Connect(url, append(options, nats.MaxReconnects(-1))...)
-	check(t, err)
+	testkit.OK(t, err)
 	t.Cleanup(conn.Close)
 	js, err := jetstream.New(conn)
-	check(t, err)
+	testkit.OK(t, err)
 	return js
 }

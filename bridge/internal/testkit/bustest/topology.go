@@ -5,15 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"log/slog"
 	"maps"
 	mathrand "math/rand/v2"
 	"net"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
@@ -21,6 +17,7 @@ import (
 	"golang.org/x/crypto/bcrypt"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 )
 
 // A User is one of those in deploy/nats/common.conf.
@@ -67,7 +64,7 @@ type Node struct {
 // NewTopology prepares the three hubs.
 func NewTopology(t testing.TB) *Topology {
 	t.Helper()
-	cert, key := selfSigned(t, "server")
+	cert, key := testkit.Certificate(t, "server")
 	top := &Topology{
 		CA: cert, t: t, passwords: map[User]string{}, taken: map[string]bool{},
 		shared: map[string]string{"TLS_CERT": cert, "TLS_KEY": key},
@@ -75,10 +72,10 @@ func NewTopology(t testing.TB) *Topology {
 	for _, user := range Users {
 		top.passwords[user] = rand.Text()
 		hash, err := bcrypt.GenerateFromPassword([]byte(top.passwords[user]), bcrypt.MinCost)
-		check(t, err)
+		testkit.OK(t, err)
 		top.shared[strings.ToUpper(strings.ReplaceAll(string(user), "-", "_"))+"_PASSWORD"] = string(hash)
 	}
-	routeCert, routeKey := selfSigned(t, "route")
+	routeCert, routeKey := testkit.Certificate(t, "route")
 	routes := []string{top.address(), top.address(), top.address()}
 	for i, route := range routes {
 		leaves := top.address()
@@ -100,7 +97,7 @@ func (top *Topology) Leaf(hubs ...string) Node {
 func (top *Topology) node(name, file string, env map[string]string) Node {
 	maps.Copy(env, top.shared)
 	env["SERVER_NAME"], env["CLIENT_LISTEN"] = name, top.address()
-	return Node{Name: name, Config: filepath.Join(moduleRoot(top.t), "deploy", "nats", file), Env: env, URL: "tls://" + env["CLIENT_LISTEN"]}
+	return Node{Name: name, Config: testkit.RepoPath("deploy/nats/" + file), Env: env, URL: "tls://" + env["CLIENT_LISTEN"]}
 }
 
 func (top *Topology) urls(login string, addresses []string) string {
@@ -109,7 +106,7 @@ func (top *Topology) urls(login string, addresses []string) string {
 		urls = append(urls, "tls://"+login+address)
 	}
 	list, err := json.Marshal(urls)
-	check(top.t, err)
+	testkit.OK(top.t, err)
 	return string(list)
 }
 
@@ -127,18 +124,6 @@ func (top *Topology) address() string {
 	return ""
 }
 
-func moduleRoot(t testing.TB) string {
-	dir, err := os.Getwd()
-	check(t, err)
-	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
-			return dir
-		}
-	}
-	t.Fatal("the test does not run inside the module")
-	return ""
-}
-
 // HubURL names all three hubs.
 func (top *Topology) HubURL() string {
 	return top.Hubs[0].URL + "," + top.Hubs[1].URL + "," + top.Hubs[2].URL
@@ -150,14 +135,14 @@ func (top *Topology) Login(url string, user User) map[string]string {
 }
 
 func (top *Topology) auth(user User) []nats.Option {
-	return []nats.Option{nats.RootCAs(top.CA), nats.UserInfo(string(user), top.passwords[user]), nats.Timeout(patience)}
+	return []nats.Option{nats.RootCAs(top.CA), nats.UserInfo(string(user), top.passwords[user]), nats.Timeout(testkit.Patience)}
 }
 
 // Connect opens a Bus as a user, closed with the test.
 func (top *Topology) Connect(url string, user User) *bus.Bus {
 	top.t.Helper()
-	b, err := bus.Connect(bus.Options{URL: url, Auth: top.auth(user), Log: slog.New(slog.DiscardHandler)})
-	check(top.t, err)
+	b, err := bus.Connect(bus.Options{URL: url, Auth: top.auth(user), Log: testkit.Quiet})
+	testkit.OK(top.t, err)
 	top.t.Cleanup(b.Close)
 	return b
 }
@@ -176,16 +161,16 @@ func (top *Topology) Run(n Node) *server.Server {
 		top.t.Setenv(name, value)
 	}
 	options, err := server.ProcessConfigFile(n.Config)
-	check(top.t, err)
+	testkit.OK(top.t, err)
 	options.NoSigs = true
 	s, err := server.NewServer(options)
-	check(top.t, err)
+	testkit.OK(top.t, err)
 	s.Start()
 	top.t.Cleanup(func() {
 		s.Shutdown()
 		s.WaitForShutdown()
 	})
-	if !s.ReadyForConnections(patience) {
+	if !s.ReadyForConnections(testkit.Patience) {
 		top.t.Fatalf("%s did not become ready", n.Name)
 	}
 	return s
@@ -199,7 +184,7 @@ func StartCluster(t testing.TB) *Topology {
 	for _, hub := range top.Hubs {
 		hubs = append(hubs, top.Run(hub))
 	}
-	Eventually(t, func() error {
+	testkit.Eventually(t, func() error {
 		for _, hub := range hubs {
 			if len(hub.JetStreamClusterPeers()) == len(hubs) {
 				_, err := top.Connect(top.Hubs[0].URL, Setup).CreateStreams(t.Context(), 0)
@@ -209,21 +194,4 @@ func StartCluster(t testing.TB) *Topology {
 		return errors.New("the cluster has no leader that knows all three hubs")
 	})
 	return top
-}
-
-// patience is far more than anything takes, even on a loaded machine.
-const patience = time.Minute
-
-// Eventually waits for try to succeed, and fails the test with its last error.
-func Eventually(t testing.TB, try func() error) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); ; time.Sleep(20 * time.Millisecond) {
-		err := try()
-		if err == nil {
-			return
-		}
-		if time.Now().After(deadline) {
-			t.Fatal(err)
-		}
-	}
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/service/ingress"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/installer"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
@@ -158,7 +159,7 @@ func (s *site) viewerAndOperatorRead(t *testing.T, _ string) {
 
 func (s *site) read(t *testing.T, url string, user bustest.User) {
 	b := s.dial(t, url, user)
-	bustest.Eventually(t, func() error {
+	testkit.Eventually(t, func() error {
 		facts := must(status.Read(t.Context(), b, status.Filter{}))
 		if len(facts) != 2 || slices.ContainsFunc(facts, func(f status.Facts) bool { return f.Err != nil || !f.Actuator }) {
 			return fmt.Errorf("%s sees %+v", user, facts)
@@ -186,7 +187,7 @@ func (s *site) subscriberReadsOutcomes(t *testing.T, url string) {
 	durable := must(js.CreateConsumer(deadline(t), events.OutcomeStream, jetstream.ConsumerConfig{Durable: "team", FilterSubject: filter.Subject(), MaxAckPending: 1}))
 	for _, want := range []events.OutcomeKind{events.Held, events.Discarded} {
 		var msg jetstream.Msg
-		bustest.Eventually(t, func() (err error) {
+		testkit.Eventually(t, func() (err error) {
 			msg, err = durable.Next(jetstream.FetchMaxWait(5 * time.Second))
 			return err
 		})

@@ -16,6 +16,7 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/playground/sandbox"
 	"github.com/ebrgate/ebrgate/bridge/internal/service/actuator"
 	"github.com/ebrgate/ebrgate/bridge/internal/service/tailer"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/installer"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/setup"
@@ -67,7 +68,7 @@ func startSite(t *testing.T) *site {
 	b := s.dial(t, s.hub, bustest.Setup)
 	ok(t, setup.Run(deadline(t), s.config, b, setup.Options{Log: slog.New(slog.DiscardHandler), Step: func(string) {}}))
 	far := s.Connect(s.leaf, bustest.Viewer)
-	bustest.Eventually(t, func() error { return far.Verify(t.Context()) })
+	testkit.Eventually(t, func() error { return far.Verify(t.Context()) })
 	return s
 }
 
@@ -125,7 +126,7 @@ func run(ctx context.Context, services []service) (wait func() []error) {
 func awaitReady(t *testing.T, services []service) {
 	t.Helper()
 	for _, service := range services {
-		bustest.Eventually(t, service.Ready)
+		testkit.Eventually(t, service.Ready)
 	}
 }
 

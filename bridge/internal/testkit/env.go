@@ -1,0 +1,25 @@
+package testkit
+
+import (
+	"maps"
+	"strings"
+)
+
+// Env returns a copy of some variables, which may be nil, with NAME=value entries laid over them.
+func Env(base map[string]string, entries ...string) map[string]string {
+	env := map[string]string{}
+	maps.Copy(env, base)
+	for _, entry := range entries {
+		name, value, _ := strings.Cut(entry, "=")
+		env[name] = value
+	}
+	return env
+}
+
+// Environ spells variables as NAME=value entries.
+func Environ(env map[string]string) (entries []string) {
+	for name, value := range env {
+		entries = append(entries, name+"="+value)
+	}
+	return entries
+}
