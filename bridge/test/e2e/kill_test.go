@@ -12,6 +12,7 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/rig"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/trap"
 	"github.com/ebrgate/ebrgate/events"
 )
 
@@ -22,7 +23,7 @@ var exhaustive = os.Getenv("EBRGATE_TEST_EXHAUSTIVE") != ""
 // and which is started again whenever that kills it.
 type trapped struct {
 	*site
-	trap   trap
+	trap   trap.Trap
 	runs   int
 	trying string
 }
@@ -45,14 +46,14 @@ func newTrapped(t *testing.T, mode gate.Mode) *trapped {
 	// A successor is handed the event sooner than in production, whose timing the standby tests keep.
 	s.setAckWait(50 * time.Millisecond)
 
-	s.trap.watchGoldenGate(s.Deployment)
-	s.supervise(&s.trap, "NATS_URL="+s.tap(&s.trap, s.NATS(), s.trap.natsMessages(false)), "actuator")
+	s.trap.WatchGoldenGate(s.Deployment)
+	s.supervise(&s.trap, "NATS_URL="+s.trap.TapNATS(t, s.NATS(), false), "actuator")
 	s.idle()
 	return s
 }
 
 // supervise starts a service, and another each time that the trap kills it. It returns the way to stop that.
-func (s *site) supervise(t *trap, words ...string) (stop func()) {
+func (s *site) supervise(t *trap.Trap, words ...string) (stop func()) {
 	var mu sync.Mutex
 	mu.Lock()
 	defer mu.Unlock()
@@ -66,7 +67,7 @@ func (s *site) supervise(t *trap, words ...string) (stop func()) {
 			service = s.Start(words...)
 		}
 	}
-	t.with(func() { t.kill = func() { kill(true) } })
+	t.KillWith(func() { kill(true) })
 	service = s.Start(words...)
 	return func() { kill(false) }
 }
@@ -74,26 +75,24 @@ func (s *site) supervise(t *trap, words ...string) (stop func()) {
 // idle waits until every event is acked, and the actuator asks for the next.
 func (s *trapped) idle() {
 	s.t.Helper()
-	s.Await("the actuator to be idle", func() (idle bool) {
-		if d := s.durable(); d.NumAckPending == 0 && d.NumPending == 0 {
-			s.trap.with(func() { idle = s.trap.pulling && !s.trap.killing })
-		}
-		return idle
+	s.Await("the actuator to be idle", func() bool {
+		d := s.durable()
+		return d.NumAckPending == 0 && d.NumPending == 0 && s.trap.Pulling()
 	})
 }
 
 // A trial is a procedure, named by its outcome, and what goes wrong in it.
 type trial struct {
 	outcome events.OutcomeKind
-	mishap
+	trap.Mishap
 }
 
 // try marks a run and awaits the outcome, with the trap set. It returns the steps taken, and whether one was struck.
-func (s *trapped) try(run *rig.Run, trial trial) (steps []step, struck bool) {
+func (s *trapped) try(run *rig.Run, trial trial) (steps []trap.Step, struck bool) {
 	s.t.Helper()
-	s.trying = fmt.Sprintf("run %s was to be %s despite %s", run.ID, trial.outcome, trial.mishap)
+	s.trying = fmt.Sprintf("run %s was to be %s despite %s", run.ID, trial.outcome, trial.Mishap)
 	trail := s.held.Snapshot().Trail
-	s.trap.set(trial.mishap)
+	s.trap.Set(trial.Mishap)
 	switch trial.outcome {
 	case events.Held:
 		run.Mark(events.Started)
@@ -112,7 +111,7 @@ func (s *trapped) try(run *rig.Run, trial trial) (steps []step, struck bool) {
 	}
 	s.idle()
 	s.onTrail(trail)
-	return s.trap.disarm()
+	return s.trap.Disarm()
 }
 
 func (s *trapped) newRun() *rig.Run {
@@ -121,12 +120,12 @@ func (s *trapped) newRun() *rig.Run {
 }
 
 // survey lists the trials for a clean hold, release and discard, each step with the blows that are given for it.
-func (s *trapped) survey(blows func(step) []blow) (holds, ends []trial) {
+func (s *trapped) survey(blows func(trap.Step) []trap.Blow) (holds, ends []trial) {
 	trials := func(run *rig.Run, outcome events.OutcomeKind) (all []trial) {
 		steps, _ := s.try(run, trial{outcome: outcome})
 		for _, step := range steps {
 			for _, blow := range blows(step) {
-				all = append(all, trial{outcome, mishap{blow, step}})
+				all = append(all, trial{outcome, trap.Mishap{Blow: blow, Step: step}})
 			}
 		}
 		s.t.Logf("%s takes %d steps", outcome, len(steps))
@@ -145,7 +144,7 @@ func (s *trapped) survey(blows func(step) []blow) (holds, ends []trial) {
 }
 
 // sweep makes every trial in a run of its own. Much of that is waiting, so the runs share several sites.
-func sweep(t *testing.T, mode gate.Mode, sites int, blows func(step) []blow) {
+func sweep(t *testing.T, mode gate.Mode, sites int, blows func(trap.Step) []trap.Blow) {
 	holds, ends := newTrapped(t, mode).survey(blows)
 	var next, struck atomic.Int64
 	concurrently(t, sites, func(t *testing.T) {
@@ -155,8 +154,8 @@ func sweep(t *testing.T, mode gate.Mode, sites int, blows func(step) []blow) {
 			for _, trial := range []trial{nth(holds, i, events.Held), nth(ends, i, events.Released)} {
 				if _, hit := s.try(run, trial); hit {
 					struck.Add(1)
-				} else if trial.changes && trial.nth == 1 { // polls, and the records of a wait, vary from run to run
-					t.Fatalf("a run was %s without meeting %s", trial.outcome, trial.mishap)
+				} else if trial.Changes && trial.Nth == 1 { // polls, and the records of a wait, vary from run to run
+					t.Fatalf("a run was %s without meeting %s", trial.outcome, trial.Mishap)
 				}
 			}
 		}
@@ -190,18 +189,18 @@ func concurrently(t *testing.T, n int, test func(*testing.T)) {
 }
 
 // kills spares the kill before a read, which leaves the same behind as the one after it.
-func kills(s step) []blow {
-	if !s.changes && !exhaustive {
-		return []blow{killAfter}
+func kills(s trap.Step) []trap.Blow {
+	if !s.Changes && !exhaustive {
+		return []trap.Blow{trap.KillAfter}
 	}
-	return []blow{killBefore, killAfter}
+	return []trap.Blow{trap.KillBefore, trap.KillAfter}
 }
 
-func lostReplies(s step) []blow {
-	if !s.changes && !exhaustive || s.name == "ack" || strings.HasPrefix(s.name, "publish") {
+func lostReplies(s trap.Step) []trap.Blow {
+	if !s.Changes && !exhaustive || s.Name == "ack" || strings.HasPrefix(s.Name, "publish") {
 		return nil
 	}
-	return []blow{loseReply}
+	return []trap.Blow{trap.LoseReply}
 }
 
 func TestAFencedGateSurvivesKill9OfTheActuatorAtEveryStep(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/rig"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/trap"
 	"github.com/ebrgate/ebrgate/events"
 )
 
@@ -16,28 +17,28 @@ type errand func() (await func())
 // sweepTailer goes round some errands, with a new tailer for each. The first round
 // counts the tailer's steps, and each later one kills it at one of them.
 func (s *site) sweepTailer(errands ...errand) {
-	var trap trap
+	var tailerTrap trap.Trap
 	words := []string{
-		"NATS_URL=" + s.tap(&trap, s.NATS(), trap.natsMessages(true)), "ORACLE_DSN=" + s.tap(&trap, s.DSN, trap.queries), "tailer",
+		"NATS_URL=" + tailerTrap.TapNATS(s.t, s.NATS(), true), "ORACLE_DSN=" + tailerTrap.TapDatabase(s.t, s.DSN), "tailer",
 	}
-	try := func(e errand, m mishap) ([]step, bool) {
+	try := func(e errand, m trap.Mishap) ([]trap.Step, bool) {
 		await := e()
-		trap.set(m)
-		defer s.supervise(&trap, words...)()
+		tailerTrap.Set(m)
+		defer s.supervise(&tailerTrap, words...)()
 		await()
-		return trap.disarm()
+		return tailerTrap.Disarm()
 	}
 
-	mishaps := make([][]mishap, len(errands))
+	mishaps := make([][]trap.Mishap, len(errands))
 	rounds, struck := 0, 0
 	for i, e := range errands {
-		steps, _ := try(e, mishap{})
-		for !steps[len(steps)-1].changes { // it has gone back to polling
+		steps, _ := try(e, trap.Mishap{})
+		for !steps[len(steps)-1].Changes { // it has gone back to polling
 			steps = steps[:len(steps)-1]
 		}
 		for _, step := range steps {
 			for _, blow := range kills(step) {
-				mishaps[i] = append(mishaps[i], mishap{blow, step})
+				mishaps[i] = append(mishaps[i], trap.Mishap{Blow: blow, Step: step})
 			}
 		}
 		s.t.Logf("errand %d takes %d steps", i+1, len(steps))
@@ -45,13 +46,13 @@ func (s *site) sweepTailer(errands ...errand) {
 	}
 	for round := range rounds {
 		for i, e := range errands {
-			var m mishap
+			var m trap.Mishap
 			if round < len(mishaps[i]) {
 				m = mishaps[i][round]
 			}
 			if _, hit := try(e, m); hit {
 				struck++
-			} else if m.changes {
+			} else if m.Changes {
 				s.t.Fatalf("errand %d did not meet %s", i+1, m)
 			}
 		}

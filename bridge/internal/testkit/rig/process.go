@@ -44,6 +44,12 @@ func (r *Rig) Start(words ...string) *Process {
 	r.t.Helper()
 	path, err := Binary()
 	r.OK(err)
+	return r.StartBinary(path, words...)
+}
+
+// StartBinary is [Rig.Start] for another build of ebrgate, such as an earlier release.
+func (r *Rig) StartBinary(path string, words ...string) *Process {
+	r.t.Helper()
 	command := slices.IndexFunc(words, func(word string) bool { return !strings.Contains(word, "=") })
 	p := &Process{rig: r, cmd: exec.Command(path, words[command:]...), exited: make(chan struct{})}
 	p.cmd.Stdout, p.cmd.Stderr, p.cmd.Dir, p.cmd.SysProcAttr = &p.stdout, &p.stderr, r.dir, tether()
