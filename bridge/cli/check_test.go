@@ -2,13 +2,13 @@ package cli
 
 import (
 	"encoding/json"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/rules"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 )
 
 func TestCheckCommand(t *testing.T) {
@@ -18,9 +18,7 @@ func TestCheckCommand(t *testing.T) {
 		"INSX.prm": "EXTRACT INSX\nUSERIDALIAS src\nEXTTRAIL ia\nTABLE A.B, FILTER (@STREQ (@GETENV ('TRANSACTION', 'USERNAME'), 'UPG'));",
 		"INSR.prm": "REPLICAT INSR\nUSERIDALIAS tgt\nMAP A.B, TARGET C.B;",
 	} {
-		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		testkit.WriteFile(t, filepath.Join(dir, name), text)
 	}
 	set := []string{"-", filepath.Join(dir, "INSX.prm"), filepath.Join(dir, "INSR.prm")}
 	const connector = `{"connector.class": "io.debezium.connector.oracle.OracleConnector", "database.password": "hunter2"}`
@@ -65,9 +63,7 @@ func TestCheckCommand(t *testing.T) {
 
 func TestCheckEscapesHiddenCharactersInJSON(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "a\u009b\u202e.prm")
-	if err := os.WriteFile(file, []byte("EXTRACT APPX\nOBEY gone.inc"), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	testkit.WriteFile(t, file, "EXTRACT APPX\nOBEY gone.inc")
 	var out strings.Builder
 	runIn(t.Context(), config.NewEnv(nil), []string{"check", "--json", file}, nil, &out, t.Output())
 	if got := out.String(); strings.ContainsAny(got, "\u009b\u202e") || !strings.Contains(got, `a\u009b\u202e.prm`) {

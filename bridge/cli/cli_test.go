@@ -3,12 +3,12 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 )
 
 // A commandResult is how one command ended.
@@ -82,9 +82,7 @@ func TestExitCodes(t *testing.T) {
 func TestSettingsCommand(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "gates.yaml")
 	gates := "gates: {crew: {user: crew_install, tables: [crew.*], conflict: {newest: updated_at}}}"
-	if err := os.WriteFile(file, []byte(gates), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	testkit.WriteFile(t, file, gates)
 	got := runCommand(t, map[string]string{"EBRGATE_CONFIG": "overridden.yaml", "EBRGATE_MOD": "plain"}, "settings", "--config", file)
 	want := `app path of source default
   from default  Extract EBRAPPX, trail ea

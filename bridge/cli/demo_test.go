@@ -4,6 +4,8 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 )
 
 func TestDemoIgnoresItsEnvironmentAndLeavesNothing(t *testing.T) {
@@ -15,7 +17,7 @@ func TestDemoIgnoresItsEnvironmentAndLeavesNothing(t *testing.T) {
 			t.Errorf("got %+v", got)
 		}
 	}
-	if left, _ := os.ReadDir(tmp); len(left) > 0 {
+	if left := testkit.Must(os.ReadDir(tmp)); len(left) > 0 {
 		t.Errorf("it left %v", left)
 	}
 	if got := runCommand(t, nil, "demo", "--regions", "3"); got.code != exitUsage {

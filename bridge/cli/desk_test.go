@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"log/slog"
 	"maps"
 	"strings"
 	"sync"
@@ -15,6 +14,7 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/playground/sandbox"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
 
@@ -29,9 +29,7 @@ type desk struct {
 func newDesk(t *testing.T, mode gate.Mode) desk {
 	t.Helper()
 	s, err := sandbox.Start(sandbox.Options{Dir: t.TempDir(), Mode: mode})
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.OK(t, err)
 	t.Cleanup(s.Close)
 	return desk{Sandbox: s, t: t, env: s.Env()}
 }
@@ -137,16 +135,9 @@ func (d desk) until(what string, done func() bool) {
 	}
 }
 
-func (d desk) ok(err error) {
-	d.t.Helper()
-	if err != nil {
-		d.t.Fatal(err)
-	}
-}
-
 func (d desk) bus() *bus.Bus {
-	b, err := bus.Connect(bus.Options{URL: d.env["NATS_URL"], Log: slog.New(slog.DiscardHandler)})
-	d.ok(err)
+	b, err := bus.Connect(bus.Options{URL: d.env["NATS_URL"], Log: testkit.Quiet})
+	testkit.OK(d.t, err)
 	d.t.Cleanup(b.Close)
 	return b
 }
@@ -155,11 +146,11 @@ func (d desk) bus() *bus.Bus {
 func (d desk) write(user, text string) {
 	d.t.Helper()
 	session := d.DB.Session(user)
-	if rows, _ := d.DB.Rows(sim.SourceTable); len(rows) == 0 {
-		d.ok(session.Exec("INSERT INTO "+sim.SourceTable+" (ORDER_ID, STATUS_TEXT) VALUES (1, ?)", text))
+	if rows := testkit.Must(d.DB.Rows(sim.SourceTable)); len(rows) == 0 {
+		testkit.OK(d.t, session.Exec("INSERT INTO "+sim.SourceTable+" (ORDER_ID, STATUS_TEXT) VALUES (1, ?)", text))
 		return
 	}
-	d.ok(session.Exec("UPDATE "+sim.SourceTable+" SET STATUS_TEXT = ?", text))
+	testkit.OK(d.t, session.Exec("UPDATE "+sim.SourceTable+" SET STATUS_TEXT = ?", text))
 }
 
 // target demands the text of order 1 there, or "" for no such order.
@@ -167,7 +158,7 @@ func (d desk) target(want string) {
 	d.t.Helper()
 	d.World.Settle()
 	rows, err := d.DB.Rows(sim.TargetTable)
-	d.ok(err)
+	testkit.OK(d.t, err)
 	var got string
 	for _, row := range rows {
 		got += fmt.Sprint(row["STATUS_TEXT"])

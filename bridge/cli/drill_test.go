@@ -12,15 +12,14 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
 	"github.com/ebrgate/ebrgate/bridge/internal/playground/sandbox"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
 
 func TestDrill(t *testing.T) {
 	t.Parallel()
 	box, err := sandbox.Start(sandbox.Options{Dir: t.TempDir()})
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.OK(t, err)
 	defer box.Close()
 	expect := func(code int, says string, args ...string) {
 		t.Helper()

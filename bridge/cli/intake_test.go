@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
 )
 
@@ -45,9 +46,7 @@ func TestTailerTakesEventsWithNoDatabase(t *testing.T) {
 		`{"specversion":"1.0","id":"1","source":"/ems","type":"ebrgate.install.started.v1","data":{"gate":"default","run":"R1"}}`))
 	request.Header.Set("Authorization", "Bearer 0123456789abcdef")
 	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.OK(t, err)
 	response.Body.Close()
 	stop()
 	if code := <-exit; response.StatusCode != http.StatusAccepted || code != 0 {

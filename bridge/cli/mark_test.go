@@ -7,6 +7,7 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
 
@@ -78,12 +79,12 @@ func TestWaitCountsOnlyABlockThatIsCurrent(t *testing.T) {
 	t.Parallel()
 	d := workingDesk(t, gate.Fenced)
 	extract := d.Deployment.Process("EBRINSX")
-	d.ok(extract.Stop())
+	testkit.OK(d.t, extract.Stop())
 	d.mark(exitBlocked, "not-capturing", "start", "A")
 	d.mark(exitDone, "discarded", "rollback", "A")
 
 	d.mark(exitBlocked, "not-capturing", "start", "B")
-	d.ok(extract.Start())
+	testkit.OK(d.t, extract.Start())
 	d.mark(exitDone, "held", "start", "B")
 }
 
@@ -91,7 +92,7 @@ func TestWaitIsForEveryDeploymentUntilOneIsRetired(t *testing.T) {
 	t.Parallel()
 	d := workingDesk(t, gate.Fenced)
 	_, err := journal.Of(d.bus(), "west", "default").Append(t.Context(), 0, journal.Entry{State: gate.State{Format: gate.Format, Mode: gate.Fenced}})
-	d.ok(err)
+	testkit.OK(d.t, err)
 	d.want(exitDone, "", "mark", "start", "--run", "A")
 	d.until("the wait to name west alone", func() bool {
 		got := d.do("mark", "start", "--run", "A", "--wait", "--timeout", "300ms")
@@ -107,9 +108,7 @@ func TestWaitIsForEveryDeploymentUntilOneIsRetired(t *testing.T) {
 func TestMarkOutlastsPassingFaults(t *testing.T) {
 	t.Parallel()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.OK(t, err)
 	defer listener.Close()
 	go func() { // a NATS server that is away
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
@@ -143,9 +142,7 @@ func TestMarkOutlastsPassingFaults(t *testing.T) {
 func TestASilentDatabaseIsNamed(t *testing.T) {
 	t.Parallel()
 	silent, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.OK(t, err)
 	defer silent.Close()
 	d := newDesk(t, gate.Fenced).with("ORACLE_DSN", "sim://"+silent.Addr().String()+"/default")
 	d.until("both messages", func() bool {

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
@@ -38,10 +39,10 @@ func (d desk) monitor(command string) monitor {
 func (m monitor) get(path string) (int, string) {
 	m.t.Helper()
 	response, err := http.Get(m.url + path)
-	m.ok(err)
+	testkit.OK(m.t, err)
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
-	m.ok(err)
+	testkit.OK(m.t, err)
 	return response.StatusCode, string(body)
 }
 
@@ -68,7 +69,7 @@ func TestMetricsTellAnInstall(t *testing.T) {
 	d.mark(exitDone, "held", "start", "RUN_X")
 	site.reports(`ebrgate_gate_state{deployment="default",gate="default",state="held"} 1`)
 	d.write(sim.InstallUser, "kept")
-	d.ok(d.Deployment.Process("EBRAPPR").Stop())
+	testkit.OK(d.t, d.Deployment.Process("EBRAPPR").Stop())
 	scraped := site.reports(`ebrgate_gate_alert{cause="app-path-down",deployment="default",gate="default"} 1`)
 	d.mark(exitBlocked, "app-path-down", "complete", "RUN_X")
 
@@ -77,7 +78,7 @@ func TestMetricsTellAnInstall(t *testing.T) {
 		scraped += m.reports(`ebrgate_gate_blocked{cause="app-path-down",deployment="default",gate="default"} 1`)
 		m.answers("/readyz", http.StatusOK, "actuator default: ok")
 	}
-	d.ok(d.Deployment.Process("EBRAPPR").Start())
+	testkit.OK(d.t, d.Deployment.Process("EBRAPPR").Start())
 	var last string
 	for _, m := range []monitor{standby, site} {
 		if last = m.reports(`ebrgate_gate_state{deployment="default",gate="default",state="idle"} 1`); strings.Contains(last, "ebrgate_gate_blocked") {
@@ -110,16 +111,12 @@ func TestMetricsTellAnInstall(t *testing.T) {
 	if promtool := os.Getenv("EBRGATE_TEST_PROMTOOL"); promtool != "" {
 		lint := exec.Command(promtool, "check", "metrics")
 		lint.Stdin, lint.Stderr = strings.NewReader(last), t.Output()
-		d.ok(lint.Run())
+		testkit.OK(d.t, lint.Run())
 	}
 }
 
 func metricsIn(t *testing.T, file string) []string {
-	text, err := os.ReadFile("../../" + file)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return distinct(regexp.MustCompile(`ebrgate_\w+`).FindAllString(string(text), -1))
+	return distinct(regexp.MustCompile(`ebrgate_\w+`).FindAllString(testkit.RepoFile(t, file), -1))
 }
 
 func distinct(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
@@ -164,7 +161,7 @@ func TestLogsNameTheRunAndCarryItsTrace(t *testing.T) {
 		_, err := b.Announce(t.Context(), events.Install{
 			ID: string(kind), Source: "/ems", Kind: kind, Gate: "default", Run: "R1", Trace: events.Trace{Parent: traceparent},
 		})
-		d.ok(err)
+		testkit.OK(d.t, err)
 	}
 	d.until("the release", func() bool { return strings.Contains(m.log.String(), `"msg":"released"`) })
 	d.want(exitDone, traceparent, "history", "--json")
@@ -173,7 +170,7 @@ func TestLogsNameTheRunAndCarryItsTrace(t *testing.T) {
 	var lines []line
 	for text := range strings.Lines(m.log.String()) {
 		var l line
-		d.ok(json.Unmarshal([]byte(text), &l))
+		testkit.OK(d.t, json.Unmarshal([]byte(text), &l))
 		lines = append(lines, l)
 	}
 	for _, msg := range []string{"held", "releasing", "calling GoldenGate", "released"} {
@@ -183,7 +180,7 @@ func TestLogsNameTheRunAndCarryItsTrace(t *testing.T) {
 	}
 
 	m.reports(`ebrgate_breaches_total{deployment="default",gate="default"} 0`)
-	d.ok(d.Deployment.Process("EBRINSR").Start())
+	testkit.OK(d.t, d.Deployment.Process("EBRINSR").Start())
 	m.answers("/metrics", http.StatusOK, `ebrgate_breaches_total{deployment="default",gate="default"} 1`)
 }
 

@@ -9,6 +9,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/spf13/cobra"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 )
 
 var update = flag.Bool("update", false, "rewrite generated files")
@@ -27,17 +29,11 @@ func TestCommandReference(t *testing.T) {
 	fmt.Fprintf(&page, "\n```text\n%s```\n", root.LocalFlags().FlagUsages())
 	describe(t, &page, root)
 
-	const path = "../../docs/commands.md"
+	path := testkit.RepoPath("docs/commands.md")
 	if *update {
-		if err := os.WriteFile(path, []byte(page.String()), 0o644); err != nil {
-			t.Fatal(err)
-		}
+		testkit.OK(t, os.WriteFile(path, []byte(page.String()), 0o644))
 	}
-	have, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	if diff := cmp.Diff(string(have), page.String()); diff != "" {
+	if diff := cmp.Diff(testkit.ReadFile(t, path), page.String()); diff != "" {
 		t.Errorf("docs/commands.md is stale; run %s\n%s", regenerate, diff)
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
@@ -32,7 +33,7 @@ func TestAnOperatorSeesABlockAndResolvesIt(t *testing.T) {
 		stopActuator()
 
 		var views []status.View
-		d.ok(json.Unmarshal([]byte(op.want(exitDone, "", "status", "--json").stdout), &views))
+		testkit.OK(d.t, json.Unmarshal([]byte(op.want(exitDone, "", "status", "--json").stdout), &views))
 		if v := views[0]; len(views) != 1 || v.State != status.Blocked || v.Run != "A" || v.Actuator || v.Block.Cause != events.Abended {
 			t.Fatalf("got %+v", views)
 		}
@@ -58,7 +59,7 @@ func TestAnOperatorSeesABlockAndResolvesIt(t *testing.T) {
 		var kinds []string
 		for line := range strings.Lines(op.want(exitDone, "", "history", "--json").stdout) {
 			o, err := events.DecodeOutcome([]byte(line))
-			d.ok(err)
+			testkit.OK(d.t, err)
 			kinds = append(kinds, string(o.Kind))
 		}
 		if got := strings.Join(kinds, " "); got != "held blocked released" {
@@ -95,7 +96,7 @@ func TestFiltersOfStatusAndHistory(t *testing.T) {
 		}
 	}
 	_, err := journal.Of(d.bus(), "west", "crew").Append(t.Context(), 0, journal.Entry{State: gate.State{Format: gate.Format, Mode: gate.Fenced}})
-	d.ok(err)
+	testkit.OK(d.t, err)
 	for _, filter := range [][]string{{"--gate", "crew"}, {"--deployment", "west"}, {"--run", "A"}, {"--until", "2020-01-31"}, {"--since", "2200-01-01"}} {
 		if got := d.want(exitDone, "", append([]string{"history"}, filter...)...); got.stdout != "" {
 			t.Errorf("%q printed %q", filter, got.stdout)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
 
@@ -61,11 +62,11 @@ func TestRunStartsNothingUnlessTheGateIsHeld(t *testing.T) {
 			got := d.do("run", "--run", "A", "--timeout", "200ms", "--", "touch", file)
 			return got.code == exitWaiting && strings.Contains(got.stderr, "ebrgate mark rollback --gate default --run A")
 		})
-		d.ok(d.Deployment.Process("EBRINSX").Stop())
+		testkit.OK(d.t, d.Deployment.Process("EBRINSX").Stop())
 		d.background(t.Output(), "tailer")
 		d.background(t.Output(), "actuator")
 		d.want(exitBlocked, "not-capturing", "run", "--run", "A", "--", "touch", file)
-		d.ok(d.Deployment.Process("EBRINSX").Start())
+		testkit.OK(d.t, d.Deployment.Process("EBRINSX").Start())
 		d.want(exitDone, "released", "run", "--run", "A", "--", "true")
 		d.want(exitBlocked, "was not started", "run", "--run", "A", "--", "touch", file)
 		if _, err := os.Stat(file); err == nil {
@@ -82,9 +83,9 @@ func TestRunPassesSignalsOn(t *testing.T) {
 	d.want(128+15, "run B: discarded", "run", "--run", "B", "--", "sh", "-c", waits)
 
 	garbage := filepath.Join(t.TempDir(), "garbage")
-	d.ok(os.WriteFile(garbage, []byte{0}, 0o700))
+	testkit.OK(d.t, os.WriteFile(garbage, []byte{0}, 0o700))
 	d.want(126, "run C: discarded", "run", "--run", "C", "--", garbage)
-	d.ok(os.WriteFile(garbage, []byte("#!/bin/sh\r\ntrue\r\n"), 0o700))
+	testkit.OK(d.t, os.WriteFile(garbage, []byte("#!/bin/sh\r\ntrue\r\n"), 0o700))
 	d.want(126, "no Windows line ends", "run", "--run", "D", "--", garbage)
 }
 
@@ -117,9 +118,9 @@ func TestRunOutlastsTheReaderOfItsOutput(t *testing.T) {
 	t.Parallel()
 	d := workingDesk(t, gate.Fenced)
 	reader, writer, err := os.Pipe()
-	d.ok(err)
+	testkit.OK(d.t, err)
 	defer writer.Close()
-	d.ok(reader.Close())
+	testkit.OK(d.t, reader.Close())
 	wrapper := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
 	wrapper.Env, wrapper.Stderr = append(d.Environ(), "PATH="+os.Getenv("PATH"), script+"=exit 7"), writer
 	if err := wrapper.Run(); wrapper.ProcessState.ExitCode() != 7 {

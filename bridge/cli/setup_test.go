@@ -5,20 +5,17 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
 
 func TestSetup(t *testing.T) {
 	site, err := sim.NewBlog(sim.Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.OK(t, err)
 	defer site.Close()
 	url, err := site.Deployment.Listen()
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.OK(t, err)
 	nats := bustest.Start(t)
 	settings := map[string]string{
 		"NATS_URL": nats.URL, "OGG_BASE_URL": url, "OGG_USERNAME": sim.AdminUser, "OGG_PASSWORD": sim.AdminPassword,

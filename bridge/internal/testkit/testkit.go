@@ -6,13 +6,19 @@ package testkit
 import (
 	"errors"
 	"strings"
-	"testing"
 
 	"github.com/google/go-cmp/cmp"
 )
 
+// T is what an assertion needs of a test. A property test has it too.
+type T interface {
+	Helper()
+	Fatal(...any)
+	Fatalf(string, ...any)
+}
+
 // Must returns a call's value, and panics on its error.
-func Must[T any](value T, err error) T {
+func Must[V any](value V, err error) V {
 	if err != nil {
 		panic(err)
 	}
@@ -20,7 +26,7 @@ func Must[T any](value T, err error) T {
 }
 
 // OK ends the test if there is an error.
-func OK(t testing.TB, err error) {
+func OK(t T, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -28,15 +34,16 @@ func OK(t testing.TB, err error) {
 }
 
 // Equal ends the test, and shows the difference, unless two values are deeply equal.
-func Equal[T any](t testing.TB, got, want T, options ...cmp.Option) {
+// Where the line alone does not tell, what says which values they are.
+func Equal[V any](t T, got, want V, what ...string) {
 	t.Helper()
-	if diff := cmp.Diff(want, got, options...); diff != "" {
-		t.Fatalf("(-want +got):\n%s", diff)
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Fatalf("%s (-want +got):\n%s", strings.Join(what, " "), diff)
 	}
 }
 
 // Contains ends the test unless a text holds each of some parts.
-func Contains(t testing.TB, text string, parts ...string) {
+func Contains(t T, text string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
 		if !strings.Contains(text, part) {
@@ -46,7 +53,7 @@ func Contains(t testing.TB, text string, parts ...string) {
 }
 
 // ErrorContains ends the test unless there is an error whose text holds each of some parts.
-func ErrorContains(t testing.TB, err error, parts ...string) {
+func ErrorContains(t T, err error, parts ...string) {
 	t.Helper()
 	if err == nil {
 		t.Fatalf("got no error, want one with %q", parts)
@@ -55,7 +62,7 @@ func ErrorContains(t testing.TB, err error, parts ...string) {
 }
 
 // ErrorIs ends the test unless err wraps want and its text holds each of some parts.
-func ErrorIs(t testing.TB, err, want error, parts ...string) {
+func ErrorIs(t T, err, want error, parts ...string) {
 	t.Helper()
 	if !errors.Is(err, want) {
 		t.Fatalf("got %v, want %v", err, want)

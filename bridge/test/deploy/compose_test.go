@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 )
 
 type composeService struct {
@@ -32,7 +34,7 @@ func (s composeService) argv() []string { return slices.Concat(s.program(), s.Co
 func TestCompose(t *testing.T) {
 	r := newRig(t)
 	var file struct{ Services map[string]composeService }
-	r.must(json.Unmarshal(r.tool("docker-compose", "-f", "compose/compose.yaml", "--profile", "cli", "config", "--format", "json"), &file))
+	testkit.OK(r.T, json.Unmarshal(r.tool("docker-compose", "-f", "compose/compose.yaml", "--profile", "cli", "config", "--format", "json"), &file))
 	for name, s := range file.Services {
 		if name != "sandbox" && s.NetworkMode != "service:sandbox" {
 			t.Errorf("%s cannot reach the sandbox's loopback", name)

@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 )
 
 const chart = "helm/ebrgate"
@@ -76,7 +77,7 @@ type pod struct {
 func (r rig) render(secret func(name, key string) string, args ...string) (pods []pod) {
 	r.tool("helm", append([]string{"lint", "--strict", chart}, args...)...)
 	var objects []object
-	r.must(yaml.Load(r.tool("helm", append([]string{"template", "gate", chart}, args...)...), &objects, yaml.WithAllDocuments()))
+	testkit.OK(r.T, yaml.Load(r.tool("helm", append([]string{"template", "gate", chart}, args...)...), &objects, yaml.WithAllDocuments()))
 	configMaps := map[string]vars{}
 	for _, o := range objects {
 		if o.Kind == "ConfigMap" {
@@ -99,12 +100,12 @@ func (r rig) render(secret func(name, key string) string, args ...string) (pods 
 		}
 		for _, m := range p.Mounts {
 			dir := r.rooted(own(m.Path))
-			r.must(os.MkdirAll(dir, 0o700))
+			testkit.OK(r.T, os.MkdirAll(dir, 0o700))
 			if files[m.Name] == nil {
 				r.Errorf("%s mounts %s, which is no volume", p.name, m.Name)
 			}
 			for name, content := range files[m.Name] {
-				r.write(filepath.Join(dir, name), content)
+				testkit.WriteFile(r.T, filepath.Join(dir, name), content)
 			}
 		}
 		pods = append(pods, p)
@@ -164,7 +165,7 @@ func TestHelmRegions(t *testing.T) {
 			p.env[name] = r.rooted(value)
 		}
 		site, err := config.Load(config.NewEnv(p.env))
-		r.must(err)
+		testkit.OK(r.T, err)
 		for _, d := range site.Deployments {
 			if o, err := site.GoldenGateOptions(d); err == nil {
 				logins[p.name] += o.URL + " " + o.Password
@@ -187,7 +188,7 @@ func TestHelmRegions(t *testing.T) {
 func TestHelmValues(t *testing.T) {
 	r := newRig(t)
 	values := filepath.Join(r.root, "values.yaml")
-	r.write(values, `{env: {OGG_VERIFY_TLS: true, BIG: 20000000, U: "A$$B"}, actuators: [], tailers: [{eventsPort: 8443, env: {OGG_VERIFY_TLS: false}}]}`)
+	testkit.WriteFile(r.T, values, `{env: {OGG_VERIFY_TLS: true, BIG: 20000000, U: "A$$B"}, actuators: [], tailers: [{eventsPort: 8443, env: {OGG_VERIFY_TLS: false}}]}`)
 	if diff := cmp.Diff(vars{
 		"OGG_VERIFY_TLS": "false", "BIG": "20000000", "U": "A$$B", "EBRGATE_INGRESS_ADDR": ":8443", "EBRGATE_METRICS_ADDR": ":8471",
 	}, r.render(nil, "-f", values)[0].env); diff != "" {

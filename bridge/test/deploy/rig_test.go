@@ -17,6 +17,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 )
 
 type vars = map[string]string
@@ -33,15 +35,8 @@ func newRig(t *testing.T) rig {
 	if binary == "" {
 		t.Skip("run .ci/checks/deploy")
 	}
-	t.Chdir("../../../deploy")
+	t.Chdir(testkit.RepoPath("deploy"))
 	return rig{t, binary, t.TempDir()}
-}
-
-func (r rig) must(err error) {
-	r.Helper()
-	if err != nil {
-		r.Fatal(err)
-	}
 }
 
 // rooted moves the paths that the delivery files use into the rig.
@@ -49,19 +44,6 @@ func (r rig) rooted(s string) string {
 	return strings.NewReplacer(
 		"/usr/local/bin/ebrgate", r.binary, "/etc/ebrgate", r.root+"/etc/ebrgate", "/var/lib/ebrgate", r.root+"/var/lib/ebrgate",
 	).Replace(s)
-}
-
-func (r rig) write(path, content string) {
-	r.Helper()
-	r.must(os.MkdirAll(filepath.Dir(path), 0o700))
-	r.must(os.WriteFile(path, []byte(content), 0o600))
-}
-
-func (r rig) read(path string) string {
-	r.Helper()
-	content, err := os.ReadFile(path)
-	r.must(err)
-	return string(content)
 }
 
 // tool runs an outside program, and returns its stdout.
@@ -109,7 +91,7 @@ func (r rig) start(env vars, argv ...string) {
 	var log bytes.Buffer
 	cmd := r.command(ctx, env, argv)
 	cmd.Stdout, cmd.Stderr = &log, &log
-	r.must(cmd.Start())
+	testkit.OK(r.T, cmd.Start())
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
@@ -132,7 +114,7 @@ func (r rig) eventually(try func() error) {
 	for deadline := time.Now().Add(time.Minute); err != nil && !r.Failed() && time.Now().Before(deadline); err = try() {
 		time.Sleep(50 * time.Millisecond)
 	}
-	r.must(err)
+	testkit.OK(r.T, err)
 }
 
 func (r rig) waitForFile(path string) {
@@ -146,7 +128,7 @@ func (r rig) waitForFile(path string) {
 // onLoopback moves a listener to a free loopback port.
 func (r rig) onLoopback(env vars, variable string) vars {
 	l, err := net.Listen("tcp", "127.0.0.1:0")
-	r.must(err)
+	testkit.OK(r.T, err)
 	defer l.Close()
 	env = maps.Clone(env)
 	env[variable] = l.Addr().String()

@@ -6,13 +6,15 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 )
 
 func TestSystemdVerifiesTheUnits(t *testing.T) {
 	r := newRig(t)
 	verify := func(name, unit string) string {
 		path := filepath.Join(r.root, name)
-		r.write(path, r.rooted(unit))
+		testkit.WriteFile(r.T, path, r.rooted(unit))
 		out, err := exec.CommandContext(t.Context(), "systemd-analyze", "verify", path).CombinedOutput()
 		if err != nil || strings.Contains(string(out), name) { // a misspelt key is only a warning
 			return string(out) + " "
@@ -20,7 +22,7 @@ func TestSystemdVerifiesTheUnits(t *testing.T) {
 		return ""
 	}
 	for _, name := range []string{"ebrgate-tailer.service", "ebrgate-actuator@.service", "ebrgate-serve.service"} {
-		unit := r.read("systemd/" + name)
+		unit := testkit.ReadFile(r.T, "systemd/"+name)
 		if findings := verify(name, unit); findings != "" {
 			t.Errorf("%s: %s", name, findings)
 		}
@@ -28,23 +30,23 @@ func TestSystemdVerifiesTheUnits(t *testing.T) {
 			t.Errorf("%s passes with a misspelt key", name)
 		}
 	}
-	r.write(r.root+"/etc/passwd", "")
-	r.tool("systemd-sysusers", "--dry-run", "--root", r.root, "--inline", strings.TrimSpace(r.read("systemd/sysusers.conf")))
+	testkit.WriteFile(r.T, r.root+"/etc/passwd", "")
+	r.tool("systemd-sysusers", "--dry-run", "--root", r.root, "--inline", strings.TrimSpace(testkit.ReadFile(r.T, "systemd/sysusers.conf")))
 }
 
 // hostEnv is /etc/ebrgate/env, filled in for a new sandbox.
 func (r rig) hostEnv() vars {
-	sandbox, env := r.sandbox(), assignments(r.read("systemd/env.example"))
+	sandbox, env := r.sandbox(), assignments(testkit.ReadFile(r.T, "systemd/env.example"))
 	pointAt(sandbox, env)
 	for _, secret := range []string{"OGG_PASSWORD", "ORACLE_PASSWORD"} {
-		r.write(r.rooted(env[secret+"_FILE"]), sandbox[secret]+"\n")
+		testkit.WriteFile(r.T, r.rooted(env[secret+"_FILE"]), sandbox[secret]+"\n")
 	}
 	return env
 }
 
 // startUnit starts a unit's command, as the instance "default" if it is a template.
 func (r rig) startUnit(name string, host vars) {
-	unit := strings.ReplaceAll(r.read("systemd/"+name), "%i", "default")
+	unit := strings.ReplaceAll(testkit.ReadFile(r.T, "systemd/"+name), "%i", "default")
 	if !strings.Contains(unit, "\nEnvironmentFile=/etc/ebrgate/env\n") {
 		r.Fatalf("%s does not read /etc/ebrgate/env", name)
 	}

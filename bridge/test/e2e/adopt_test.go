@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/rig"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
@@ -93,8 +94,8 @@ func TestTheAuthorsSequenceOfMarkerRowsWorksTwiceWithThePublishedEnvironment(t *
 		s.onTrail(trail) // while the environment still says ei
 	}
 	s.Check()
-	equal(t, "runs", len(s.named), 4)
-	equal(t, "setup, after two rebuilds", s.Must("setup"), "nothing to do\n")
+	testkit.Equal(t, len(s.named), 4, "runs")
+	testkit.Equal(t, s.Must("setup"), "nothing to do\n", "setup, after two rebuilds")
 }
 
 func TestOldMarkerRowsTriggerNothing(t *testing.T) {
@@ -112,7 +113,7 @@ func TestOldMarkerRowsTriggerNothing(t *testing.T) {
 	s.merge(completeRow)
 	run.Await(events.Released)
 	s.Check()
-	equal(t, "outcomes", len(s.Outcomes()), 2)
+	testkit.Equal(t, len(s.Outcomes()), 2, "outcomes")
 }
 
 // The rows are in the held trail too, so a discard takes the start row's INSERT with it.
@@ -127,7 +128,7 @@ func TestAStartRowThatWasDiscardedBlocksTheNextReleaseUntilTheTargetHasIt(t *tes
 	s.merge(startRow)
 	run := s.gate.Run(s.next(events.Held)).Write(2).Expect(events.Released)
 	s.merge(completeRow)
-	equal(t, "cause", run.Await(events.Blocked).Cause, events.Abended)
+	testkit.Equal(t, run.Await(events.Blocked).Cause, events.Abended, "cause")
 	s.exec(sim.DBA, "INSERT INTO "+sim.TargetTable+" (ORDER_ID) VALUES (-1001)")
 	s.Must("resolve", "retry", "--reason", "added the start row", "--yes")
 	s.Check()
@@ -198,7 +199,7 @@ func TestMarkerRowsCanHaveAnotherTableColumnsAndKeys(t *testing.T) {
 	merge(1, startRow)
 	run := s.gate.Run(s.next(events.Held)).Write(2).Expect(events.Released)
 	merge(2, completeRow)
-	contains(t, string(run.ID), "NIGHTLY-")
-	equal(t, "edition", run.Await(events.Released).Edition, "V2")
+	testkit.Contains(t, string(run.ID), "NIGHTLY-")
+	testkit.Equal(t, run.Await(events.Released).Edition, "V2", "edition")
 	s.Check()
 }

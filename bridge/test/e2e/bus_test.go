@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/rig"
 	"github.com/ebrgate/ebrgate/events"
@@ -47,11 +48,11 @@ func TestTheServicesCarryOnByThemselvesAfterNATSWasAway(t *testing.T) {
 	services := []*rig.Process{s.tailer, s.actuator, late}
 	for _, p := range services {
 		p.AwaitLog("not connected to NATS")
-		equal(t, "/readyz of "+p.String(), s.probe(p, "/readyz"), http.StatusServiceUnavailable)
-		equal(t, "/healthz of "+p.String(), s.probe(p, "/healthz"), http.StatusOK)
+		testkit.Equal(t, s.probe(p, "/readyz"), http.StatusServiceUnavailable, "/readyz of "+p.String())
+		testkit.Equal(t, s.probe(p, "/healthz"), http.StatusOK, "/healthz of "+p.String())
 	}
-	equal(t, "orders of the release that was under way", first.Arrived(here), 2)
-	equal(t, "orders of a run that nobody has heard of", third.Arrived(here), 0)
+	testkit.Equal(t, first.Arrived(here), 2, "orders of the release that was under way")
+	testkit.Equal(t, third.Arrived(here), 0, "orders of a run that nobody has heard of")
 
 	nats.Resume()
 	s.finish()
@@ -83,7 +84,7 @@ func TestARecreatedStreamHaltsTheServices(t *testing.T) {
 			s.serve()
 			s.actuator.AwaitLog(map[string]string{events.InstallStream: "The bus is lost", events.OutcomeStream: "ebrgate setup"}[name])
 			s.Start("setup").Exits(1, "The bus is lost")
-			equal(t, "orders of the open run", run.Arrived(here), 0)
+			testkit.Equal(t, run.Arrived(here), 0, "orders of the open run")
 		})
 	}
 }
@@ -147,7 +148,7 @@ func TestServeFindsItsWayBackAfterItsBusIsLost(t *testing.T) {
 	s.Start("setup").Exits(1, "--after-marker")
 	s.Must("setup", "--after-marker", "4")
 	s.mark("complete", "OPEN")
-	equal(t, "the target", s.text(1)+" "+s.text(2), "(null) OPEN")
+	testkit.Equal(t, s.text(1)+" "+s.text(2), "(null) OPEN", "the target")
 	serve.Terminate()
 }
 
@@ -180,10 +181,10 @@ func TestAMarkerNumberThatIsTooLowAppliesNothingTwice(t *testing.T) {
 
 	s.Must("setup", "--after-marker", "0")
 	s.serve()
-	equal(t, "cause", good.Await(events.Blocked).Cause, events.NoProof)
+	testkit.Equal(t, good.Await(events.Blocked).Cause, events.NoProof, "cause")
 	s.Must("resolve", "settled", "--reason", "the target has had it", "--yes")
 	s.gate.Hold("NEXT").Complete().Await(events.Released)
-	equal(t, "verdict", s.Judge(), rig.Verdict{SettledTwice: 3}) // once on each bus
+	testkit.Equal(t, s.Judge(), rig.Verdict{SettledTwice: 3}, "verdict") // once on each bus
 }
 
 func TestAPlainGateFindsItsWayBackAfterTheBusIsLost(t *testing.T) {
@@ -218,7 +219,7 @@ func TestARollbackWhoseStartWentWithTheBusKeepsItsRowsFromTheNextRelease(t *test
 	s.Await("the gate's first watch", func() bool { return !s.gate.State(here).Tally.Started.IsZero() })
 	open.Mark(events.RolledBack).Await(events.Rejected)
 	next := s.gate.Begin("NEXT")
-	equal(t, "cause", next.Await(events.Blocked).Cause, events.StrayChanges)
+	testkit.Equal(t, next.Await(events.Blocked).Cause, events.StrayChanges, "cause")
 	next.Rollback().Await(events.Discarded)
 	s.finish()
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
@@ -23,18 +24,18 @@ func (s *site) bothCases(order int64, start, complete, startAgain, rollback func
 	s.setText(sim.InstallUser, order, "NEW_STATUS_VALUE")
 	s.order(order + 1) // the app path goes on in a hold
 	s.drained("EBRINSX", "EBRAPPX", "EBRAPPR")
-	equal(s.t, "in the hold", s.text(order), null)
+	testkit.Equal(s.t, s.text(order), null, "in the hold")
 	complete()
-	equal(s.t, "after the release", s.text(order), "NEW_STATUS_VALUE")
+	testkit.Equal(s.t, s.text(order), "NEW_STATUS_VALUE", "after the release")
 	s.atRest()
 
 	startAgain()
 	s.setText(sim.InstallUser, order+1, "ABORTED_STATUS_VALUE")
 	rollback()
-	equal(s.t, "after the rollback", s.text(order+1), null)
+	testkit.Equal(s.t, s.text(order+1), null, "after the rollback")
 	s.atRest()
 	s.startByHand()
-	equal(s.t, "after a start by hand", s.text(order+1), null)
+	testkit.Equal(s.t, s.text(order+1), null, "after a start by hand")
 	s.Await("EBRINSR to be down again", func() bool { return s.held.State() != sim.Running })
 }
 
@@ -52,7 +53,7 @@ func TestBothTestCasesAndThenAThirdInstall(t *testing.T) {
 		s.mark("start", "RUN_003")
 		s.setText(sim.InstallUser, 3, "THIRD")
 		s.mark("complete", "RUN_003")
-		equal(t, "the target", s.text(1)+" "+s.text(2)+" "+s.text(3), "NEW_STATUS_VALUE (null) THIRD")
+		testkit.Equal(t, s.text(1)+" "+s.text(2)+" "+s.text(3), "NEW_STATUS_VALUE (null) THIRD", "the target")
 		s.atRest()
 
 		var finals []string
@@ -62,7 +63,7 @@ func TestBothTestCasesAndThenAThirdInstall(t *testing.T) {
 				finals = append(finals, string(o.Run)+" "+string(o.Kind))
 			}
 		}
-		equal(t, "the history", strings.Join(finals, ", "), "RUN_001 released, RUN_002 discarded, RUN_003 released")
+		testkit.Equal(t, strings.Join(finals, ", "), "RUN_001 released, RUN_002 discarded, RUN_003 released", "the history")
 	})
 }
 
@@ -74,16 +75,16 @@ func TestARunIDStaysText(t *testing.T) {
 		} {
 			run := s.gate.Run(events.RunID(id))
 			s.mark("start", id)
-			contains(t, s.Must("status"), run.ID.Display())
+			testkit.Contains(t, s.Must("status"), run.ID.Display())
 			run.Write(1).Expect(events.Released)
 			s.mark("complete", id)
 			subject := run.Await(events.Released).Message.Subject
-			equal(t, "the tokens of "+subject, len(strings.Split(subject, ".")), 6)
-			contains(t, s.Must("history"), run.ID.Display())
+			testkit.Equal(t, len(strings.Split(subject, ".")), 6, "the tokens of "+subject)
+			testkit.Contains(t, s.Must("history"), run.ID.Display())
 		}
 		s.Check()
 		s.calm()
-		contains(t, s.actuator.Log(), `run="O'Brien's \"v2\"; DROP TABLE EBRGATE.MARKER --"`)
+		testkit.Contains(t, s.actuator.Log(), `run="O'Brien's \"v2\"; DROP TABLE EBRGATE.MARKER --"`)
 	})
 }
 
@@ -92,11 +93,11 @@ func TestInputPastItsLimitIsRefusedAndStopsNothing(t *testing.T) {
 		s := served(t, mode)
 		s.Start("mark", "start", "--run", strings.Repeat("x", events.MaxRunLength+1)).Exits(2, "--run", "128")
 		refused := s.Start("mark", "start", "--run", "A\x1b[2J\nB").Exits(2, "--run")
-		equal(t, "an escape reached the terminal", strings.Contains(refused.Log(), "\x1b"), false)
+		testkit.Equal(t, strings.Contains(refused.Log(), "\x1b"), false, "an escape reached the terminal")
 
 		_, err := s.JetStream.Publish(t.Context(), events.InstallSubject(s.gate.Name, "ems"), []byte(strings.Repeat(" ", events.MaxSize+1)))
 		s.OK(err)
-		contains(t, s.awaitCause(events.Rejected, events.Malformed).Reason, "65536")
+		testkit.Contains(t, s.awaitCause(events.Rejected, events.Malformed).Reason, "65536")
 		s.finish()
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
@@ -19,7 +20,7 @@ func TestOfThreeRunsMarkedWhileTheActuatorIsDownOnlyTheCompletedArrive(t *testin
 	s.gate.Begin("SECOND").Write(3).Rollback()
 	s.gate.Begin("THIRD").Write(3).Complete()
 	s.tailer.AwaitLog("run=THIRD kind=completed")
-	equal(t, "changes applied with no actuator", len(s.DB.Applied()), 0)
+	testkit.Equal(t, len(s.DB.Applied()), 0, "changes applied with no actuator")
 	s.Start("actuator")
 	s.Check()
 	s.atRest()
@@ -44,7 +45,7 @@ func TestNothingArrivesOfAnInstallerThatCommitsThroughItsRollback(t *testing.T) 
 	run.Write(3)
 
 	s.finish()
-	equal(t, "the transaction that was open", s.text(1), noRow)
+	testkit.Equal(t, s.text(1), noRow, "the transaction that was open")
 }
 
 func TestStartsByHandAndReplayedStartCallsApplyNothing(t *testing.T) {
@@ -61,8 +62,8 @@ func TestStartsByHandAndReplayedStartCallsApplyNothing(t *testing.T) {
 				replays--
 			}
 		}
-		equal(t, "changes applied "+when, len(s.DB.Applied()), before)
-		equal(t, "start calls not replayed "+when, max(replays, 0), 0)
+		testkit.Equal(t, len(s.DB.Applied()), before, "changes applied "+when)
+		testkit.Equal(t, max(replays, 0), 0, "start calls not replayed "+when)
 	}
 	meddle("before the first run", 0)
 	first := s.gate.Hold("FIRST")
@@ -90,8 +91,8 @@ func TestAStartThatAnswers202AndDoesNothingIsMadeAgain(t *testing.T) {
 			Match: sim.Request.Changes, Answer: sim.Accepted, Times: cap(ignored), After: func(sim.Request) { ignored <- len(s.DB.Applied()) },
 		})
 		run.Complete().Await(events.Released)
-		equal(t, "orders on the target at the outcome", run.Arrived(here), 2)
-		equal(t, "ignored starts", len(ignored), 2)
+		testkit.Equal(t, run.Arrived(here), 2, "orders on the target at the outcome")
+		testkit.Equal(t, len(ignored), 2, "ignored starts")
 		s.finish()
 		s.calm()
 	})
@@ -107,7 +108,7 @@ func TestADBAsStopInMidReleaseLosesAndRepeatsNothing(t *testing.T) {
 			starts := strings.Count(s.actuator.Log(), "call=start process=EBRINSR")
 			s.held.StopAfter(n)
 			run.Complete().Await(events.Released)
-			equal(t, "orders on the target at the outcome", run.Arrived(here), 10)
+			testkit.Equal(t, run.Arrived(here), 10, "orders on the target at the outcome")
 			s.Await("a second start in the log", func() bool { return strings.Count(s.actuator.Log(), "call=start process=EBRINSR") >= starts+2 })
 		}
 		s.finish()
@@ -124,11 +125,11 @@ func TestAReleaseWaitsForAnExtractThatLagsFarBehind(t *testing.T) {
 		run := s.gate.Hold("GOOD").Write(50).Complete()
 		s.awaitWaiting("EBRINSX to capture")
 		timesOut(s.Rig, "EBRINSX", "mark", "complete", "--run", "GOOD", "--wait")
-		equal(t, "released while it lags", run.Has(events.Released, here), false)
+		testkit.Equal(t, run.Has(events.Released, here), false, "released while it lags")
 
 		extract.SetLag(0)
 		run.Await(events.Released)
-		equal(t, "orders on the target at the outcome", run.Arrived(here), 52)
+		testkit.Equal(t, run.Arrived(here), 52, "orders on the target at the outcome")
 		s.finish()
 	})
 }
@@ -141,10 +142,10 @@ func TestTheApplicationsNewerValueSurvivesAndTheGateNamesTheTable(t *testing.T) 
 	s.setText(sim.InstallUser, 1, "OLDER")
 	s.setText(sim.AppUser, 1, "NEWER")
 	s.Start("mark", "complete", "--run", "RUN_001", "--wait", "--timeout", "1m").Exits(3, sim.OrdersTable)
-	contains(t, s.awaitCause(events.Blocked, events.Abended).Reason, sim.OrdersTable)
-	equal(t, "while it is blocked", s.text(1), "NEWER")
+	testkit.Contains(t, s.awaitCause(events.Blocked, events.Abended).Reason, sim.OrdersTable)
+	testkit.Equal(t, s.text(1), "NEWER", "while it is blocked")
 
 	s.Must("resolve", "skip", "--reason", "the application is right", "--yes")
 	s.finish()
-	equal(t, "after the next release", s.text(1), "NEWER")
+	testkit.Equal(t, s.text(1), "NEWER", "after the next release")
 }

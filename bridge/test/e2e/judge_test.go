@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/rig"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
@@ -16,7 +17,7 @@ func TestTheJudgeFindsLeaksLossesAndWrongOutcomes(t *testing.T) {
 	s.Check()
 
 	s.gate.Hold("AGAINST").Expect(events.Discarded).Mark(events.Completed).Await(events.Released)
-	equal(t, "verdict", s.Judge(), rig.Verdict{Leaked: 2, Misreported: 1})
+	testkit.Equal(t, s.Judge(), rig.Verdict{Leaked: 2, Misreported: 1}, "verdict")
 
 	s.exec(sim.DBA, "DELETE FROM "+sim.TargetTable+" WHERE INSTALL_RUN_ID = 'SOUND'")
 	early := s.gate.Hold("EARLY")
@@ -26,5 +27,5 @@ func TestTheJudgeFindsLeaksLossesAndWrongOutcomes(t *testing.T) {
 	again := sound.Await(events.Released).Message
 	_, err := s.JetStream.Publish(t.Context(), again.Subject, again.Data)
 	s.OK(err)
-	equal(t, "verdict", s.Judge(), rig.Verdict{Leaked: 4, Lost: 2, Unsettled: 1, SettledTwice: 1, Misreported: 1})
+	testkit.Equal(t, s.Judge(), rig.Verdict{Leaked: 4, Lost: 2, Unsettled: 1, SettledTwice: 1, Misreported: 1}, "verdict")
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/rig"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/trap"
 	"github.com/ebrgate/ebrgate/events"
@@ -107,7 +108,7 @@ func (s *trapped) try(run *rig.Run, trial trial) (steps []trap.Step, struck bool
 	run.Await(trial.outcome)
 	s.atRest()
 	if trial.outcome == events.Released {
-		equal(s.t, "orders on the target at the outcome", run.Arrived(here), 2)
+		testkit.Equal(s.t, run.Arrived(here), 2, "orders on the target at the outcome")
 	}
 	s.idle()
 	s.onTrail(trail)

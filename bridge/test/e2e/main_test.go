@@ -12,6 +12,7 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/rig"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
@@ -105,8 +106,8 @@ func (s *site) installs() int {
 
 func (s *site) onTrail(name string) {
 	s.t.Helper()
-	equal(s.t, "the trail of EBRINSX", s.Deployment.Process("EBRINSX").Snapshot().Trail, name)
-	equal(s.t, "the trail of EBRINSR", s.held.Snapshot().Trail, name)
+	testkit.Equal(s.t, s.Deployment.Process("EBRINSX").Snapshot().Trail, name, "the trail of EBRINSX")
+	testkit.Equal(s.t, s.held.Snapshot().Trail, name, "the trail of EBRINSR")
 }
 
 func (s *site) exec(user, sql string, args ...sim.Value) {
@@ -167,9 +168,9 @@ func (s *site) spent() {
 func (s *site) atRest() {
 	s.t.Helper()
 	for _, name := range []string{"EBRAPPX", "EBRAPPR", "EBRINSX"} {
-		equal(s.t, name, s.Deployment.Process(name).State(), sim.Running)
+		testkit.Equal(s.t, s.Deployment.Process(name).State(), sim.Running, name)
 	}
-	equal(s.t, "EBRINSR", s.held.State(), sim.Stopped)
+	testkit.Equal(s.t, s.held.State(), sim.Stopped, "EBRINSR")
 }
 
 // finish takes one more run through, whose release would bring along anything left behind, and judges all runs.
@@ -215,19 +216,5 @@ func (s *site) calm() {
 	s.t.Helper()
 	if troubles := slices.DeleteFunc(slices.Clone(s.Outcomes()), func(o rig.Outcome) bool { return o.Cause == "" }); len(troubles) > 0 {
 		s.t.Errorf("needless trouble: %q", troubles)
-	}
-}
-
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Fatalf("%s: got %v, want %v", what, got, want)
-	}
-}
-
-func contains(t *testing.T, text, words string) {
-	t.Helper()
-	if !strings.Contains(text, words) {
-		t.Fatalf("%q is not in:\n%s", words, text)
 	}
 }

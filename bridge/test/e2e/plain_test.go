@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/rig"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
@@ -23,7 +24,7 @@ func TestFortyRollbacksInARowAndThenAnInstallThatArrivesWhole(t *testing.T) {
 		s.gate.Hold(events.RunID(fmt.Sprint("BAD_", i))).Rollback().Await(events.Discarded)
 		trails[s.held.Snapshot().Trail] = true
 	}
-	equal(t, "trails used", len(trails), 42)
+	testkit.Equal(t, len(trails), 42, "trails used")
 	s.gate.Hold("GOOD").Write(20).Complete()
 	s.Check()
 	s.atRest()
@@ -36,7 +37,7 @@ func TestACompleteAfterARollbackIsRejectedAndAppliesNothing(t *testing.T) {
 	run := s.gate.Hold("BAD").Rollback()
 	run.Await(events.Discarded)
 	next := s.gate.Hold("NEXT")
-	equal(t, "cause", run.Mark(events.Completed).Await(events.Rejected).Cause, events.WrongState)
+	testkit.Equal(t, run.Mark(events.Completed).Await(events.Rejected).Cause, events.WrongState, "cause")
 	s.Start("mark", "complete", "--run", "BAD", "--wait").Exits(3, "discarded")
 	next.Rollback().Await(events.Discarded)
 	s.finish()
@@ -55,8 +56,8 @@ func TestARunAnnouncedBeforeTheLastIsSettledBlocksAndNeitherLeaksOrIsLost(t *tes
 			end(first)
 			hasty := s.gate.Begin("HASTY").Write(2)
 			s.serve()
-			equal(t, "cause", first.Await(events.Blocked).Cause, events.MixedRuns)
-			equal(t, "changes applied", len(s.DB.Applied()), 0)
+			testkit.Equal(t, first.Await(events.Blocked).Cause, events.MixedRuns, "cause")
+			testkit.Equal(t, len(s.DB.Applied()), 0, "changes applied")
 			s.onTrail("ei")
 
 			// The two share a trail, so they can only share a fate.
@@ -84,7 +85,7 @@ func TestARunAnnouncedInMidReleaseOrMidRebuildRaisesAnAlert(t *testing.T) {
 			s.Until(begun)
 			hasty := s.gate.Begin("HASTY")
 			close(announced)
-			contains(t, s.awaitCause(events.Alert, events.MixedRuns).Reason, "HASTY")
+			testkit.Contains(t, s.awaitCause(events.Alert, events.MixedRuns).Reason, "HASTY")
 
 			hasty.Await(events.Held) // it kept the other rule, so no harm is done
 			hasty.Write(2).Complete()
@@ -110,7 +111,7 @@ func TestNothingArrivesOfARollbackWhileTheExtractLagsAndTheNextTrailHasOldFiles(
 			s.drained("OLDX")
 			s.OK(s.Deployment.Process("OLDX").Stop())
 			s.OK(s.Deployment.Do(http.MethodDelete, "/extracts/OLDX", nil))
-			equal(t, "old files under ej", len(s.Deployment.TrailFiles("ej")) > 0, true)
+			testkit.Equal(t, len(s.Deployment.TrailFiles("ej")) > 0, true, "old files under ej")
 			s.Deployment.Inject(sim.Fault{Method: http.MethodDelete, Path: "EBRINSX", After: func(sim.Request) { extract.SetLag(0) }})
 
 			run.Write(5).Rollback().Await(events.Discarded)
@@ -127,7 +128,7 @@ func TestAReplicatThatTheScriptsLeftRunningIsStoppedWithAnAlert(t *testing.T) {
 	s := unserved(t, gate.Plain)
 	s.OK(s.held.Start())
 	s.serve()
-	contains(t, s.awaitCause(events.Alert, events.ReplicatRunning).Reason, "may have applied")
+	testkit.Contains(t, s.awaitCause(events.Alert, events.ReplicatRunning).Reason, "may have applied")
 	s.gate.Hold("BAD").Rollback().Await(events.Discarded)
 	s.finish()
 }
@@ -150,7 +151,7 @@ func TestARebuildKeepsEveryLineAndItsPasswordReachesNoOutcomeAndNoLog(t *testing
 	mend := s.Deployment.Inject(sim.Fault{
 		Method: http.MethodPost, Body: `"config"`, Path: "/extracts/", Times: sim.Always, Answer: sim.Refused, Code: "OGG-10143", Text: "Parsing error at " + password,
 	})
-	contains(t, fmt.Sprint(run.Rollback().Await(events.Blocked).Detail), "Parsing error")
+	testkit.Contains(t, fmt.Sprint(run.Rollback().Await(events.Blocked).Detail), "Parsing error")
 	s.actuator.Terminate()
 	s.Must("resolve", "retry", "--reason", "once more", "--yes")
 	s.serve()
@@ -161,12 +162,12 @@ func TestARebuildKeepsEveryLineAndItsPasswordReachesNoOutcomeAndNoLog(t *testing
 	run.Await(events.Discarded)
 	for name, lines := range files {
 		want := strings.Replace(strings.Join(lines, "\n"), "EXTTRAIL ei", "EXTTRAIL ej", 1)
-		equal(t, name, strings.Join(s.Deployment.Process(name).Snapshot().Config, "\n"), want)
+		testkit.Equal(t, strings.Join(s.Deployment.Process(name).Snapshot().Config, "\n"), want, name)
 	}
 
 	run = s.gate.Hold("GOOD")
 	s.held.AbendAfter(1, "OGG-00664", "Login with "+password+" was lost.")
-	contains(t, run.Complete().Await(events.Blocked).Reason, "was lost")
+	testkit.Contains(t, run.Complete().Await(events.Blocked).Reason, "was lost")
 	s.actuator.Terminate()
 	s.serve()
 	s.Must("resolve", "retry", "--reason", "it is back", "--yes")

@@ -10,26 +10,21 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/rig"
 )
 
 func TestTheReadmesCommandsWorkAsTyped(t *testing.T) {
 	t.Parallel()
-	readme, err := os.ReadFile("../../../README.md")
-	if err != nil {
-		t.Fatal(err)
-	}
 	// The rig has built the binary, and this is go test.
 	built := strings.NewReplacer("go run ./cmd/ebrgate", "ebrgate", "go install ./cmd/ebrgate", "", "go test ./...", "")
 	var script string
-	for _, block := range strings.Split(string(readme), "```sh\n")[1:] {
+	for _, block := range strings.Split(testkit.RepoFile(t, "README.md"), "```sh\n")[1:] {
 		commands, _, _ := strings.Cut(block, "```")
 		script += built.Replace(commands)
 	}
 	binary, err := rig.Binary()
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.OK(t, err)
 
 	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
 	defer cancel()
@@ -42,8 +37,8 @@ func TestTheReadmesCommandsWorkAsTyped(t *testing.T) {
 	if err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
-	contains(t, string(out), "The rows were right")
-	contains(t, string(out), `{"ORDER_ID":2}`)
+	testkit.Contains(t, string(out), "The rows were right")
+	testkit.Contains(t, string(out), `{"ORDER_ID":2}`)
 	if strings.Contains(string(out), `{"ORDER_ID":1}`) {
 		t.Errorf("the rolled-back row reached the target:\n%s", out)
 	}

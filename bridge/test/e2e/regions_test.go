@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/rig"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
@@ -66,10 +67,10 @@ func TestFanOutWaitsForEveryDeploymentAndNamesTheOneWhoseActuatorIsDown(t *testi
 	patient := r.Start("mark", "complete", "--run", "GOOD", "--wait", "--timeout", "2m")
 	run.Await(events.Released, "south")
 	last := timesOut(r, "actuator", "mark", "complete", "--run", "GOOD", "--wait")
-	equal(t, "west alone is named in "+last, strings.Contains(last, "west") && !strings.Contains(last, "south"), true)
-	equal(t, "orders in south", run.Arrived("south"), 2)
-	equal(t, "orders in west", run.Arrived("west"), 0)
-	equal(t, "mark still waits", patient.Running(), true)
+	testkit.Equal(t, strings.Contains(last, "west") && !strings.Contains(last, "south"), true, "west alone is named in "+last)
+	testkit.Equal(t, run.Arrived("south"), 2, "orders in south")
+	testkit.Equal(t, run.Arrived("west"), 0, "orders in west")
+	testkit.Equal(t, patient.Running(), true, "mark still waits")
 
 	// South goes on alone, and west catches up run by run.
 	g.Begin("BAD_TOO").Write(2).Rollback()
@@ -91,7 +92,7 @@ func TestARemoteReleaseWaitsForItsDistributionPath(t *testing.T) {
 	run := g.Hold("SLOW").Complete()
 	r.Await("the first order", func() bool { return run.Arrived("south") == 1 })
 	r.Await("the gate to wait", func() bool { return strings.Contains(g.State("south").Waiting, "to apply") })
-	equal(t, "released in part", run.Has(events.Released, "south"), false)
+	testkit.Equal(t, run.Has(events.Released, "south"), false, "released in part")
 	path.Resume()
 	r.Check()
 }
@@ -164,12 +165,12 @@ gates:
 	awaitOrders(r, "south", sim.SourceTable, "2 3 4 5")
 	r.Check()
 	for _, g := range []*rig.Gate{north, south} {
-		equal(t, "changes applied in "+string(g.Name), len(g.Source.Applied()), 4)
+		testkit.Equal(t, len(g.Source.Applied()), 4, "changes applied in "+string(g.Name))
 		markers, err := g.Source.Rows("EBRGATE.MARKER")
 		r.OK(err)
-		equal(t, "markers in "+string(g.Name), len(markers), 4)
+		testkit.Equal(t, len(markers), 4, "markers in "+string(g.Name))
 	}
-	equal(t, "outcomes", len(r.Outcomes()), 8)
+	testkit.Equal(t, len(r.Outcomes()), 8, "outcomes")
 }
 
 func TestABlockedGateAndAHungOneDelayNoOther(t *testing.T) {
@@ -186,7 +187,7 @@ gates:
 	r.Start("actuator")
 	blocked, hung := r.Gate("blocked").Hold("RUN"), r.Gate("hung").Hold("RUN")
 	r.Deployment.Process("AR").AbendAfter(0, "OGG-00918", "Key column ORDER_ID is missing from map.")
-	contains(t, blocked.Complete().Await(events.Blocked).Reason, "OGG-00918")
+	testkit.Contains(t, blocked.Complete().Await(events.Blocked).Reason, "OGG-00918")
 	arrived, answer := make(chan struct{}), make(chan struct{})
 	r.Deployment.Inject(sim.Fault{Path: "/replicats/BR", Before: func(sim.Request) {
 		close(arrived)
@@ -197,7 +198,7 @@ gates:
 
 	r.Gate("free").Hold("BAD").Rollback()
 	r.Gate("free").Hold("GOOD").Complete().Await(events.Released)
-	equal(t, "orders of the other two", blocked.Arrived(here)+hung.Arrived(here), 0)
+	testkit.Equal(t, blocked.Arrived(here)+hung.Arrived(here), 0, "orders of the other two")
 
 	close(answer)
 	r.Must("resolve", "retry", "--gate", "blocked", "--reason", "mended", "--yes")

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/rig"
 	"github.com/ebrgate/ebrgate/events"
 )
@@ -34,12 +35,12 @@ func TestARunStaysHeldWhenItsWrapperIsKilledAndStatusSaysHowToFinishIt(t *testin
 		s.drained("EBRINSX")
 
 		status := s.Must("status")
-		contains(t, status, " held ")
+		testkit.Contains(t, status, " held ")
 		_, next, _ := strings.Cut(status, "next: ebrgate ")
 		next, _, _ = strings.Cut(next, "\n")
 		run.Expect(events.Released)
 		s.Must(strings.Fields(next)...)
-		equal(t, "orders on the target", run.Arrived(here), 2)
+		testkit.Equal(t, run.Arrived(here), 2, "orders on the target")
 		s.finish()
 		s.calm()
 	})

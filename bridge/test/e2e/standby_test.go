@@ -10,6 +10,7 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/rig"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
@@ -51,7 +52,7 @@ func takeOver(t *testing.T, mode gate.Mode, prepare func(*site), end func(*rig.P
 	record, err := journal.Of(s.Bus, here, s.gate.Name).Load(t.Context())
 	s.OK(err)
 	t.Logf("the standby took over after %s", record.Time.Sub(ended).Round(time.Millisecond))
-	equal(t, "released in part", run.Has(events.Released, here), false)
+	testkit.Equal(t, run.Has(events.Released, here), false, "released in part")
 	s.held.Resume()
 	standby.AwaitLog("msg=released")
 	s.finish()
@@ -62,7 +63,7 @@ func TestAStandbyTakesOverAfterKill9(t *testing.T) {
 	inBothModes(t, func(t *testing.T, mode gate.Mode) {
 		takeOver(t, mode, func(s *site) {
 			// This wait is nearly all of a takeover, which may take 5 s.
-			equal(t, "the ack wait leaves a second for the claim", s.durable().Config.AckWait <= 4*time.Second, true)
+			testkit.Equal(t, s.durable().Config.AckWait <= 4*time.Second, true, "the ack wait leaves a second for the claim")
 		}, (*rig.Process).Kill)
 	})
 }
@@ -92,7 +93,7 @@ func TestAStandbyWaitsOutAPlainGatesOpenCall(t *testing.T) {
 	s.awaitWaiting("the deadline of an unanswered call")
 	close(landed)
 	run.Await(events.Discarded)
-	equal(t, "the standby made the call again", strings.Contains(standby.Log(), "call=delete"), false)
+	testkit.Equal(t, strings.Contains(standby.Log(), "call=delete"), false, "the standby made the call again")
 	s.onTrail("ej")
 	s.finish()
 }
@@ -109,7 +110,7 @@ func TestTwoTailersPublishEachMarkerOnceAndEitherCanDie(t *testing.T) {
 		run.Complete()
 	}
 	s.Check()
-	equal(t, "markers on the bus", s.installs(), 16)
+	testkit.Equal(t, s.installs(), 16, "markers on the bus")
 	s.calm()
 }
 

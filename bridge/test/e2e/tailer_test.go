@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/rig"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/trap"
 	"github.com/ebrgate/ebrgate/events"
@@ -80,7 +81,7 @@ func TestAFencedGateSurvivesKill9OfTheTailerAtEveryStep(t *testing.T) {
 			good := s.gate.Begin(events.RunID(fmt.Sprint("GOOD_", n))).Write(2).Complete()
 			return func() { good.Await(events.Released) }
 		})
-	equal(t, "markers on the bus", s.installs(), 4*n)
+	testkit.Equal(t, s.installs(), 4*n, "markers on the bus")
 }
 
 func TestThePublishedMarkerRowsSurviveKill9OfTheTailerAtEveryStep(t *testing.T) {

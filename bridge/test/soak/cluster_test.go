@@ -69,9 +69,7 @@ func (c *cluster) start(name string) {
 	for name, value := range node.Env {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
-	if err := cmd.Start(); err != nil {
-		c.t.Fatal(err)
-	}
+	testkit.OK(c.t, cmd.Start())
 	c.running[name] = cmd
 }
 

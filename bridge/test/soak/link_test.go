@@ -7,6 +7,8 @@ import (
 	"net"
 	"sync"
 	"testing"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 )
 
 // A link is the network between the leaf node and the hubs: a loopback proxy for each.
@@ -23,9 +25,7 @@ func newLink(t *testing.T, hubs ...string) *link {
 	t.Cleanup(func() { l.cut(true) })
 	for _, hub := range hubs {
 		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			t.Fatal(err)
-		}
+		testkit.OK(t, err)
 		t.Cleanup(func() { listener.Close() })
 		l.addresses = append(l.addresses, listener.Addr().String())
 		go func() {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -13,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus/embedded"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 )
 
 // The tests of deploy/nats meet these denials from real servers.
@@ -37,14 +37,10 @@ func TestADenialFailsOnlyTheRequestsThatItIsAbout(t *testing.T) {
 
 func TestARequestSaysWhyItWasNotAnswered(t *testing.T) {
 	server, err := embedded.Start(embedded.Options{Dir: t.TempDir()})
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.OK(t, err)
 	defer server.Close()
-	b, err := Connect(Options{URL: server.URL(), Log: slog.New(slog.DiscardHandler)})
-	if err != nil {
-		t.Fatal(err)
-	}
+	b, err := Connect(Options{URL: server.URL(), Log: testkit.Quiet})
+	testkit.OK(t, err)
 	defer b.Close()
 	unanswered := func(ctx context.Context, limit time.Duration, meanwhile func()) error {
 		_, err := askWithin(ctx, b, limit, "subject", func(ctx context.Context) (struct{}, error) {
@@ -83,7 +79,7 @@ func TestAReadOutlastsAQuestionThatIsNeverAnswered(t *testing.T) {
 }
 
 func TestAMalformedURLIsNotQuoted(t *testing.T) {
-	_, err := Connect(Options{URL: "nats://user:se%cret@127.0.0.1:bad", Log: slog.New(slog.DiscardHandler)})
+	_, err := Connect(Options{URL: "nats://user:se%cret@127.0.0.1:bad", Log: testkit.Quiet})
 	if err == nil || strings.Contains(err.Error(), "cret") || !strings.Contains(err.Error(), "NATS_URL") {
 		t.Errorf("got %v", err)
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
 	"github.com/ebrgate/ebrgate/events"
 )
@@ -17,9 +18,7 @@ var announced = events.Install{ID: " 42", Source: "URN:ems#", Kind: events.Compl
 func wantAnnounced(t *testing.T, server *bustest.Server, want uint64) {
 	t.Helper()
 	stream, err := server.JetStream().Stream(t.Context(), events.InstallStream)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.OK(t, err)
 	if got := stream.CachedInfo().State.Msgs; got != want {
 		t.Errorf("the stream holds %d events, want %d", got, want)
 	}
@@ -29,9 +28,7 @@ func TestAnnounceKnowsARepeatAfterTheDuplicateWindowAndARestart(t *testing.T) {
 	server := bustest.Start(t)
 	js := server.JetStream()
 	stream, err := js.Stream(t.Context(), events.InstallStream)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.OK(t, err)
 	config := stream.CachedInfo().Config
 	config.Duplicates = 100 * time.Millisecond
 	if _, err := js.UpdateStream(t.Context(), config); err != nil {

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
 	"github.com/ebrgate/ebrgate/events"
 )
@@ -32,9 +33,7 @@ func wantLastMarker(t *testing.T, b *bus.Bus, gate events.Gate, number, tip uint
 func TestAppendMarkersIsAllOrNone(t *testing.T) {
 	b := bustest.Start(t).Connect()
 	tips := bus.Tips{}
-	if err := b.AppendMarkers(t.Context(), tips, []events.Install{numberedMarker("a", 1), numberedMarker("b", 1), numberedMarker("a", 2)}); err != nil {
-		t.Fatal(err)
-	}
+	testkit.OK(t, b.AppendMarkers(t.Context(), tips, []events.Install{numberedMarker("a", 1), numberedMarker("b", 1), numberedMarker("a", 2)}))
 	if tips["a"] != 3 || tips["b"] != 2 {
 		t.Fatalf("tips are %v", tips)
 	}
@@ -53,17 +52,13 @@ func TestLastMarkerPassesOverWhatIsNoMarker(t *testing.T) {
 	b, js, tips := server.Connect(), server.JetStream(), bus.Tips{}
 	junk := func(gate events.Gate) {
 		ack, err := js.Publish(t.Context(), bus.MarkerSubject(gate), []byte("junk"))
-		if err != nil {
-			t.Fatal(err)
-		}
+		testkit.OK(t, err)
 		tips[gate] = ack.Sequence
 	}
 	junk("a")
 	wantLastMarker(t, b, "a", 0, 1)
 	for n := uint64(1); n <= 6; n++ {
-		if err := b.AppendMarkers(t.Context(), tips, []events.Install{numberedMarker("a", n)}); err != nil {
-			t.Fatal(err)
-		}
+		testkit.OK(t, b.AppendMarkers(t.Context(), tips, []events.Install{numberedMarker("a", n)}))
 		for range n {
 			junk("a")
 			wantLastMarker(t, b, "a", n, tips["a"])
@@ -81,9 +76,7 @@ func TestAStaleBookmarkStoresNoEvent(t *testing.T) {
 		return []events.Install{{ID: id, Source: "/test", Kind: events.Started, Gate: "a", Run: "r"}}
 	}
 	tip, err := b.AppendBookmarked(t.Context(), "a", 0, event("first"), []byte("one"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.OK(t, err)
 	if _, err := b.AppendBookmarked(t.Context(), "a", 0, event("second"), []byte("two")); !errors.Is(err, bus.ErrRace) {
 		t.Fatalf("got %v", err)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
 	"github.com/ebrgate/ebrgate/events"
 )
@@ -19,15 +20,15 @@ func queued(t *testing.T, after uint64) (server *bustest.Server, first, second *
 	server = bustest.Start(t)
 	b := server.Connect()
 	markers := []events.Install{numberedMarker("crew", 1), numberedMarker("fleet", 1), numberedMarker("crew", 2), numberedMarker("crew", 3)}
-	ok(t, b.AppendMarkers(t.Context(), bus.Tips{}, markers))
-	ok(t, journal.Of(b, "north", "crew").CreateQueue(t.Context(), after))
-	return server, must(journal.Of(b, "north", "crew").Queue(t.Context())), must(journal.Of(server.Connect(), "north", "crew").Queue(t.Context()))
+	testkit.OK(t, b.AppendMarkers(t.Context(), bus.Tips{}, markers))
+	testkit.OK(t, journal.Of(b, "north", "crew").CreateQueue(t.Context(), after))
+	return server, testkit.Must(journal.Of(b, "north", "crew").Queue(t.Context())), testkit.Must(journal.Of(server.Connect(), "north", "crew").Queue(t.Context()))
 }
 
 func take(t *testing.T, q *bus.Queue, want uint64) *bus.Delivery {
 	t.Helper()
 	for range 12 {
-		if d := must(q.Next(t.Context(), time.Minute)); d != nil {
+		if d := testkit.Must(q.Next(t.Context(), time.Minute)); d != nil {
 			if d.Seq != want {
 				t.Fatalf("got event %d, want %d", d.Seq, want)
 			}
@@ -40,11 +41,11 @@ func take(t *testing.T, q *bus.Queue, want uint64) *bus.Delivery {
 
 func TestAQueueGivesOneGatesEventsInOrder(t *testing.T) {
 	server, first, second := queued(t, 1)
-	ok(t, journal.Of(server.Connect(), "north", "crew").CreateQueue(t.Context(), 0)) // a repeat moves nothing
+	testkit.OK(t, journal.Of(server.Connect(), "north", "crew").CreateQueue(t.Context(), 0)) // a repeat moves nothing
 	take(t, first, 3).HandOver()
-	ok(t, take(t, second, 3).Ack(t.Context()))
-	ok(t, take(t, first, 4).Ack(t.Context()))
-	if d := must(second.Next(t.Context(), 0)); d != nil {
+	testkit.OK(t, take(t, second, 3).Ack(t.Context()))
+	testkit.OK(t, take(t, first, 4).Ack(t.Context()))
+	if d := testkit.Must(second.Next(t.Context(), 0)); d != nil {
 		t.Errorf("got event %d, want none", d.Seq)
 	}
 }
@@ -52,7 +53,7 @@ func TestAQueueGivesOneGatesEventsInOrder(t *testing.T) {
 func TestADeadActuatorsEventGoesToTheStandbyBeforeAnyLaterOne(t *testing.T) {
 	_, first, second := queued(t, 0)
 	take(t, first, 1)
-	ok(t, take(t, second, 1).Ack(t.Context()))
+	testkit.OK(t, take(t, second, 1).Ack(t.Context()))
 	take(t, second, 3)
 }
 
@@ -60,7 +61,7 @@ func TestKeepHoldsAnEventPastItsAckWait(t *testing.T) {
 	_, first, second := queued(t, 0)
 	go take(t, first, 1).Keep(t.Context())
 	for range 2 { // one pull ends too soon
-		if d := must(second.Next(t.Context(), 3*time.Second)); d != nil {
+		if d := testkit.Must(second.Next(t.Context(), 3*time.Second)); d != nil {
 			t.Errorf("the standby got event %d", d.Seq)
 		}
 	}
@@ -68,10 +69,10 @@ func TestKeepHoldsAnEventPastItsAckWait(t *testing.T) {
 
 func TestAQueueKeepsItsPlaceThroughAnOutage(t *testing.T) {
 	server, first, _ := queued(t, 0)
-	ok(t, take(t, first, 1).Ack(t.Context()))
+	testkit.OK(t, take(t, first, 1).Ack(t.Context()))
 	server.Stop()
 	server.Resume()
-	take(t, must(journal.Of(server.Connect(), "north", "crew").Queue(t.Context())), 3)
+	take(t, testkit.Must(journal.Of(server.Connect(), "north", "crew").Queue(t.Context())), 3)
 }
 
 func TestNextEndsWithItsContext(t *testing.T) {
@@ -79,16 +80,16 @@ func TestNextEndsWithItsContext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	_, err := first.Next(ctx, time.Minute)
-	wantError(t, err, context.Canceled)
+	testkit.ErrorIs(t, err, context.Canceled)
 }
 
 func TestADurableThatCouldSkipOrReorderIsRefused(t *testing.T) {
 	server := bustest.Start(t)
 	j, js := journal.Of(server.Connect(), "north", "crew"), server.JetStream()
 	_, err := j.Queue(t.Context())
-	wantError(t, err, bus.ErrNotSetUp)
-	ok(t, j.CreateQueue(t.Context(), 0))
-	safe := must(js.Consumer(t.Context(), events.InstallStream, j.Durable())).CachedInfo().Config
+	testkit.ErrorIs(t, err, bus.ErrNotSetUp)
+	testkit.OK(t, j.CreateQueue(t.Context(), 0))
+	safe := testkit.Must(js.Consumer(t.Context(), events.InstallStream, j.Durable())).CachedInfo().Config
 
 	for name, spoil := range map[string]func(*jetstream.ConsumerConfig){
 		"two in flight":  func(c *jetstream.ConsumerConfig) { c.MaxAckPending = 2 },
@@ -100,9 +101,9 @@ func TestADurableThatCouldSkipOrReorderIsRefused(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			config := safe
 			spoil(&config)
-			ok(t, js.DeleteConsumer(t.Context(), events.InstallStream, j.Durable()))
-			must(js.CreateConsumer(t.Context(), events.InstallStream, config))
-			wantError(t, j.CreateQueue(t.Context(), 0), bus.ErrUnsafe, j.Durable())
+			testkit.OK(t, js.DeleteConsumer(t.Context(), events.InstallStream, j.Durable()))
+			testkit.Must(js.CreateConsumer(t.Context(), events.InstallStream, config))
+			testkit.ErrorIs(t, j.CreateQueue(t.Context(), 0), bus.ErrUnsafe, j.Durable())
 		})
 	}
 }
@@ -110,30 +111,30 @@ func TestADurableThatCouldSkipOrReorderIsRefused(t *testing.T) {
 func TestOnlyTheMarkerSubjectCountsAsTheTailers(t *testing.T) {
 	server, _, _ := queued(t, 0)
 	j, js := journal.Of(server.Connect(), "north", "crew"), server.JetStream()
-	must(js.Publish(t.Context(), "ebrgate.install.crew.marker.more", must(numberedMarker("crew", 4).Encode())))
-	must(js.Publish(t.Context(), "ebrgate.install.crew.ems", []byte("junk")))
+	testkit.Must(js.Publish(t.Context(), "ebrgate.install.crew.marker.more", testkit.Must(numberedMarker("crew", 4).Encode())))
+	testkit.Must(js.Publish(t.Context(), "ebrgate.install.crew.ems", []byte("junk")))
 
-	if e := must(j.Event(t.Context(), 1)); e.Seq != 3 || !e.FromTailer || e.Malformed != nil {
+	if e := testkit.Must(j.Event(t.Context(), 1)); e.Seq != 3 || !e.FromTailer || e.Malformed != nil {
 		t.Errorf("a marker is %+v", e)
 	}
-	if e := must(j.Event(t.Context(), 4)); e.Seq != 5 || e.FromTailer {
+	if e := testkit.Must(j.Event(t.Context(), 4)); e.Seq != 5 || e.FromTailer {
 		t.Errorf("a publisher's event is %+v", e)
 	}
-	if e := must(j.LastEvent(t.Context())); e.Seq != 6 || e.Malformed == nil {
+	if e := testkit.Must(j.LastEvent(t.Context())); e.Seq != 6 || e.Malformed == nil {
 		t.Errorf("junk is %+v", e)
 	}
-	if e := must(j.Event(t.Context(), 6)); e != nil {
+	if e := testkit.Must(j.Event(t.Context(), 6)); e != nil {
 		t.Errorf("after the end comes %+v", e)
 	}
 }
 
 func TestAttendedKnowsWhichDeploymentHasAnActuator(t *testing.T) {
 	b := bustest.Start(t).Connect()
-	stop := must(b.Attend("north"))
-	if !must(b.Attended(t.Context(), "north")) || must(b.Attended(t.Context(), "south")) {
+	stop := testkit.Must(b.Attend("north"))
+	if !testkit.Must(b.Attended(t.Context(), "north")) || testkit.Must(b.Attended(t.Context(), "south")) {
 		t.Error("want north alone")
 	}
-	if stop(); must(b.Attended(t.Context(), "north")) {
+	if stop(); testkit.Must(b.Attended(t.Context(), "north")) {
 		t.Error("north is attended after its actuator has stopped")
 	}
 }

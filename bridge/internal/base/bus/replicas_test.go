@@ -45,10 +45,12 @@ func TestOnThreeReplicas(t *testing.T) {
 		rivals = append(rivals, b)
 	}
 	judge, js := rivals[0], cluster.JetStream(cluster.HubURL(), bustest.Admin)
-	if n := must(judge.Replicas(t.Context())); n != 3 {
+	if n := testkit.Must(judge.Replicas(t.Context())); n != 3 {
 		t.Fatalf("the streams have %d replicas", n)
 	}
-	stored := func(stream string) uint64 { return must(js.Stream(t.Context(), stream)).CachedInfo().State.Msgs }
+	stored := func(stream string) uint64 {
+		return testkit.Must(js.Stream(t.Context(), stream)).CachedInfo().State.Msgs
+	}
 
 	t.Run("appends to different subjects of a journal have one winner", func(t *testing.T) {
 		outcome := func(kind events.OutcomeKind) *events.Outcome {
@@ -64,7 +66,7 @@ func TestOnThreeReplicas(t *testing.T) {
 				_, err := journal.Of(b, "north", "crew").Append(t.Context(), tip, entries[i])
 				return err
 			})
-			record := must(journal.Of(judge, "north", "crew").Load(t.Context()))
+			record := testkit.Must(journal.Of(judge, "north", "crew").Load(t.Context()))
 			if tip++; record.Seq != tip || record.State.Owner != entries[winner].State.Owner {
 				t.Fatalf("%s won, and the journal ends with %+v", entries[winner].State.Owner, record)
 			}

@@ -15,20 +15,20 @@ import (
 
 func TestCreateStreamsMakesOnlyWhatIsMissing(t *testing.T) {
 	server := bustest.Start(t)
-	must(server.Connect().Announce(t.Context(), announced))
-	ok(t, server.JetStream().DeleteStream(t.Context(), events.OutcomeStream))
+	testkit.Must(server.Connect().Announce(t.Context(), announced))
+	testkit.OK(t, server.JetStream().DeleteStream(t.Context(), events.OutcomeStream))
 	b := server.Connect()
-	wantError(t, b.Verify(t.Context()), bus.ErrNotSetUp)
+	testkit.ErrorIs(t, b.Verify(t.Context()), bus.ErrNotSetUp)
 
 	if _, err := b.CreateStreams(t.Context(), 3); err == nil {
 		t.Fatal("one server passed for the three replicas that were asked for")
 	}
 	for _, want := range [][]string{{events.OutcomeStream}, nil} {
-		if got := must(b.CreateStreams(t.Context(), 0)); !slices.Equal(got, want) {
+		if got := testkit.Must(b.CreateStreams(t.Context(), 0)); !slices.Equal(got, want) {
 			t.Errorf("created %v, want %v", got, want)
 		}
 	}
-	if n := must(b.Replicas(t.Context())); n != 1 {
+	if n := testkit.Must(b.Replicas(t.Context())); n != 1 {
 		t.Errorf("one server has %d replicas", n)
 	}
 	wantAnnounced(t, server, 1)
@@ -38,7 +38,7 @@ func TestAStreamThatCouldLoseMessagesIsRefused(t *testing.T) {
 	type config = jetstream.StreamConfig
 	server := bustest.Start(t)
 	js := server.JetStream()
-	safe := must(js.Stream(t.Context(), events.InstallStream)).CachedInfo().Config
+	safe := testkit.Must(js.Stream(t.Context(), events.InstallStream)).CachedInfo().Config
 	for _, c := range []struct {
 		says  string
 		spoil func(*config)
@@ -64,24 +64,24 @@ func TestAStreamThatCouldLoseMessagesIsRefused(t *testing.T) {
 		{"its subjects", func(c *config) { c.Subjects = []string{"ebrgate.install.crew.>"} }},
 	} {
 		t.Run(c.says, func(t *testing.T) {
-			recreate(t, js, events.InstallStream, func(next *config) {
+			bustest.Recreate(t, js, events.InstallStream, func(next *config) {
 				*next = safe
 				c.spoil(next)
 			})
 			b := server.Connect()
-			wantError(t, b.Verify(t.Context()), bus.ErrUnsafe, c.says, "nats stream edit "+events.InstallStream)
+			testkit.ErrorIs(t, b.Verify(t.Context()), bus.ErrUnsafe, c.says, "nats stream edit "+events.InstallStream)
 			_, err := b.Announce(t.Context(), announced)
-			wantError(t, err, bus.ErrUnsafe)
+			testkit.ErrorIs(t, err, bus.ErrUnsafe)
 		})
 	}
 }
 
 func TestAFullStreamRefusesNewEventsAndKeepsTheOld(t *testing.T) {
 	server := bustest.Start(t)
-	recreate(t, server.JetStream(), events.InstallStream, func(c *jetstream.StreamConfig) { c.MaxMsgs = 1 })
+	bustest.Recreate(t, server.JetStream(), events.InstallStream, func(c *jetstream.StreamConfig) { c.MaxMsgs = 1 })
 	b, tips := server.Connect(), bus.Tips{}
-	ok(t, b.Verify(t.Context()))
-	ok(t, b.AppendMarkers(t.Context(), tips, []events.Install{numberedMarker("a", 1)}))
+	testkit.OK(t, b.Verify(t.Context()))
+	testkit.OK(t, b.AppendMarkers(t.Context(), tips, []events.Install{numberedMarker("a", 1)}))
 	if err := b.AppendMarkers(t.Context(), tips, []events.Install{numberedMarker("a", 2)}); err == nil {
 		t.Error("the stream took more than its limit")
 	}
@@ -93,7 +93,7 @@ func TestVerifyTellsARestartFromARecreatedStream(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			server := bustest.Start(t)
 			b := server.Connect()
-			ok(t, b.Verify(t.Context()))
+			testkit.OK(t, b.Verify(t.Context()))
 			server.Stop()
 			server.Resume()
 			testkit.Eventually(t, func() error {
@@ -104,10 +104,10 @@ func TestVerifyTellsARestartFromARecreatedStream(t *testing.T) {
 				return err
 			})
 
-			ok(t, server.JetStream().DeleteStream(t.Context(), name))
-			wantError(t, b.Verify(t.Context()), bus.ErrRecreated, name+" is gone")
-			must(server.Connect().CreateStreams(t.Context(), 1))
-			wantError(t, b.Verify(t.Context()), bus.ErrRecreated, name+" dates from")
+			testkit.OK(t, server.JetStream().DeleteStream(t.Context(), name))
+			testkit.ErrorIs(t, b.Verify(t.Context()), bus.ErrRecreated, name+" is gone")
+			testkit.Must(server.Connect().CreateStreams(t.Context(), 1))
+			testkit.ErrorIs(t, b.Verify(t.Context()), bus.ErrRecreated, name+" dates from")
 		})
 	}
 }

@@ -2,12 +2,9 @@ package config
 
 import (
 	"bytes"
-	"crypto/x509"
 	"encoding/json"
-	"encoding/pem"
 	"fmt"
 	"log/slog"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -16,6 +13,7 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus/embedded"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg"
 )
@@ -35,9 +33,7 @@ func TestSecretsNeverPrint(t *testing.T) {
 		}
 		slog.New(slog.NewTextHandler(&out, nil)).Info("", "v", v)
 		slog.New(slog.NewJSONHandler(&out, nil)).Info("", "v", v)
-		if err := json.NewEncoder(&out).Encode(v); err != nil {
-			t.Fatal(err)
-		}
+		testkit.OK(t, json.NewEncoder(&out).Encode(v))
 	}
 	if strings.Contains(out.String(), "hunter2") || !strings.Contains(out.String(), mask) {
 		t.Errorf("printed %s", &out)
@@ -49,13 +45,13 @@ func TestSecretFiles(t *testing.T) {
 		return mustLoad(t, "", published, vars{"OGG_PASSWORD": "", "OGG_PASSWORD_FILE": file}).GoldenGateOptions("default")
 	}
 	for _, content := range []string{" pä ", " pä \n", " pä \r\n\r\n", "\ufeff pä \r\n", "\xff\xfe \x00p\x00\xe4\x00 \x00\r\x00\n\x00"} {
-		o, err := options(writeFile(t, "password", content))
+		o, err := options(testkit.TempFile(t, "password", content))
 		wantProblems(t, err)
 		wantEqual(t, o.Password, " pä ")
 	}
 	for _, file := range []string{
-		writeFile(t, "empty", "\n"), writeFile(t, "lines", "user\nhunter2\n"), writeFile(t, "huge", strings.Repeat("x", maxSecretSize+1)),
-		writeFile(t, "latin1", "hunter2\xe4"), t.TempDir(), "hunter2",
+		testkit.TempFile(t, "empty", "\n"), testkit.TempFile(t, "lines", "user\nhunter2\n"), testkit.TempFile(t, "huge", strings.Repeat("x", maxSecretSize+1)),
+		testkit.TempFile(t, "latin1", "hunter2\xe4"), t.TempDir(), "hunter2",
 	} {
 		_, err := options(file)
 		wantProblems(t, err, "OGG_PASSWORD_FILE: ")
@@ -67,7 +63,7 @@ func TestGoldenGate(t *testing.T) {
 	wantProblems(t, err)
 	wantEqual(t, o, gg.Options{URL: "https://ogg.example.com", Username: "oggadmin", Password: "hunter2", Timeout: 30 * time.Second, MaxInFlight: 64})
 
-	cert, key := certificate(t)
+	cert, key := testkit.Certificate(t, "client")
 	o, err = mustLoad(t, "", vars{
 		"OGG_BASE_URL": "http://ogg.example.com", "EBRGATE_OGG_ALLOW_HTTP": "yes", "OGG_VERIFY_TLS": "False", "EBRGATE_OGG_TOKEN": "t",
 		"EBRGATE_OGG_CA_FILE": cert, "EBRGATE_OGG_CERT_FILE": cert, "EBRGATE_OGG_KEY_FILE": key,
@@ -116,9 +112,7 @@ gates: {crew: {source: north}}
 	_, err = c.GoldenGate("west")
 	wantProblems(t, err, "gates.yaml:5: deployments.west.password_env: the variable that it names is not set")
 
-	if err := os.WriteFile(filepath.Join(filepath.Dir(c.origin.env.vars.Config.text), "east.txt"), []byte("east\n"), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	testkit.WriteFile(t, filepath.Join(filepath.Dir(c.origin.env.vars.Config.text), "east.txt"), "east\n")
 	east, err := c.GoldenGateOptions("east")
 	wantProblems(t, err)
 	wantEqual(t, east.Password, "east")
@@ -133,16 +127,14 @@ gates: {crew: {source: north}}
 func TestNATS(t *testing.T) {
 	dir := t.TempDir()
 	server, err := embedded.Start(embedded.Options{Dir: dir, Token: token})
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.OK(t, err)
 	defer server.Close()
 	connect := func(env vars) error {
 		o, err := NewEnv(env).NATS()
 		if err != nil {
 			return err
 		}
-		o.Log = slog.New(slog.DiscardHandler)
+		o.Log = testkit.Quiet
 		b, err := bus.Connect(o)
 		if err == nil {
 			b.Close()
@@ -151,7 +143,7 @@ func TestNATS(t *testing.T) {
 	}
 
 	at := vars{"NATS_URL": server.URL(), "EBRGATE_MODE": "not needed here"}
-	wantProblems(t, connect(merged(at, vars{"NATS_TOKEN_FILE": writeFile(t, "token", token+"\r\n")})))
+	wantProblems(t, connect(merged(at, vars{"NATS_TOKEN_FILE": testkit.TempFile(t, "token", token+"\r\n")})))
 	wantProblems(t, connect(merged(at, vars{"NATS_USER": token, "EBRGATE_NATS_INBOX_PREFIX": "_INBOX.crew"})))
 	if connect(at) == nil {
 		t.Error("connected with no token")
@@ -183,27 +175,13 @@ func TestDataDir(t *testing.T) {
 	}
 }
 
-func certificate(t *testing.T) (certFile, keyFile string) {
-	server := httptest.NewTLSServer(nil)
-	server.Close()
-	pair := server.TLS.Certificates[0]
-	key, err := x509.MarshalPKCS8PrivateKey(pair.PrivateKey)
-	if err != nil {
-		t.Fatal(err)
-	}
-	write := func(kind string, der []byte) string {
-		return writeFile(t, "pem", string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der})))
-	}
-	return write("CERTIFICATE", pair.Certificate[0]), write("PRIVATE KEY", key)
-}
-
 func TestIngress(t *testing.T) {
 	file := codeBlock(t, "### Publishers", "yaml")
 	in, err := mustLoad(t, file).Ingress()
 	wantProblems(t, err)
 	wantEqual(t, in.Addr, "")
 
-	cert, key := certificate(t)
+	cert, key := testkit.Certificate(t, "client")
 	in, err = mustLoad(t, file, vars{
 		"EBRGATE_INGRESS_ADDR": ":8443", "EBRGATE_INGRESS_CERT_FILE": cert, "EBRGATE_INGRESS_KEY_FILE": key, "EMS_TOKEN": token,
 	}).Ingress()

@@ -3,26 +3,18 @@ package config
 import (
 	"fmt"
 	"maps"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
-)
 
-func reference(t testing.TB) string {
-	t.Helper()
-	page, err := os.ReadFile("../../../../docs/settings.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(page)
-}
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
+)
 
 // part is the reference's text from a heading to the next of that level or above.
 func part(t testing.TB, heading string) string {
 	t.Helper()
-	_, text, ok := strings.Cut("\n"+reference(t), "\n"+heading+"\n")
+	_, text, ok := strings.Cut("\n"+testkit.RepoFile(t, "docs/settings.md"), "\n"+heading+"\n")
 	if !ok {
 		t.Fatalf("the reference has no heading %q", heading)
 	}
@@ -100,7 +92,7 @@ func TestReferenceVariablesAreEnoughForSetup(t *testing.T) {
 
 func TestReferenceShowsARealError(t *testing.T) {
 	want := codeBlock(t, "## The gates file", "text")
-	path := writeFile(t, "gates.yaml", strings.Replace(codeBlock(t, "## The gates file", "yaml"), "trail:", "trial:", 1))
+	path := testkit.TempFile(t, "gates.yaml", strings.Replace(codeBlock(t, "## The gates file", "yaml"), "trail:", "trial:", 1))
 	_, err := Load(NewEnv(nil).WithFile(path))
 	wantEqual(t, strings.ReplaceAll(fmt.Sprintf("ebrgate: %v\n", err), path, "gates.yaml"), want)
 }

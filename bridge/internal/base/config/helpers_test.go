@@ -3,12 +3,13 @@ package config
 import (
 	"errors"
 	"maps"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 )
 
 type vars = map[string]string
@@ -28,21 +29,12 @@ func merged(sets ...vars) vars {
 	return all
 }
 
-func writeFile(t testing.TB, name, content string) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), name)
-	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return path
-}
-
 // load reads a site from variables and, unless it is empty, a gates file.
 func load(t testing.TB, file string, sets ...vars) (*Config, error) {
 	t.Helper()
 	env := NewEnv(merged(sets...))
 	if file != "" {
-		env = env.WithFile(writeFile(t, "gates.yaml", file))
+		env = env.WithFile(testkit.TempFile(t, "gates.yaml", file))
 	}
 	return Load(env)
 }
@@ -50,9 +42,7 @@ func load(t testing.TB, file string, sets ...vars) (*Config, error) {
 func mustLoad(t *testing.T, file string, sets ...vars) *Config {
 	t.Helper()
 	c, err := load(t, file, sets...)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.OK(t, err)
 	return c
 }
 
@@ -76,6 +66,7 @@ func wantProblems(t *testing.T, err error, want ...string) {
 	}
 }
 
+// wantEqual leaves out where in a file each setting stood.
 func wantEqual[T any](t *testing.T, got, want T) {
 	t.Helper()
 	skipOrigin := cmp.FilterPath(func(p cmp.Path) bool { return p.Last().String() == ".origin" }, cmp.Ignore())

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/events"
 )
 
@@ -55,7 +56,7 @@ func testMarkersAndBarriers(t *testing.T, s site) {
 		a.mark(t, step.kind, "", step.run)
 		got := a.last(t)
 		a.mark(t, step.kind, "", step.run) // a repeat changes nothing
-		check(t, got.Validate())
+		testkit.OK(t, got.Validate())
 		if got.Kind != step.kind || got.Run != step.run || got.Marker.Number != step.number || got.User != a.login.User || got.Edition == "" {
 			t.Fatalf("after %s %s: %+v %+v", step.kind, step.run, got, got.Marker)
 		}
@@ -132,7 +133,7 @@ func testCallers(t *testing.T, s site) {
 	wantRule(t, operator.Mark(t.Context(), start, "no-such-gate", "r"), UnknownGate)
 	wantRule(t, operator.Mark(t.Context(), start, "", "r"), UnknownGate)
 
-	check(t, a.Mark(t.Context(), start, "", "r")) // its own gate
+	testkit.OK(t, a.Mark(t.Context(), start, "", "r")) // its own gate
 	operator.mark(t, rollback, a.gate, "r")
 	if got := a.last(t); got.Kind != rollback || got.User != a.login.User {
 		t.Errorf("the operator's marker is %+v", got)
@@ -140,7 +141,7 @@ func testCallers(t *testing.T, s site) {
 	other.mark(t, start, "", "r") // an id belongs to its gate
 
 	gates, err := operator.Gates(t.Context())
-	check(t, err)
+	testkit.OK(t, err)
 	if gates[a.gate] != a.login.User || gates[other.gate] != other.login.User {
 		t.Errorf("gates are %v", gates)
 	}
@@ -151,15 +152,15 @@ func testOpenTransactions(t *testing.T, s site) {
 	for i, kind := range []events.InstallKind{start, rollback, start, complete} {
 		run := events.RunID(fmt.Sprint("r", i/2))
 		tx, err := a.sql.BeginTx(t.Context(), nil)
-		check(t, err)
+		testkit.OK(t, err)
 		_, err = tx.Exec("INSERT INTO "+a.login.User+".SCRATCH VALUES (:1)", i)
-		check(t, err)
+		testkit.OK(t, err)
 
 		_, err = tx.Exec(calls[kind], string(run), string(a.gate))
 		wantRule(t, explain(err), CallerBusy)
 		wantRule(t, operator.Mark(t.Context(), kind, a.gate, run), InstallerBusy)
 
-		check(t, tx.Commit())
+		testkit.OK(t, tx.Commit())
 		operator.mark(t, kind, a.gate, run) // the refusal has let go of the lock
 	}
 	if n := a.last(t).Marker.Number; n != 4 {
@@ -197,7 +198,7 @@ func testConcurrentNumbers(t *testing.T, s site) {
 	}
 	for seen.Seq < end && !t.Failed() {
 		page, err := reader.From(t.Context(), seen.Seq+1)
-		check(t, err)
+		testkit.OK(t, err)
 		for _, e := range page {
 			if e.Marker.Seq != seen.Seq+1 || e.Marker.SCN <= seen.SCN {
 				t.Fatalf("%+v follows %+v", e.Marker, seen)
@@ -229,7 +230,7 @@ func testAccess(t *testing.T, s site) {
 func (a account) last(t *testing.T) *events.Install {
 	t.Helper()
 	last, err := a.Last(t.Context(), a.gate)
-	check(t, err)
+	testkit.OK(t, err)
 	return last
 }
 
@@ -239,7 +240,7 @@ func (a account) barriers(t *testing.T) []int {
 		err = rows.Scan(&n)
 		return n, err
 	}, "SELECT gate_seq FROM ebrgate.barrier WHERE gate = :1 ORDER BY gate_seq", string(a.gate))
-	check(t, err)
+	testkit.OK(t, err)
 	return numbers
 }
 
@@ -247,7 +248,7 @@ func (a account) barriers(t *testing.T) []int {
 func wantRule(t *testing.T, err error, want Rule) {
 	t.Helper()
 	if want == 0 {
-		check(t, err)
+		testkit.OK(t, err)
 		return
 	}
 	refusal, ok := errors.AsType[*Refusal](err)

@@ -8,17 +8,17 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
 	_ "github.com/jackc/pgx/v5/stdlib"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/events"
 )
 
 func TestQueriesOnSimulator(t *testing.T) {
 	s := newSimSite(t)
 	dsn := s.user(t, "FIRST", "", "a", false)
-	check(t, s.db.AddGate("b", "SECOND"))
+	testkit.OK(t, s.db.AddGate("b", "SECOND"))
 	db := connect(t, Login{DSN: dsn, User: "ADMIN"})
 	exec(t, db, shippedTables(t, "example.sql", "the_owner", "shop", " CHAR)", ")")[0])
 	testQueries(t, db, "")
@@ -47,9 +47,9 @@ func openPgx(t *testing.T, variable string) *DB {
 		t.Skipf("set %s to the DSN of an empty database, as .ci/checks/h2 does", variable)
 	}
 	db, err := sql.Open("pgx", dsn)
-	check(t, err)
+	testkit.OK(t, err)
 	db.SetMaxOpenConns(1) // each new session takes H2 out of Oracle mode
-	t.Cleanup(func() { check(t, db.Close()) })
+	t.Cleanup(func() { testkit.OK(t, db.Close()) })
 	return New(db, PostgreSQL)
 }
 
@@ -65,9 +65,7 @@ func createTables(t *testing.T, db *DB, replacements ...string) {
 
 // shippedTables returns a script's CREATE TABLE statements.
 func shippedTables(t *testing.T, script string, replacements ...string) (tables []string) {
-	text, err := os.ReadFile("../../../../deploy/oracle/" + script)
-	check(t, err)
-	for _, m := range regexp.MustCompile(`(?s)q'~(CREATE TABLE .*?)~'`).FindAllStringSubmatch(string(text), -1) {
+	for _, m := range regexp.MustCompile(`(?s)q'~(CREATE TABLE .*?)~'`).FindAllStringSubmatch(testkit.RepoFile(t, "deploy/oracle/"+script), -1) {
 		tables = append(tables, strings.NewReplacer(replacements...).Replace(m[1]))
 	}
 	return tables
@@ -85,11 +83,11 @@ func testQueries(t *testing.T, db *DB, keyword string) {
 		(5, 'a', 4, 'y', 'ROLLBACK', 9007199254740997, 'FIRST', 'FIRST', 'V2', @)`, "@", literal))
 
 	all, err := db.From(ctx, 1)
-	check(t, err)
+	testkit.OK(t, err)
 	if len(all) != 5 || all[2].Kind != complete || all[4].Kind != rollback {
 		t.Fatalf("got %+v", all)
 	}
-	equal(t, all[:2], []events.Install{{
+	testkit.Equal(t, all[:2], []events.Install{{
 		ID: "1-9007199254740993", Source: "/ebrgate/markers/a", Kind: start, Time: at, Gate: "a", Run: "it's é",
 		User: "FIRST", Edition: "V2", Marker: &events.Marker{Seq: 1, Number: 1, SCN: 1<<53 + 1},
 	}, {
@@ -98,22 +96,22 @@ func testQueries(t *testing.T, db *DB, keyword string) {
 	}})
 
 	page, err := db.From(ctx, 3)
-	check(t, err)
-	equal(t, page, all[2:])
+	testkit.OK(t, err)
+	testkit.Equal(t, page, all[2:])
 	page, err = db.GateFrom(ctx, "a", 1)
-	check(t, err)
-	equal(t, page, []events.Install{all[0], all[2]})
+	testkit.OK(t, err)
+	testkit.Equal(t, page, []events.Install{all[0], all[2]})
 	for gate, want := range map[events.Gate]*events.Install{"a": &all[4], "b": &all[1], "c": nil} {
 		last, err := db.Last(ctx, gate)
-		check(t, err)
-		equal(t, last, want)
+		testkit.OK(t, err)
+		testkit.Equal(t, last, want)
 	}
 	gates, err := db.Gates(ctx)
-	check(t, err)
-	equal(t, gates, map[events.Gate]string{"a": "FIRST", "b": "SECOND"})
+	testkit.OK(t, err)
+	testkit.Equal(t, gates, map[events.Gate]string{"a": "FIRST", "b": "SECOND"})
 	texts, err := db.Texts(ctx, "SELECT seq, run_id, edition_name FROM ebrgate.marker WHERE gate = :1", "b")
-	check(t, err)
-	equal(t, texts, [][]string{{"2", "x", ""}})
+	testkit.OK(t, err)
+	testkit.Equal(t, texts, [][]string{{"2", "x", ""}})
 
 	exec(t, db, `INSERT INTO shop.ebr_order_demo (order_id, status_text, session_edition, install_run_id, updated_at) VALUES
 		(-1003, 'INSTALL_ROLLBACK', NULL, NULL, NULL),
@@ -124,17 +122,10 @@ func testQueries(t *testing.T, db *DB, keyword string) {
 		Table: "SHOP.EBR_ORDER_DEMO", KeyColumn: "ORDER_ID", TextColumn: "STATUS_TEXT", RunColumn: "INSTALL_RUN_ID",
 		EditionColumn: "SESSION_EDITION", TimeColumn: "UPDATED_AT", StartKey: -1001, CompleteKey: -1002, RollbackKey: -1003,
 	})
-	check(t, err)
+	testkit.OK(t, err)
 	byKind := map[events.InstallKind]Row{}
 	for _, row := range rows {
 		byKind[row.Kind] = row
 	}
-	equal(t, byKind, map[events.InstallKind]Row{start: {start, "RUN_001", "V2", at}, rollback: {Kind: rollback}})
-}
-
-func equal[T any](t *testing.T, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("(-want +got):\n%s", diff)
-	}
+	testkit.Equal(t, byKind, map[events.InstallKind]Row{start: {start, "RUN_001", "V2", at}, rollback: {Kind: rollback}})
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
@@ -27,18 +28,18 @@ func newSimSite(t *testing.T) simSite {
 	w := sim.NewWorld(sim.Options{})
 	t.Cleanup(w.Close)
 	db, err := w.AddDatabase("SRC")
-	check(t, err)
+	testkit.OK(t, err)
 	return simSite{db}
 }
 
 func (s simSite) user(t *testing.T, name, password string, gate events.Gate, operator bool) string {
 	s.db.AddUser(sim.User{Name: name, Password: password, Operator: operator, Reader: operator})
-	check(t, s.db.Exec("CREATE TABLE "+name+".SCRATCH (ID INTEGER PRIMARY KEY)"))
+	testkit.OK(t, s.db.Exec("CREATE TABLE "+name+".SCRATCH (ID INTEGER PRIMARY KEY)"))
 	if gate != "" {
-		check(t, s.db.AddGate(string(gate), name))
+		testkit.OK(t, s.db.AddGate(string(gate), name))
 	}
 	dsn, err := s.db.Listen()
-	check(t, err)
+	testkit.OK(t, err)
 	return dsn
 }
 
@@ -110,26 +111,19 @@ func newOperator(t *testing.T, s site) account  { return newAccount(t, s, false,
 
 func (a account) mark(t *testing.T, kind events.InstallKind, gate events.Gate, run events.RunID) {
 	t.Helper()
-	check(t, a.Mark(t.Context(), kind, cmp.Or(gate, a.gate), run))
+	testkit.OK(t, a.Mark(t.Context(), kind, cmp.Or(gate, a.gate), run))
 }
 
 func connect(t *testing.T, l Login) *DB {
 	t.Helper()
 	db, err := Open(l)
-	check(t, err)
-	t.Cleanup(func() { check(t, db.Close()) })
+	testkit.OK(t, err)
+	t.Cleanup(func() { testkit.OK(t, db.Close()) })
 	return db
 }
 
 func exec(t *testing.T, db *DB, text string, args ...any) {
 	t.Helper()
 	_, err := db.sql.ExecContext(t.Context(), text, args...)
-	check(t, err)
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.OK(t, err)
 }

@@ -8,24 +8,26 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
 	"github.com/ebrgate/ebrgate/events"
 )
 
-// appendEntry waits out a connection that is coming back.
+// appendEntry retries while a connection is coming back.
 func appendEntry(t *testing.T, j journal.Journal, e journal.Entry) {
 	t.Helper()
 	e.State.Format = gate.Format
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
-		record, _ := j.Load(t.Context())
-		if _, err := j.Append(t.Context(), record.Seq, e); err == nil {
-			return
-		} else if time.Now().After(deadline) {
-			t.Fatal(err)
+	testkit.Eventually(t, func() error {
+		record, err := j.Load(t.Context())
+		if err != nil && !errors.Is(err, bus.ErrNotSetUp) {
+			return err
 		}
-	}
+		_, err = j.Append(t.Context(), record.Seq, e)
+		return err
+	})
 }
 
 func appendHeld(t *testing.T, j journal.Journal, run events.RunID) {

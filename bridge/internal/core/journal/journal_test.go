@@ -13,6 +13,7 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg"
@@ -38,17 +39,17 @@ func entryOfEachKind(j journal.Journal) []journal.Entry {
 func TestARecordOfAnyKindFencesEveryOtherKind(t *testing.T) {
 	j := journal.Of(bustest.Start(t).Connect(), "north", "crew")
 	_, err := j.Load(t.Context())
-	wantError(t, err, bus.ErrNotSetUp)
+	testkit.ErrorIs(t, err, bus.ErrNotSetUp)
 
 	var tip uint64
 	for _, entry := range entryOfEachKind(j) {
 		stale := tip
-		tip = must(j.Append(t.Context(), tip, entry))
+		tip = testkit.Must(j.Append(t.Context(), tip, entry))
 		for _, late := range entryOfEachKind(j) {
 			_, err := j.Append(t.Context(), stale, late)
-			wantError(t, err, bus.ErrRace)
+			testkit.ErrorIs(t, err, bus.ErrRace)
 		}
-		if got := must(j.Load(t.Context())); got.Seq != tip || got.State.Owner != entry.State.Owner {
+		if got := testkit.Must(j.Load(t.Context())); got.Seq != tip || got.State.Owner != entry.State.Owner {
 			t.Errorf("after %s at %d, the journal ends with %+v", entry.State.Owner, tip, got)
 		}
 	}
@@ -58,13 +59,13 @@ func TestJournalsAreApartAndListedInOrder(t *testing.T) {
 	b := bustest.Start(t).Connect()
 	want := []journal.Journal{journal.Of(b, "crew", "north"), journal.Of(b, "north", "crew"), journal.Of(b, "north", "crew-2"), journal.Of(b, "south", "crew")}
 	for _, j := range slices.Backward(want) {
-		must(j.Append(t.Context(), 0, ownedBy(j.Durable())))
+		testkit.Must(j.Append(t.Context(), 0, ownedBy(j.Durable())))
 	}
-	if got := must(journal.List(t.Context(), b)); !slices.Equal(got, want) {
+	if got := testkit.Must(journal.List(t.Context(), b)); !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 	for _, j := range want {
-		if got := must(j.Load(t.Context())).State.Owner; got != j.Durable() {
+		if got := testkit.Must(j.Load(t.Context())).State.Owner; got != j.Durable() {
 			t.Errorf("journal %s holds the record of %s", j.Durable(), got)
 		}
 	}
@@ -73,8 +74,8 @@ func TestJournalsAreApartAndListedInOrder(t *testing.T) {
 func TestUsersTextCannotWriteAHeader(t *testing.T) {
 	j := journal.Of(bustest.Start(t).Connect(), "north", "crew")
 	entry := ownedBy("é\r\nNats-Expected-Last-Subject-Sequence: 7\r\n\r\n")
-	must(j.Append(t.Context(), 0, entry))
-	if diff := cmp.Diff(entry.State, must(j.Load(t.Context())).State); diff != "" {
+	testkit.Must(j.Append(t.Context(), 0, entry))
+	if diff := cmp.Diff(entry.State, testkit.Must(j.Load(t.Context())).State); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -82,7 +83,7 @@ func TestUsersTextCannotWriteAHeader(t *testing.T) {
 func TestTheLatestPlanIsReadEvenIfLongerThanAMessage(t *testing.T) {
 	j := journal.Of(bustest.Start(t).Connect(), "north", "crew")
 	_, err := j.Plan(t.Context())
-	wantError(t, err, bus.ErrFormat, "plan")
+	testkit.ErrorIs(t, err, bus.ErrFormat, "plan")
 
 	var long gg.Definition
 	for i := range 30_000 {
@@ -92,9 +93,9 @@ func TestTheLatestPlanIsReadEvenIfLongerThanAMessage(t *testing.T) {
 	for _, plan := range []*gate.Plan{{}, {Replicat: long}, nil} {
 		entry := ownedBy("a")
 		entry.Plan = plan
-		tip = must(j.Append(t.Context(), tip, entry))
+		tip = testkit.Must(j.Append(t.Context(), tip, entry))
 	}
-	if got := must(j.Plan(t.Context())).Replicat.Config; !slices.Equal(got, long.Config) {
+	if got := testkit.Must(j.Plan(t.Context())).Replicat.Config; !slices.Equal(got, long.Config) {
 		t.Errorf("the plan has %d lines, want %d", len(got), len(long.Config))
 	}
 }
@@ -102,14 +103,14 @@ func TestTheLatestPlanIsReadEvenIfLongerThanAMessage(t *testing.T) {
 func TestPastIsOneRunsOutcomesInOrder(t *testing.T) {
 	b := bustest.Start(t).Connect()
 	j, other := journal.Of(b, "north", "crew"), journal.Of(b, "south", "crew")
-	must(other.Append(t.Context(), 0, withOutcome(other, events.Discarded, "a.*")))
+	testkit.Must(other.Append(t.Context(), 0, withOutcome(other, events.Discarded, "a.*")))
 	var tip uint64
 	for _, e := range []journal.Entry{withOutcome(j, events.Held, "a.*"), withOutcome(j, events.Held, "a.b"), ownedBy("a"), withOutcome(j, events.Released, "a.*")} {
-		tip = must(j.Append(t.Context(), tip, e))
+		tip = testkit.Must(j.Append(t.Context(), tip, e))
 	}
 	for run, want := range map[events.RunID][]events.OutcomeKind{"a.*": {events.Held, events.Released}, "a.b": {events.Held}, ">": nil} {
 		var got []events.OutcomeKind
-		for _, o := range must(j.Past(t.Context(), run)) {
+		for _, o := range testkit.Must(j.Past(t.Context(), run)) {
 			got = append(got, o.Kind)
 		}
 		if !slices.Equal(got, want) {
@@ -122,26 +123,26 @@ func TestPastIsOneRunsOutcomesInOrder(t *testing.T) {
 func TestAJournalRestoredFromABackupIsRefused(t *testing.T) {
 	server := bustest.Start(t)
 	js := server.JetStream()
-	tip := must(journal.Of(server.Connect(), "north", "crew").Append(t.Context(), 0, ownedBy("a")))
-	backup := must(must(js.Stream(t.Context(), events.OutcomeStream)).GetMsg(t.Context(), tip))
-	recreate(t, js, events.OutcomeStream, func(*jetstream.StreamConfig) {})
-	must(js.PublishMsg(t.Context(), &nats.Msg{Subject: backup.Subject, Header: backup.Header}))
+	tip := testkit.Must(journal.Of(server.Connect(), "north", "crew").Append(t.Context(), 0, ownedBy("a")))
+	backup := testkit.Must(testkit.Must(js.Stream(t.Context(), events.OutcomeStream)).GetMsg(t.Context(), tip))
+	bustest.Recreate(t, js, events.OutcomeStream, func(*jetstream.StreamConfig) {})
+	testkit.Must(js.PublishMsg(t.Context(), &nats.Msg{Subject: backup.Subject, Header: backup.Header}))
 
 	_, err := journal.Of(server.Connect(), "north", "crew").Load(t.Context())
-	wantError(t, err, bus.ErrRecreated)
+	testkit.ErrorIs(t, err, bus.ErrRecreated)
 }
 
 func TestAForeignRecordIsNeverTakenForAState(t *testing.T) {
 	server := bustest.Start(t)
 	j, js := journal.Of(server.Connect(), "north", "crew"), server.JetStream()
-	must(j.Append(t.Context(), 0, ownedBy("a")))
+	testkit.Must(j.Append(t.Context(), 0, ownedBy("a")))
 	for state, says := range map[string]string{
 		``: "did not write it", `{}`: "did not write it", `[`: "did not write it",
 		fmt.Sprintf(`{"format": %d, "run": 7}`, gate.Format+1): "upgrade",
 	} {
 		header := nats.Header{"Ebrgate-State": {base64.StdEncoding.EncodeToString([]byte(state))}}
-		must(js.PublishMsg(t.Context(), &nats.Msg{Subject: "ebrgate.journal.north.crew.state", Header: header}))
+		testkit.Must(js.PublishMsg(t.Context(), &nats.Msg{Subject: "ebrgate.journal.north.crew.state", Header: header}))
 		_, err := j.Load(t.Context())
-		wantError(t, err, bus.ErrFormat, says)
+		testkit.ErrorIs(t, err, bus.ErrFormat, says)
 	}
 }

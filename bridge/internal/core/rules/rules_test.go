@@ -7,7 +7,7 @@ import (
 
 const userName = "@GETENV ('TRANSACTION', 'USERNAME')"
 
-func seatFilter(filter string) fileSet {
+func withInstallerFilter(filter string) fileSet {
 	return plainGate().swap("INSX", heldSeat, "TABLE FLEET.SEAT, "+beforeColumns+", "+filter+";")
 }
 
@@ -43,9 +43,9 @@ func TestSoundFiles(t *testing.T) {
 			add("lib", "MACRO #hold PARAMS (#t) BEGIN", strings.Replace(heldSeat, "SEAT", "#t", 1), "END;"), ""},
 		{"wildcards and excludes in both", g.swap("*", "FLEET.SEAT", "FLEET.S*").add("APPX", "TABLEEXCLUDE FLEET.S?_TMP").add("INSX", "TABLEEXCLUDE FLEET.S?_TMP;"), ""},
 		{"containers", inContainer(g).swap("APPX", "FLEET_UPG", "PDB1.FLEET_UPG"), ""},
-		{"filter turned round", seatFilter("FILTER (@STRCMP ('FLEET_UPG', @UPPER (" + userName + ")) = 0)"), ""},
+		{"filter turned round", withInstallerFilter("FILTER (@STRCMP ('FLEET_UPG', @UPPER (" + userName + ")) = 0)"), ""},
 		{"app path filtered", g.swap("APPX", exclude, "").swap("APPX", ";", ", FILTER (@STREQ ("+userName+", 'FLEET_UPG') = 0);"), ""},
-		{"same rows in both", seatFilter(onlyInstaller+", WHERE (CABIN = 'Y')").swap("APPX", "SEAT;", "SEAT, FILTER (CABIN = 'Y');"), ""},
+		{"same rows in both", withInstallerFilter(onlyInstaller+", WHERE (CABIN = 'Y')").swap("APPX", "SEAT;", "SEAT, FILTER (CABIN = 'Y');"), ""},
 		{"two aliases for the source", g.swap("INSX", "USERIDALIAS src", "USERIDALIAS src2"), ""},
 		{"tables mapped one by one", g.swap("INSR", "FLEET.*, TARGET MIRROR.*", "FLEET.TAIL, TARGET MIRROR.TAIL").add("INSR", "MAP FLEET.SEAT, TARGET MIRROR.SEAT, "+compare+";"), ""},
 	})
@@ -57,7 +57,7 @@ func TestText(t *testing.T) {
 		{"misspelt parameter", g.swap("APPX", exclude, "tranlogoption excludeuser FLEET_UPG"), "APPX:1 error user-not-excluded; APPX:5 error prm-unknown"},
 		{"misspelt option", g.swap("APPX", "EXCLUDEUSER", "EXCLUDUSER"), "APPX:1 error user-not-excluded; APPX:5 error prm-unknown"},
 		{"option alone", g.swap("APPX", exclude, "EXCLUDEUSER FLEET_UPG"), "APPX:1 error user-not-excluded; APPX:5 error prm-unknown"},
-		{"misspelt clause", seatFilter(strings.Replace(onlyInstaller, "FILTER", "FLITER", 1)), "INSX:6 error prm-unknown; INSX:6 error user-not-filtered"},
+		{"misspelt clause", withInstallerFilter(strings.Replace(onlyInstaller, "FILTER", "FLITER", 1)), "INSX:6 error prm-unknown; INSX:6 error user-not-filtered"},
 		{"unheard of", g.add("APPX", "WARPFACTOR 9"), "APPX:8 cannot verify prm-unknown"},
 		{"two parameters on a line", g.add("INSR", "ASSUMETARGETDEFS HANDLECOLLISIONS"), "INSR:4 cannot verify prm-syntax"},
 		{"two tables in an exclude", g.add("INSX", "TABLEEXCLUDE FLEET.TMP, FLEET.SEAT"), "INSX:7 cannot verify prm-syntax"},
@@ -95,20 +95,20 @@ func TestUsers(t *testing.T) {
 		{"NOUSERID", g.add("APPX", "NOUSERID"), "APPX:8 error user-not-excluded"},
 		{"filter in lower case", g.swap("INSX", "FLEET_UPG", "fleet_upg"), notCaptured},
 		{"filter with a container", g.swap("INSX", "FLEET_UPG", "PDB1.FLEET_UPG"), notCaptured},
-		{"one filter differs", seatFilter(strings.Replace(onlyInstaller, "UPG", "UGP", 1)), "INSX:6 error user-not-captured"},
+		{"one filter differs", withInstallerFilter(strings.Replace(onlyInstaller, "UPG", "UGP", 1)), "INSX:6 error user-not-captured"},
 		{"wrong container", inContainer(g).swap("APPX", "FLEET_UPG", "PDB2.FLEET_UPG"), "APPX:5 error user-container"},
 		{"container on the tables alone", inContainer(g), "APPX:5 cannot verify user-container"},
 		{"container on the user alone", g.swap("APPX", "FLEET_UPG", "PDB1.FLEET_UPG"), "APPX:5 cannot verify user-container"},
 		{"excluded from both", g.add("INSX", exclude), "INSX:7 error user-not-captured"},
-		{"one filter lost", seatFilter("KEYCOLS (ID)"), "INSX:6 error user-not-filtered"},
+		{"one filter lost", withInstallerFilter("KEYCOLS (ID)"), "INSX:6 error user-not-filtered"},
 		{"all filters lost", g.swap("INSX", ", "+onlyInstaller, ""), "INSX:5 error user-not-filtered; INSX:6 error user-not-filtered"},
 		{"wildcard beside the filters", g.add("INSX", "TABLE FLEET.SEA?, "+beforeColumns+";").add("APPX", "TABLE FLEET.SEA?;"), "INSX:7 error user-not-filtered"},
-		{"negated", seatFilter("FILTER (@STREQ (" + userName + ", 'FLEET_UPG') = 0)"), "INSX:6 error user-not-captured"},
-		{"STRCMP for STREQ", seatFilter("FILTER (@STRCMP (" + userName + ", 'FLEET_UPG'))"), "INSX:6 error user-not-captured"},
-		{"updates only", seatFilter("FILTER (ON UPDATE, @STREQ (" + userName + ", 'FLEET_UPG'))"), "INSX:6 error user-not-filtered"},
-		{"or a column", seatFilter("FILTER (@STREQ (" + userName + ", 'FLEET_UPG') OR CABIN > 1)"), "INSX:6 error user-not-filtered"},
-		{"or another user", seatFilter("FILTER (@VALONEOF (" + userName + ", 'FLEET_UPG', 'BATCH'))"), "INSX:6 error user-not-filtered"},
-		{"beyond evaluation", seatFilter("FILTER (@STRFIND (" + userName + ", 'UPG') > 0)"), "INSX:6 cannot verify user-not-filtered"},
+		{"negated", withInstallerFilter("FILTER (@STREQ (" + userName + ", 'FLEET_UPG') = 0)"), "INSX:6 error user-not-captured"},
+		{"STRCMP for STREQ", withInstallerFilter("FILTER (@STRCMP (" + userName + ", 'FLEET_UPG'))"), "INSX:6 error user-not-captured"},
+		{"updates only", withInstallerFilter("FILTER (ON UPDATE, @STREQ (" + userName + ", 'FLEET_UPG'))"), "INSX:6 error user-not-filtered"},
+		{"or a column", withInstallerFilter("FILTER (@STREQ (" + userName + ", 'FLEET_UPG') OR CABIN > 1)"), "INSX:6 error user-not-filtered"},
+		{"or another user", withInstallerFilter("FILTER (@VALONEOF (" + userName + ", 'FLEET_UPG', 'BATCH'))"), "INSX:6 error user-not-filtered"},
+		{"beyond evaluation", withInstallerFilter("FILTER (@STRFIND (" + userName + ", 'UPG') > 0)"), "INSX:6 cannot verify user-not-filtered"},
 	})
 }
 
@@ -132,14 +132,14 @@ func TestTables(t *testing.T) {
 		{"map excluded under wildcards", bothWild.add("INSR", "MAPEXCLUDE FLEET.SEAT"), "APPR:3 error table-not-mapped"},
 		{"not mapped, no app Replicat", g.without("APPR").add("INSR", "MAPEXCLUDE FLEET.SEAT"), "INSX:6 error table-not-mapped"},
 		{"other target", g.swap("INSR", "MIRROR", "MIROR"), "INSR:3 error target-differs"},
-		{"fewer rows", seatFilter(onlyInstaller + ", WHERE (CABIN = 'Y')"), "INSX:6 cannot verify rows-differ"},
+		{"fewer rows", withInstallerFilter(onlyInstaller + ", WHERE (CABIN = 'Y')"), "INSX:6 cannot verify rows-differ"},
 		{"more rows", g.swap("APPX", "SEAT;", "SEAT, WHERE (CABIN = 'Y');"), "INSX:6 warning rows-differ"},
-		{"a column left out", seatFilter(onlyInstaller + ", COLSEXCEPT (CABIN)"), "INSX:6 error rows-differ"},
-		{"renamed in one trail", seatFilter(onlyInstaller + ", TARGET FLEET.CHAIR"), "INSX:6 error rows-differ"},
-		{"some columns only", seatFilter(onlyInstaller + ", COLS (ID, CABIN)"), "INSX:6 error rows-differ"},
+		{"a column left out", withInstallerFilter(onlyInstaller + ", COLSEXCEPT (CABIN)"), "INSX:6 error rows-differ"},
+		{"renamed in one trail", withInstallerFilter(onlyInstaller + ", TARGET FLEET.CHAIR"), "INSX:6 error rows-differ"},
+		{"some columns only", withInstallerFilter(onlyInstaller + ", COLS (ID, CABIN)"), "INSX:6 error rows-differ"},
 		{"more columns", g.swap("APPX", "SEAT;", "SEAT, COLSEXCEPT (CARD);"), "INSX:6 warning rows-differ"},
 		{"another column map", g.swap("APPR", ";", ", COLMAP (USEDEFAULTS, A = B);"), "INSR:3 warning rows-differ"},
-		{"rows dropped by an event", seatFilter(onlyInstaller + ", EVENTACTIONS (IGNORE)"), "INSX:6 error rows-differ"},
+		{"rows dropped by an event", withInstallerFilter(onlyInstaller + ", EVENTACTIONS (IGNORE)"), "INSX:6 error rows-differ"},
 		{"truncates in one", g.swap("APPX", "TABLE FLEET.SEAT", "GETTRUNCATES\nTABLE FLEET.SEAT"), "INSX:6 warning rows-differ"},
 		{"nothing of the gate mapped", g.swap("INSR", "MAP FLEET.", "MAP FLET."), "APPR:3 error table-not-mapped; APPR:3 error table-not-mapped"},
 		{"not pumped", g.add("INSP", "EXTRACT INSP", "RMTHOST far", "RMTTRAIL ri", "TABLE FLEET.TAIL;"), "INSX:6 error table-not-mapped"},

@@ -2,7 +2,6 @@ package rules
 
 import (
 	"fmt"
-	"os"
 	"path"
 	"regexp"
 	"slices"
@@ -11,6 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/gg/prm"
 )
 
@@ -65,9 +65,7 @@ func TestTheIndexTellsNamesApartByAnyPart(t *testing.T) {
 		var names []prm.Name
 		for i := range 1000 {
 			name, err := prm.ParseName(fmt.Sprintf(format, i))
-			if err != nil {
-				t.Fatal(err)
-			}
+			testkit.OK(t, err)
 			names = append(names, name)
 		}
 		if !slices.ContainsFunc(indexOf(names).orders, func(o func() *order) bool { return o().candidates(names[500]).count() == 1 }) {
@@ -110,18 +108,14 @@ func TestNoLostTableIsPassed(t *testing.T) {
 
 func TestEveryIDIsDocumented(t *testing.T) {
 	listed := func(file, pattern string) []string {
-		text, err := os.ReadFile(file)
-		if err != nil {
-			t.Fatal(err)
-		}
 		var ids []string
-		for _, m := range regexp.MustCompile(pattern).FindAllStringSubmatch(string(text), -1) {
+		for _, m := range regexp.MustCompile(pattern).FindAllStringSubmatch(testkit.ReadFile(t, file), -1) {
 			ids = append(ids, m[1])
 		}
 		slices.Sort(ids)
 		return ids
 	}
-	code, docs := listed("ids.go", `ID = "(.+)"`), listed("../../../../docs/check.md", "(?m)^\\| `([a-z-]+)` \\|")
+	code, docs := listed("ids.go", `ID = "(.+)"`), listed(testkit.RepoPath("docs/check.md"), "(?m)^\\| `([a-z-]+)` \\|")
 	if len(code) == 0 || !slices.Equal(code, docs) {
 		t.Errorf("ids.go has\n%s\nand docs/check.md has\n%s", code, docs)
 	}

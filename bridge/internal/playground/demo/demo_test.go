@@ -12,6 +12,7 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/playground/demo"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
@@ -19,9 +20,7 @@ import (
 func start(t *testing.T, regions int) *demo.Stage {
 	t.Helper()
 	stage, err := demo.Start(t.Context(), regions)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.OK(t, err)
 	t.Cleanup(stage.Close)
 	return stage
 }
@@ -55,9 +54,7 @@ func TestThePlayFailsWhenTheRowsAreWrong(t *testing.T) {
 	} {
 		t.Run(want, func(t *testing.T) {
 			stage := start(t, c.regions)
-			if err := c.sabotage(stage); err != nil {
-				t.Fatal(err)
-			}
+			testkit.OK(t, c.sabotage(stage))
 			if err := stage.Play(t.Context(), io.Discard); !errors.Is(err, demo.ErrWrong) || !strings.Contains(err.Error(), want) {
 				t.Errorf("got %v", err)
 			}
@@ -69,9 +66,7 @@ func TestTrafficShowsEveryEndingAtEveryGate(t *testing.T) {
 	stage := start(t, 2)
 	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
 	defer stop()
-	if err := stage.Play(ctx, io.Discard); err != nil {
-		t.Fatal(err)
-	}
+	testkit.OK(t, stage.Play(ctx, io.Discard))
 	ended := make(chan error, 1)
 	go func() {
 		defer stop()

@@ -15,66 +15,48 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/base/marker"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/playground/sandbox"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantError(t *testing.T, err error, text string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Fatalf("got %v, want an error with %q", err, text)
-	}
-}
-
 func start(t *testing.T, o sandbox.Options) *sandbox.Sandbox {
 	t.Helper()
 	s, err := sandbox.Start(o)
-	must(t, err)
+	testkit.OK(t, err)
 	t.Cleanup(s.Close)
 	return s
-}
-
-func write(t *testing.T, path, text string) string {
-	must(t, os.WriteFile(path, []byte(text), 0o600))
-	return path
 }
 
 func TestTheEnvironmentReachesEveryPart(t *testing.T) {
 	for _, mode := range []gate.Mode{gate.Fenced, gate.Plain} {
 		env := config.NewEnv(start(t, sandbox.Options{Dir: t.TempDir(), Mode: mode}).Env())
 		site, err := config.Load(env)
-		must(t, err)
-		must(t, site.ForSetup())
+		testkit.OK(t, err)
+		testkit.OK(t, site.ForSetup())
 		if site.Gates[0].Mode != mode || len(env.Misspelt()) > 0 {
 			t.Fatal(site.Gates[0].Mode, env.Misspelt())
 		}
 
 		client, err := site.GoldenGate(site.Deployments[0])
-		must(t, err)
+		testkit.OK(t, err)
 		_, err = client.CurrentSCN(t.Context(), site.Sources[0].App.Credentials)
-		must(t, err)
+		testkit.OK(t, err)
 
 		login, err := site.Oracle(site.Sources[0].Name)
-		must(t, err)
+		testkit.OK(t, err)
 		db, err := marker.Open(marker.Login{DSN: login.DSN, User: login.User, Password: login.Password.Reveal()})
-		must(t, err)
+		testkit.OK(t, err)
 		defer db.Close()
-		must(t, db.Mark(t.Context(), events.Started, "default", "one"))
+		testkit.OK(t, db.Mark(t.Context(), events.Started, "default", "one"))
 		if last, err := db.Last(t.Context(), "default"); err != nil || last.Run != "one" || last.User != sim.InstallUser {
 			t.Fatal(last, err)
 		}
 
 		options, err := env.NATS()
-		must(t, err)
+		testkit.OK(t, err)
 		b, err := bus.Connect(options)
-		must(t, err)
+		testkit.OK(t, err)
 		b.Close()
 	}
 }
@@ -82,7 +64,7 @@ func TestTheEnvironmentReachesEveryPart(t *testing.T) {
 func TestSQL(t *testing.T) {
 	dir := t.TempDir()
 	s := start(t, sandbox.Options{Dir: dir})
-	must(t, s.CreateFenced())
+	testkit.OK(t, s.CreateFenced())
 	sql := func(user, tag, script string) (string, error) {
 		var out strings.Builder
 		err := sandbox.SQL(t.Context(), &out, dir, user, tag, script)
@@ -92,15 +74,15 @@ func TestSQL(t *testing.T) {
 	const insert = "INSERT INTO " + sim.SourceTable + " (ORDER_ID, STATUS_CODE) VALUES (%d, 'N');"
 	for id, login := range [][2]string{{"ebr_app_user", ""}, {sim.AppUser, "01"}, {sim.InstallUser, ""}} {
 		_, err := sql(login[0], login[1], fmt.Sprintf(insert, id))
-		must(t, err)
+		testkit.OK(t, err)
 	}
 	_, err := sql(sim.AppUser, "", fmt.Sprintf(insert+insert, 7, 0))
-	wantError(t, err, "ORA-00001")
+	testkit.ErrorContains(t, err, "ORA-00001")
 	_, err = sql("nobody", "", "SELECT 1")
-	wantError(t, err, sim.AppUser)
+	testkit.ErrorContains(t, err, sim.AppUser)
 
 	got, err := sql(sandbox.TargetUser, "", "SELECT status_text, order_id FROM "+sim.TargetTable+"; SELECT 'é' AS e")
-	must(t, err)
+	testkit.OK(t, err)
 	if want := `{"STATUS_TEXT":null,"ORDER_ID":0}` + "\n" + `{"e":"é"}` + "\n"; got != want {
 		t.Fatalf("got %s, want %s", got, want)
 	}
@@ -110,24 +92,24 @@ func TestADirectoryHoldsOneSandboxAndKeepsOtherFiles(t *testing.T) {
 	dir := t.TempDir()
 	first := start(t, sandbox.Options{Dir: dir})
 	_, err := sandbox.Start(sandbox.Options{Dir: dir})
-	wantError(t, err, "already running")
+	testkit.ErrorContains(t, err, "already running")
 	left, err := os.ReadFile(sandbox.EnvFile(dir))
-	must(t, err)
+	testkit.OK(t, err)
 	first.Close()
-	if entries, _ := os.ReadDir(dir); len(entries) > 0 {
+	if entries := testkit.Must(os.ReadDir(dir)); len(entries) > 0 {
 		t.Fatal("left behind:", entries)
 	}
 	if err := sandbox.SQL(t.Context(), os.Stdout, dir, sim.AppUser, "", ""); !errors.Is(err, sandbox.ErrNotRunning) {
 		t.Fatal(err)
 	}
 
-	write(t, sandbox.EnvFile(dir), "export MINE=1\n")
+	testkit.WriteFile(t, sandbox.EnvFile(dir), "export MINE=1\n")
 	_, err = sandbox.Start(sandbox.Options{Dir: dir})
-	wantError(t, err, "not written by a sandbox")
+	testkit.ErrorContains(t, err, "not written by a sandbox")
 
 	// As a killed sandbox leaves it. The port is one that is known to be ours, and is no database.
 	other := start(t, sandbox.Options{Dir: t.TempDir()})
-	write(t, sandbox.EnvFile(dir), strings.Replace(string(left), first.DSN, strings.Replace(other.URL, "http", "sim", 1)+"/default", 1))
+	testkit.WriteFile(t, sandbox.EnvFile(dir), strings.Replace(string(left), first.DSN, strings.Replace(other.URL, "http", "sim", 1)+"/default", 1))
 	start(t, sandbox.Options{Dir: dir})
 }
 
@@ -146,13 +128,13 @@ gates:
 
 func TestAGatesFileIsProvisionedAndAShellCanLoadTheEnvironment(t *testing.T) {
 	dir := t.TempDir()
-	s := start(t, sandbox.Options{Dir: dir, GatesFile: write(t, filepath.Join(dir, "it's $a file.yaml"), twoGates)})
-	must(t, s.DB.Session("CREW_INSTALL").Mark(sim.Start, "one", "crew"))
-	must(t, s.DB.Session(sim.InstallUser).Mark(sim.Start, "one", "orders"))
-	must(t, s.DB.Exec("INSERT INTO CREW_COPY.ROSTER SELECT * FROM CREW.ROSTER"))
+	s := start(t, sandbox.Options{Dir: dir, GatesFile: testkit.WriteFile(t, filepath.Join(dir, "it's $a file.yaml"), twoGates)})
+	testkit.OK(t, s.DB.Session("CREW_INSTALL").Mark(sim.Start, "one", "crew"))
+	testkit.OK(t, s.DB.Session(sim.InstallUser).Mark(sim.Start, "one", "orders"))
+	testkit.OK(t, s.DB.Exec("INSERT INTO CREW_COPY.ROSTER SELECT * FROM CREW.ROSTER"))
 
 	out, err := exec.Command("sh", "-c", `. "$0" && env`, sandbox.EnvFile(dir)).Output()
-	must(t, err)
+	testkit.OK(t, err)
 	for _, entry := range s.Environ() {
 		if !slices.Contains(strings.Split(string(out), "\n"), entry) {
 			t.Errorf("the shell has no %s", entry)
@@ -162,10 +144,10 @@ func TestAGatesFileIsProvisionedAndAShellCanLoadTheEnvironment(t *testing.T) {
 
 func TestAGatesFileThatNamesAnotherSystemIsRefused(t *testing.T) {
 	dir := t.TempDir()
-	file := write(t, filepath.Join(t.TempDir(), "gates.yaml"), "deployments:\n  default:\n    url: https://gg.invalid\n"+twoGates)
+	file := testkit.WriteFile(t, filepath.Join(t.TempDir(), "gates.yaml"), "deployments:\n  default:\n    url: https://gg.invalid\n"+twoGates)
 	_, err := sandbox.Start(sandbox.Options{Dir: dir, GatesFile: file})
-	wantError(t, err, "no url")
-	if entries, _ := os.ReadDir(dir); len(entries) > 0 {
+	testkit.ErrorContains(t, err, "no url")
+	if entries := testkit.Must(os.ReadDir(dir)); len(entries) > 0 {
 		t.Fatal("left behind:", entries)
 	}
 }

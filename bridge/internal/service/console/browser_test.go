@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/events"
 )
 
@@ -19,12 +20,12 @@ func TestInABrowser(t *testing.T) {
 		t.Skip("run .ci/checks/console")
 	}
 	r := newRig(t)
-	defer must(r.bus.Attend("north"))()
-	defer must(r.bus.Attend("south"))()
+	defer testkit.Must(r.bus.Attend("north"))()
+	defer testkit.Must(r.bus.Attend("south"))()
 	crew := r.join("north", "crew").hold("R0").end(gate.Discarding).settle(events.Discarded).hold("R1")
 	r.join("south", "odd").hold(markup).block(marked())
 	r.serve()
-	addr := must(url.Parse(r.console.URL())).Host
+	addr := testkit.Must(url.Parse(r.console.URL())).Host
 	cues := map[string]func(){
 		"release": func() { crew.end(gate.Releasing).open() },
 		"block":   func() { crew.block(conflict) },
@@ -41,15 +42,11 @@ func TestInABrowser(t *testing.T) {
 
 	node := exec.CommandContext(t.Context(), "node", script, "scenes", r.console.URL())
 	node.Stderr = t.Output()
-	done, asked := must(node.StdinPipe()), bufio.NewScanner(must(node.StdoutPipe()))
-	if err := node.Start(); err != nil {
-		t.Fatal(err)
-	}
+	done, asked := testkit.Must(node.StdinPipe()), bufio.NewScanner(testkit.Must(node.StdoutPipe()))
+	testkit.OK(t, node.Start())
 	for asked.Scan() {
 		cues[asked.Text()]()
 		fmt.Fprintln(done)
 	}
-	if err := node.Wait(); err != nil {
-		t.Fatal(err)
-	}
+	testkit.OK(t, node.Wait())
 }

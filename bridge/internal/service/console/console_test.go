@@ -10,6 +10,7 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
 	"github.com/ebrgate/ebrgate/events"
 )
@@ -21,13 +22,13 @@ func TestBlockedGatesComeFirstWithAllThatStatusSays(t *testing.T) {
 	r := newRig(t)
 	r.serve()
 	r.shows("", "No gate is set up yet", "ebrgate setup")
-	defer must(r.bus.Attend("north"))()
-	defer must(r.bus.Attend("south"))()
+	defer testkit.Must(r.bus.Attend("north"))()
+	defer testkit.Must(r.bus.Attend("south"))()
 	r.join("north", "cargo").hold("C1")
 	r.join("south", "bags")
 	r.join("south", "crew").hold("R1").end(gate.Releasing).open().block(conflict)
 
-	v := status.Views(must(status.Read(t.Context(), r.bus, status.Filter{})))[0]
+	v := status.Views(testkit.Must(status.Read(t.Context(), r.bus, status.Filter{})))[0]
 	want := []string{"1 gate is blocked", "crew at deployment south", "abended " + conflict.Reason + " " + conflict.Detail[0], "R1", v.Waiting}
 	for _, step := range v.Next {
 		want = append(want, step.Command, step.Effect)
@@ -103,12 +104,12 @@ func TestItSaysWhatItHasLost(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	r.serve()
-	leave := must(r.bus.Attend("north"))
+	leave := testkit.Must(r.bus.Attend("north"))
 	r.join("north", "crew")
 	r.shows("", "All quiet", "actuator alive")
 	leave()
 	r.shows("", "1 deployment has no actuator")
-	must(r.bus.Announce(t.Context(), events.Install{ID: "1", Source: "/ems", Kind: events.Started, Gate: "crew", Run: "R1"}))
+	testkit.Must(r.bus.Announce(t.Context(), events.Install{ID: "1", Source: "/ems", Kind: events.Started, Gate: "crew", Run: "R1"}))
 	r.shows("", "1 gate needs attention", "Not yet taken R1 started", "EBRGATE_DEPLOYMENT=north ebrgate actuator")
 
 	r.nats.Stop()

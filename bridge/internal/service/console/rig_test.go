@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"html"
 	"io"
-	"log/slog"
 	"net/http"
 	"regexp"
 	"strings"
@@ -18,6 +17,7 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/service/console"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
 	"github.com/ebrgate/ebrgate/events"
 )
@@ -32,13 +32,6 @@ type rig struct {
 	stop    func()
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func newRig(t testing.TB) *rig {
 	r := &rig{t: t, nats: bustest.Start(t)}
 	r.bus = r.nats.Connect()
@@ -51,9 +44,9 @@ func (r *rig) serve(pairs ...string) {
 	for i := 0; i < len(pairs); i += 2 {
 		vars[pairs[i]] = pairs[i+1]
 	}
-	c := must(console.Listen(console.Options{
-		Console: must(config.NewEnv(vars).Console()), Bus: r.nats.Connect(),
-		Log: slog.New(slog.NewTextHandler(r.t.Output(), nil)), Pause: 20 * time.Millisecond,
+	c := testkit.Must(console.Listen(console.Options{
+		Console: testkit.Must(config.NewEnv(vars).Console()), Bus: r.nats.Connect(),
+		Log: testkit.Log(r.t), Pause: 20 * time.Millisecond,
 	}))
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan error, 1)
@@ -74,14 +67,14 @@ type answer struct {
 }
 
 func (r *rig) ask(path string, prepare func(*http.Request)) answer {
-	request := must(http.NewRequest(http.MethodGet, r.console.URL()+path, nil))
+	request := testkit.Must(http.NewRequest(http.MethodGet, r.console.URL()+path, nil))
 	prepare(request)
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		panic(err)
 	}
 	defer response.Body.Close()
-	return answer{response.StatusCode, response.Header, string(must(io.ReadAll(response.Body)))}
+	return answer{response.StatusCode, response.Header, string(testkit.Must(io.ReadAll(response.Body)))}
 }
 
 func (r *rig) get(path string) answer { return r.ask(path, func(*http.Request) {}) }
@@ -130,7 +123,7 @@ func (r *rig) join(d events.Deployment, g events.Gate) *fakeJournal {
 
 func (j *fakeJournal) store(e journal.Entry) *fakeJournal {
 	e.State = j.State
-	j.seq = must(j.Append(j.t.Context(), j.seq, e))
+	j.seq = testkit.Must(j.Append(j.t.Context(), j.seq, e))
 	return j
 }
 

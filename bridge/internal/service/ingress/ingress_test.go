@@ -22,6 +22,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/events/eventstest"
@@ -44,20 +45,13 @@ type site struct {
 	logFile  string
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func start(t testing.TB, o Options) *site {
 	s := &site{nats: bustest.Start(t), client: &http.Client{Transport: &http.Transport{}}, logFile: filepath.Join(t.TempDir(), "log")}
-	s.installs = must(s.nats.JetStream().Stream(t.Context(), events.InstallStream))
-	log := must(os.Create(s.logFile))
+	s.installs = testkit.Must(s.nats.JetStream().Stream(t.Context(), events.InstallStream))
+	log := testkit.Must(os.Create(s.logFile))
 	o.Addr, o.Modes, o.Bus, o.Log = "127.0.0.1:0", modes, s.nats.Connect(), slog.New(slog.NewTextHandler(log, nil))
 	o.Tokens = []Token{{crewToken, []events.Gate{"crew"}}, {fleetToken, []events.Gate{"fleet"}}}
-	s.Server = must(Listen(o))
+	s.Server = testkit.Must(Listen(o))
 	ctx, done := t.Context(), make(chan error)
 	go func() { done <- s.Run(ctx) }()
 	t.Cleanup(func() {
@@ -71,7 +65,7 @@ func start(t testing.TB, o Options) *site {
 }
 
 func (s *site) send(method, url string, header http.Header, body string) reply {
-	request := must(http.NewRequest(method, url, strings.NewReader(body)))
+	request := testkit.Must(http.NewRequest(method, url, strings.NewReader(body)))
 	request.Header.Set("Authorization", "Bearer "+crewToken)
 	maps.Copy(request.Header, header)
 	response, err := s.client.Do(request)
@@ -88,11 +82,11 @@ func (s *site) post(header http.Header, body string) reply {
 	return s.send(http.MethodPost, s.URL(), header, body)
 }
 
-func (s *site) count() uint64 { return must(s.installs.Info(context.Background())).State.Msgs }
+func (s *site) count() uint64 { return testkit.Must(s.installs.Info(context.Background())).State.Msgs }
 
 func (s *site) last() events.Install {
-	msg := must(s.installs.GetLastMsgForSubject(context.Background(), events.InstallSubject("crew", "*")))
-	return must(events.DecodeInstall(msg.Header, msg.Data))
+	msg := testkit.Must(s.installs.GetLastMsgForSubject(context.Background(), events.InstallSubject("crew", "*")))
+	return testkit.Must(events.DecodeInstall(msg.Header, msg.Data))
 }
 
 func TestAnEventIsStoredOnceWhicheverModeItComesIn(t *testing.T) {
@@ -103,9 +97,9 @@ func TestAnEventIsStoredOnceWhicheverModeItComesIn(t *testing.T) {
 		e.Gate, e.ID = "crew", fmt.Sprint(e.ID, "/", sent)
 		post := func(e events.Install) reply {
 			if rapid.Bool().Draw(t, "binary") {
-				return s.post(eventstest.BinaryHeader(e), string(must(json.Marshal(e))))
+				return s.post(eventstest.BinaryHeader(e), string(testkit.Must(json.Marshal(e))))
 			}
-			return s.post(http.Header{"Content-Type": {events.ContentType}}, string(must(e.Encode())))
+			return s.post(http.Header{"Content-Type": {events.ContentType}}, string(testkit.Must(e.Encode())))
 		}
 		before := s.count()
 		if got := post(e); got != (reply{status: http.StatusAccepted, Result: "stored"}) {
@@ -155,7 +149,7 @@ func TestARefusalStoresNothingAndShowsNoToken(t *testing.T) {
 			t.Errorf("got %+v, want %d for %q", c.got, c.status, c.field)
 		}
 	}
-	if log := string(must(os.ReadFile(s.logFile))); s.count() != 0 || strings.Contains(log, "0123456789abcdef") || !strings.Contains(log, "status=401") {
+	if log := testkit.ReadFile(t, s.logFile); s.count() != 0 || strings.Contains(log, "0123456789abcdef") || !strings.Contains(log, "status=401") {
 		t.Errorf("%d stored; the log is\n%s", s.count(), log)
 	}
 }
@@ -172,7 +166,7 @@ func TestNo2xxWhileTheBusIsAway(t *testing.T) {
 			t.Fatal("the endpoint did not recover")
 		}
 	}
-	s.installs = must(s.nats.JetStream().Stream(t.Context(), events.InstallStream))
+	s.installs = testkit.Must(s.nats.JetStream().Stream(t.Context(), events.InstallStream))
 	if n := s.count(); n != 1 {
 		t.Errorf("%d stored", n)
 	}
@@ -196,7 +190,7 @@ func TestOverTLSWithATrace(t *testing.T) {
 
 func TestAStalledSenderIsCutOff(t *testing.T) {
 	s := start(t, Options{ReadTimeout: 200 * time.Millisecond})
-	conn := must(net.Dial("tcp", strings.TrimPrefix(s.port.URL(), "http://")))
+	conn := testkit.Must(net.Dial("tcp", strings.TrimPrefix(s.port.URL(), "http://")))
 	defer conn.Close()
 	_ = conn.SetDeadline(time.Now().Add(time.Minute))
 	fmt.Fprintf(conn, "POST /events HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer %s\r\nContent-Length: 999\r\n\r\n%s", crewToken, started)
@@ -239,14 +233,12 @@ func FuzzRequest(f *testing.F) {
 		s.ServeHTTP(response, request)
 
 		var answer reply
-		if err := json.Unmarshal(response.Body.Bytes(), &answer); err != nil {
-			t.Fatal(err)
-		}
+		testkit.OK(t, json.Unmarshal(response.Body.Bytes(), &answer))
 		stored := s.count() > before
 		if response.Code >= 500 || stored != (response.Code == http.StatusAccepted) || response.Code > 202 && response.Code != 401 && answer.Field == "" {
 			t.Fatalf("%d %+v, stored: %t", response.Code, answer, stored)
 		}
-		if stored && (strings.TrimSpace(token) != crewToken || s.last().Key() != must(events.DecodeInstall(request.Header, []byte(body))).Key()) {
+		if stored && (strings.TrimSpace(token) != crewToken || s.last().Key() != testkit.Must(events.DecodeInstall(request.Header, []byte(body))).Key()) {
 			t.Fatalf("token %q stored %s", token, body)
 		}
 	})

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/marker"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/events"
 )
 
@@ -66,9 +67,7 @@ func (tb *table) poll() (installs []events.Install) {
 			err = e.Validate()
 		}
 	}
-	if err != nil {
-		tb.t.Fatal(err)
-	}
+	testkit.OK(tb.t, err)
 	return installs
 }
 

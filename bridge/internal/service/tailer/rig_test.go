@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"log/slog"
 	"slices"
 	"strings"
 	"sync"
@@ -14,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/marker"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
@@ -40,26 +40,19 @@ func newRig(t *testing.T) *rig {
 
 func (r *rig) database(name string, gates ...string) *sim.Database {
 	db, err := r.world.AddDatabase(name)
-	r.check(err)
+	testkit.OK(r.t, err)
 	for _, gate := range gates {
-		r.check(db.AddGate(gate, strings.ToUpper(gate)))
+		testkit.OK(r.t, db.AddGate(gate, strings.ToUpper(gate)))
 	}
 	db.AddUser(sim.User{Name: "TAILER", Password: "right", Reader: true})
 	return db
 }
 
-func (r *rig) check(err error) {
-	r.t.Helper()
-	if err != nil {
-		r.t.Fatal(err)
-	}
-}
-
 func (r *rig) source(db *sim.Database, password string, gates ...events.Gate) Source {
 	dsn, err := db.Listen()
-	r.check(err)
+	testkit.OK(r.t, err)
 	opened, err := marker.Open(marker.Login{DSN: dsn, User: "TAILER", Password: password})
-	r.check(err)
+	testkit.OK(r.t, err)
 	return Source{Name: db.Name(), DB: opened, Gates: gates}
 }
 
@@ -75,7 +68,7 @@ func (r *rig) tail(gates ...events.Gate) running { return r.run(r.source(r.db, "
 func (r *rig) run(sources ...Source) running {
 	t := New(Options{
 		Bus: r.nats.Connect(), Sources: sources, FastPoll: r.fast, IdlePoll: r.idle,
-		Log: slog.New(slog.NewTextHandler(r.t.Output(), nil)),
+		Log: testkit.Log(r.t),
 	})
 	ctx, cancel := context.WithCancel(r.t.Context())
 	result := make(chan error, 1)
@@ -91,7 +84,7 @@ func (r *rig) mark(script string) {
 	r.t.Helper()
 	for word := range strings.FieldsSeq(script) {
 		kind := map[byte]sim.Kind{'+': sim.Start, '=': sim.Complete, '-': sim.Rollback}[word[0]]
-		r.check(r.db.Session(sim.DBA).Mark(kind, word[2:], word[1:2]))
+		testkit.OK(r.t, r.db.Session(sim.DBA).Mark(kind, word[2:], word[1:2]))
 	}
 }
 
@@ -110,7 +103,7 @@ func (r *rig) stream() (all []events.Install) {
 	})
 	for seq := range stream.CachedInfo().State.LastSeq {
 		msg, err := stream.GetMsg(r.t.Context(), seq+1)
-		r.check(err)
+		testkit.OK(r.t, err)
 		if e, err := events.DecodeInstall(msg.Header, msg.Data); err == nil {
 			all = append(all, e)
 		} else if _, notGate := events.ParseGate(strings.Split(msg.Subject, ".")[2]); notGate == nil {

@@ -2,17 +2,17 @@ package tailer
 
 import (
 	"errors"
-	"log/slog"
 	"regexp"
 	"testing"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/events"
 )
 
 func newRowsRig(t *testing.T) *rig {
 	r := newRig(t)
-	r.check(r.db.Exec(`CREATE TABLE SHOP.ORDERS (ID INTEGER PRIMARY KEY, STATE TEXT, RUN TEXT, EDITION TEXT, CHANGED TIMESTAMP)`))
+	testkit.OK(r.t, r.db.Exec(`CREATE TABLE SHOP.ORDERS (ID INTEGER PRIMARY KEY, STATE TEXT, RUN TEXT, EDITION TEXT, CHANGED TIMESTAMP)`))
 	return r
 }
 
@@ -29,7 +29,7 @@ func (r *rig) merge(kinds ...string) {
 	r.t.Helper()
 	for _, kind := range kinds {
 		key := map[string]int{"START": -1, "COMPLETE": -2, "ROLLBACK": -3}[kind]
-		r.check(r.db.Exec(`INSERT INTO SHOP.ORDERS VALUES (:1, :2, 'RUN_001', 'V2', SYSTIMESTAMP)
+		testkit.OK(r.t, r.db.Exec(`INSERT INTO SHOP.ORDERS VALUES (:1, :2, 'RUN_001', 'V2', SYSTIMESTAMP)
 			ON CONFLICT (ID) DO UPDATE SET CHANGED = excluded.CHANGED`, key, "INSTALL_"+kind))
 	}
 }
@@ -54,7 +54,7 @@ func TestPublishedScriptsTwiceWithTwoTailers(t *testing.T) {
 		r.merge(kind)
 		r.polled(one)
 		other.stop()
-		r.check(r.exit(other))
+		testkit.OK(r.t, r.exit(other))
 		other = r.tailRows()
 	}
 	r.wantSketch("+1 =1 +2 -2 +3 =3 +4 -4", one, other)
@@ -80,7 +80,7 @@ func TestARollbackAfterAnOperatorEndedTheRunBringsItsOwnStart(t *testing.T) {
 	r.merge("START")
 	r.wantSketch("+1", tailer)
 	_, err := r.nats.Connect().Announce(t.Context(), events.Install{ID: "1", Source: "/operator", Kind: events.Completed, Gate: "p", Run: r.stream()[0].Run})
-	r.check(err)
+	testkit.OK(r.t, err)
 	r.merge("ROLLBACK")
 	r.wantSketch("+1 =1 +2 -2", tailer)
 }
@@ -93,7 +93,7 @@ func TestAMissingTableNamesTheGrant(t *testing.T) {
 func TestAForeignBookmarkStopsIt(t *testing.T) {
 	r := newRowsRig(t)
 	_, err := r.nats.Connect().AppendBookmarked(t.Context(), "p", 0, nil, []byte("{}"))
-	r.check(err)
+	testkit.OK(r.t, err)
 	if err := r.exit(r.tailRows()); !errors.Is(err, errBadBookmark) {
 		t.Errorf("got %v", err)
 	}
@@ -108,10 +108,8 @@ func TestOpenFollowsTheSettings(t *testing.T) {
 			"EBRGATE_MODE": c.mode, "SRC_SCHEMA": "SHOP", "EBR_TABLE": c.table, "INSTALL_USER": "A",
 			"ORACLE_DSN": "sim://127.0.0.1:1/SRC", "ORACLE_USER": "u", "ORACLE_PASSWORD": "p",
 		}))
-		if err != nil {
-			t.Fatal(err)
-		}
-		tailer, err := Open(site, nil, slog.New(slog.DiscardHandler))
+		testkit.OK(t, err)
+		tailer, err := Open(site, nil, testkit.Quiet)
 		if !errors.Is(err, c.err) {
 			t.Fatalf("%+v: %v", c, err)
 		}

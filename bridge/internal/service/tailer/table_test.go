@@ -12,6 +12,7 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/marker"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/events"
 )
 
@@ -21,9 +22,9 @@ func TestRestartsRepeatNothing(t *testing.T) {
 	first := r.tail("a", "b")
 	r.want("+a1 +b1 =a1")
 	r.polled(first)
-	r.check(first.Ready())
+	testkit.OK(r.t, first.Ready())
 	first.stop()
-	r.check(r.exit(first))
+	testkit.OK(r.t, r.exit(first))
 
 	r.mark("-b1 +a2")
 	second := r.tail("a", "b")
@@ -84,7 +85,7 @@ func TestTailersThatOverlapAndDie(t *testing.T) {
 		switch i := random.IntN(12); {
 		case i < len(sets):
 			tailers[i].stop()
-			r.check(r.exit(tailers[i]))
+			testkit.OK(r.t, r.exit(tailers[i]))
 			tailers[i] = r.tail(sets[i]...)
 		case i < 2*len(sets):
 			r.polled(tailers[i-len(sets)])
@@ -112,7 +113,7 @@ func (r *rig) wantNumbered(count map[string]int) {
 func TestBacklogOfSeveralPages(t *testing.T) {
 	r := newRig(t)
 	const n = 2*marker.PageSize + 2
-	r.check(r.db.Exec(`WITH RECURSIVE s(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM s WHERE i < :1)
+	testkit.OK(r.t, r.db.Exec(`WITH RECURSIVE s(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM s WHERE i < :1)
 		INSERT INTO EBRGATE.MARKER SELECT i, IIF(i % 2, 'a', 'b'), (i + 1) / 2, i, 'START', i, 'A', 'A', NULL, SYSTIMESTAMP FROM s`, n))
 	one, other := r.tail("a", "b"), r.tail("a", "b")
 	r.until("the backlog", func() bool { return one.Stats()[0].Published+other.Stats()[0].Published >= n })
@@ -125,11 +126,11 @@ func TestTheLowerNumberCommitsLast(t *testing.T) {
 	r := newRig(t)
 	r.idle = time.Hour // and so the patience with a gap
 	r.mark("+a1")
-	r.check(r.db.Exec(row(3, "b", 1, "1")))
+	testkit.OK(r.t, r.db.Exec(row(3, "b", 1, "1")))
 	tailer := r.tail("a", "b")
 	r.polled(tailer)
 	r.want("+a1")
-	r.check(r.db.Exec(row(2, "a", 2, "2")))
+	testkit.OK(r.t, r.db.Exec(row(2, "a", 2, "2")))
 	r.want("+a1 +a2 +b1")
 }
 
@@ -142,7 +143,7 @@ func TestPace(t *testing.T) {
 	if polls := tailer.Stats()[0].Polls; polls != 1 {
 		t.Errorf("%d polls while idle", polls)
 	}
-	r.check(r.nats.Connect().Wake("a"))
+	testkit.OK(r.t, r.nats.Connect().Wake("a"))
 	r.want("+a1")
 	r.mark("=a1") // a run is open, so this needs no waking
 	r.want("+a1 =a1")
@@ -168,7 +169,7 @@ func TestDamageStopsItForGood(t *testing.T) {
 			r.mark("+a1 =a1 +a2")
 			tailer := r.tail("a", "b")
 			r.polled(tailer)
-			r.check(r.db.Exec(c.sql))
+			testkit.OK(r.t, r.db.Exec(c.sql))
 			for _, tailer := range []running{tailer, r.tail("a", "b")} {
 				if err := r.exit(tailer); !errors.Is(err, c.want) || !strings.Contains(err.Error(), c.text) {
 					t.Errorf("got %v", err)
@@ -190,7 +191,7 @@ func row(seq int, gate string, number int, run string) string {
 func TestOneSourceHoldsUpNoOther(t *testing.T) {
 	r := newRig(t)
 	broken, locked := r.database("BROKEN", "c"), r.database("LOCKED", "d")
-	r.check(broken.Exec(row(2, "c", 2, "x")))
+	testkit.OK(r.t, broken.Exec(row(2, "c", 2, "x")))
 	tailer := r.run(r.source(r.db, "right", "a"), r.source(broken, "right", "c"), r.source(locked, "wrong", "d"))
 	r.failing(tailer, "source BROKEN: a marker is missing")
 	r.failing(tailer, "source LOCKED: the database refused the login")
@@ -205,7 +206,7 @@ func TestAForgedMarkerStopsIt(t *testing.T) {
 	r := newRig(t)
 	tailer := r.tail("a")
 	r.polled(tailer)
-	r.check(r.nats.Connect().AppendMarkers(t.Context(), bus.Tips{}, []events.Install{{
+	testkit.OK(r.t, r.nats.Connect().AppendMarkers(t.Context(), bus.Tips{}, []events.Install{{
 		ID: "1", Source: "/other", Kind: events.Started, Gate: "a", Run: "other", Marker: &events.Marker{Seq: 1, Number: 1, SCN: 5},
 	}}))
 	r.mark("+a1")
@@ -222,10 +223,10 @@ func TestALostStreamStopsIt(t *testing.T) {
 			r.mark("+a1")
 			tailer := r.tail("a")
 			r.polled(tailer)
-			r.check(r.js.DeleteStream(t.Context(), events.InstallStream))
+			testkit.OK(r.t, r.js.DeleteStream(t.Context(), events.InstallStream))
 			if recreate {
 				_, err := r.nats.Connect().CreateStreams(t.Context(), 1)
-				r.check(err)
+				testkit.OK(r.t, err)
 			}
 			r.mark("=a1")
 			if err := r.exit(tailer); !errors.Is(err, bus.ErrRecreated) {
@@ -240,12 +241,12 @@ func TestALostStreamStopsIt(t *testing.T) {
 
 func TestItWaitsForSetupButRefusesAnUnsafeStream(t *testing.T) {
 	r := newRig(t)
-	r.check(r.js.DeleteStream(t.Context(), events.InstallStream))
+	testkit.OK(r.t, r.js.DeleteStream(t.Context(), events.InstallStream))
 	r.mark("+a1")
 	tailer := r.tail("a")
 	r.failing(tailer, "ebrgate setup")
 	_, err := r.js.CreateStream(t.Context(), jetstream.StreamConfig{Name: events.InstallStream, Subjects: []string{"ebrgate.install.>"}, MaxAge: time.Hour})
-	r.check(err)
+	testkit.OK(r.t, err)
 	if err := r.exit(tailer); !errors.Is(err, bus.ErrUnsafe) {
 		t.Errorf("got %v", err)
 	}

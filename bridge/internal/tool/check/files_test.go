@@ -14,36 +14,23 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/rules"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/check/debezium"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/setup"
 )
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
-func write(t *testing.T, name, text string) {
-	t.Helper()
-	if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o700), os.WriteFile(name, []byte(text), 0o600)); err != nil {
-		t.Fatal(err)
-	}
-}
-
 func edit(t *testing.T, name, old, replacement string) {
 	t.Helper()
-	text := string(must(os.ReadFile(name)))
+	text := testkit.ReadFile(t, name)
 	if !strings.Contains(text, old) {
 		t.Fatalf("%s does not hold %q", name, old)
 	}
-	write(t, name, strings.ReplaceAll(text, old, replacement))
+	testkit.WriteFile(t, name, strings.ReplaceAll(text, old, replacement))
 }
 
 // at is the place in a file where the text first stands.
 func at(name, text string) string {
-	before, _, _ := strings.Cut(string(must(os.ReadFile(name))), text)
+	before, _, _ := strings.Cut(string(testkit.Must(os.ReadFile(name))), text)
 	return fmt.Sprintf("%s:%d", name, 1+strings.Count(before, "\n"))
 }
 
@@ -58,23 +45,23 @@ func expect(t *testing.T, r rules.Report, want ...string) {
 	}
 }
 
-func noSettings() *config.Config { return must(config.Load(config.NewEnv(nil))) }
+func noSettings() *config.Config { return testkit.Must(config.Load(config.NewEnv(nil))) }
 
 // generate writes what setup would create into a fresh working directory, in a directory for each deployment.
 func generate(t *testing.T, gates string) (site *config.Config, files []string) {
 	t.Helper()
 	t.Chdir(t.TempDir())
-	write(t, "gates.yaml", gates)
-	site = must(config.Load(config.NewEnv(map[string]string{"OGG_SOURCE_ALIAS": "db", "OGG_CHECKPOINT_TABLE": "GG.CHK"}).WithFile("gates.yaml")))
-	for _, p := range must(setup.NewPlan(site)).Processes() {
+	testkit.WriteFile(t, "gates.yaml", gates)
+	site = testkit.Must(config.Load(config.NewEnv(map[string]string{"OGG_SOURCE_ALIAS": "db", "OGG_CHECKPOINT_TABLE": "GG.CHK"}).WithFile("gates.yaml")))
+	for _, p := range testkit.Must(setup.NewPlan(site)).Processes() {
 		files = append(files, filepath.Join(string(p.Deployment), p.Name+".prm"))
-		write(t, files[len(files)-1], strings.Join(p.Config, "\n")+"\n")
+		testkit.WriteFile(t, files[len(files)-1], strings.Join(p.Config, "\n")+"\n")
 	}
 	return site, files
 }
 
 func checkFiles(site *config.Config, files ...string) rules.Report {
-	return must(Files(files, nil, site, debezium.Options{}))
+	return testkit.Must(Files(files, nil, site, debezium.Options{}))
 }
 
 const oneGate = `
@@ -148,7 +135,7 @@ func TestSettingsDecide(t *testing.T) {
 	})
 	t.Run("the mode", func(t *testing.T) {
 		_, files := generate(t, strings.Replace(oneGate, "FLEET_UPG", "FLEET_UPG, mode: plain", 1))
-		r := checkFiles(must(config.Load(config.NewEnv(map[string]string{"INSTALL_USER": "fleet_upg"}))), files...)
+		r := checkFiles(testkit.Must(config.Load(config.NewEnv(map[string]string{"INSTALL_USER": "fleet_upg"}))), files...)
 		if last := r.Findings[len(r.Findings)-1]; !rules.Has(r.Findings, rules.Error) || last.ID != rules.GateMode {
 			t.Errorf("plain processes in a fenced gate: %v", r.Findings)
 		}
@@ -189,7 +176,7 @@ func TestObeyedFilesAreFound(t *testing.T) {
 		if r := checkFiles(site, files...); len(r.Findings) != 1 || r.Findings[0].ID != rules.Unresolved {
 			t.Errorf("%s is missing: %v", reference, r.Findings)
 		}
-		write(t, place, "TABLE FLEET.TAIL;")
+		testkit.WriteFile(t, place, "TABLE FLEET.TAIL;")
 		expect(t, checkFiles(site, files...))
 		expect(t, checkFiles(site, append(files, place, "./"+files[0])...))
 	}
@@ -197,8 +184,8 @@ func TestObeyedFilesAreFound(t *testing.T) {
 
 func TestFilesThatObeyEachOther(t *testing.T) {
 	t.Chdir(t.TempDir())
-	write(t, "a.prm", "EXTRACT A\nOBEY ./b.prm")
-	write(t, "b.prm", "OBEY a.prm")
+	testkit.WriteFile(t, "a.prm", "EXTRACT A\nOBEY ./b.prm")
+	testkit.WriteFile(t, "b.prm", "OBEY a.prm")
 	expect(t, checkFiles(noSettings(), "a.prm", "b.prm"), "a.prm:2 error prm-unreadable", "b.prm:1 error prm-unreadable")
 }
 
@@ -214,9 +201,7 @@ func TestPrintAbridges(t *testing.T) {
 		r.Findings = append(r.Findings, rules.Finding{ID: rules.Loop, Severity: rules.Error, File: "x\x1b[2J", Line: line + 1})
 	}
 	var b strings.Builder
-	if err := Print(&b, r); err != nil {
-		t.Fatal(err)
-	}
+	testkit.OK(t, Print(&b, r))
 	if got := b.String(); strings.Count(got, "[loop]") != maxAlike || !strings.Contains(got, "5 more") || !strings.Contains(got, "Errors: 25.") || strings.Contains(got, "\x1b") {
 		t.Error(got)
 	}
@@ -225,7 +210,7 @@ func TestPrintAbridges(t *testing.T) {
 func TestFilesThatHoldBackAnotherUserThanTheSettingsName(t *testing.T) {
 	_, files := generate(t, oneGate)
 	settings := func(user, schema, table string) *config.Config {
-		return must(config.Load(config.NewEnv(map[string]string{
+		return testkit.Must(config.Load(config.NewEnv(map[string]string{
 			"INSTALL_USER": user, "SRC_SCHEMA": schema, "TGT_SCHEMA": "COPY", "EBR_TABLE": table,
 			"APP_EXTRACT_NAME": "X1", "INSTALL_EXTRACT_NAME": "X2", "INSTALL_REPLICAT_NAME": "R2",
 		})))

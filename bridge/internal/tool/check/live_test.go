@@ -13,6 +13,7 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/rules"
 	"github.com/ebrgate/ebrgate/bridge/internal/playground/sandbox"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/setup"
 	"github.com/ebrgate/ebrgate/gg"
 	"github.com/ebrgate/ebrgate/gg/sim"
@@ -27,12 +28,12 @@ type system struct {
 
 func start(t *testing.T, o sandbox.Options) *system {
 	o.Dir = t.TempDir()
-	s := must(sandbox.Start(o))
+	s := testkit.Must(sandbox.Start(o))
 	t.Cleanup(s.Close)
 	return &system{s, t, s.Env()}
 }
 
-func (s *system) site() *config.Config { return must(config.Load(config.NewEnv(s.env))) }
+func (s *system) site() *config.Config { return testkit.Must(config.Load(config.NewEnv(s.env))) }
 
 func (s *system) connect() (*bus.Bus, error) {
 	o, err := config.NewEnv(s.env).NATS()
@@ -42,42 +43,35 @@ func (s *system) connect() (*bus.Bus, error) {
 	return bus.Connect(o)
 }
 
-func (s *system) ok(err error) {
-	s.t.Helper()
-	if err != nil {
-		s.t.Fatal(err)
-	}
-}
-
 func (s *system) setUp() *system {
-	b := must(s.connect())
+	b := testkit.Must(s.connect())
 	defer b.Close()
-	s.ok(setup.Run(s.t.Context(), s.site(), b, setup.Options{}))
+	testkit.OK(s.t, setup.Run(s.t.Context(), s.site(), b, setup.Options{}))
 	return s
 }
 
 // audit leaves out the note that the sandbox's bus has one server.
 func (s *system) audit() rules.Report {
-	r := must(Live(s.t.Context(), s.site(), s.connect))
+	r := testkit.Must(Live(s.t.Context(), s.site(), s.connect))
 	r.Findings = slices.DeleteFunc(r.Findings, func(f rules.Finding) bool { return f.ID == rules.BusDurability && f.Severity == rules.Note })
 	return r
 }
 
 func (s *system) rewriteApp(old, replacement string) {
-	client := must(s.site().GoldenGate("default"))
+	client := testkit.Must(s.site().GoldenGate("default"))
 	defer client.Close()
-	config := strings.Join(must(client.Definition(s.t.Context(), gg.Process{Kind: gg.Extract, Name: "EBRAPPX"})).Config, "\n")
+	config := strings.Join(testkit.Must(client.Definition(s.t.Context(), gg.Process{Kind: gg.Extract, Name: "EBRAPPX"})).Config, "\n")
 	s.patch(gg.Extract, "EBRAPPX", object{"config": strings.Split(strings.Replace(config, old, replacement, 1), "\n")})
 }
 
 type object = map[string]any
 
 func (s *system) patch(kind gg.Kind, name string, body object) {
-	s.ok(s.Deployment.Do(http.MethodPatch, fmt.Sprintf("/%ss/%s", strings.ToLower(string(kind)), name), body))
+	testkit.OK(s.t, s.Deployment.Do(http.MethodPatch, fmt.Sprintf("/%ss/%s", strings.ToLower(string(kind)), name), body))
 }
 
 func (s *system) task(command object) {
-	s.ok(s.Deployment.Do(http.MethodPost, "/tasks/nightly", object{"command": command}))
+	testkit.OK(s.t, s.Deployment.Do(http.MethodPost, "/tasks/nightly", object{"command": command}))
 }
 
 func (s *system) view(name string, rows ...string) {
@@ -85,11 +79,11 @@ func (s *system) view(name string, rows ...string) {
 	for _, row := range rows {
 		split = append(split, strings.Split(row, ","))
 	}
-	s.ok(s.DB.SetView(name, split...))
+	testkit.OK(s.t, s.DB.SetView(name, split...))
 }
 
 func (s *system) logSchema() {
-	s.ok(s.Deployment.Do(http.MethodPost, "/connections/"+sim.Domain+"."+sim.Alias+"/trandata/schema", object{"operation": "add", "schemaName": sim.SourceSchema}))
+	testkit.OK(s.t, s.Deployment.Do(http.MethodPost, "/connections/"+sim.Domain+"."+sim.Alias+"/trandata/schema", object{"operation": "add", "schemaName": sim.SourceSchema}))
 }
 
 func (s *system) auditAs(role sim.Role) {
@@ -119,7 +113,7 @@ func TestAuditBeforeSetup(t *testing.T) {
 func TestAuditOfThePublishedPattern(t *testing.T) {
 	s := start(t, sandbox.Options{Mode: gate.Plain})
 	s.logSchema()
-	s.ok(s.CreatePlain())
+	testkit.OK(s.t, s.CreatePlain())
 	s.setUp()
 	expect(t, s.audit(), "Replicat EBRINSR in default:3 warning conflict-rule",
 		"Extract EBRAPPX in default note tag-not-excluded", "Extract EBRINSX in default note tag-not-excluded")
@@ -153,7 +147,7 @@ func TestAuditFinds(t *testing.T) {
 			s.rewriteApp(appTable, "OBEY ./dirprm/tables.inc")
 		}, nil},
 		"a wildcard that matches more": {func(s *system) {
-			s.ok(s.AddTable("EXTRA", "ID NUMERIC PRIMARY KEY"))
+			testkit.OK(s.t, s.AddTable("EXTRA", "ID NUMERIC PRIMARY KEY"))
 			s.rewriteApp(sim.OrdersTable, "*")
 		}, []string{"Extract EBRAPPX in default error table-app-only"}},
 		"a wildcard that matches no more yet": {
@@ -165,13 +159,13 @@ func TestAuditFinds(t *testing.T) {
 			s.patch(gg.Replicat, "EBRINSR", object{"managedProcessSettings": "ogg:managedProcessSettings:HA"})
 		}, []string{held + "error autostart"}},
 		"another reader of the held trail": {func(s *system) {
-			s.ok(s.Deployment.Do(http.MethodPost, "/replicats/SPY", object{
+			testkit.OK(s.t, s.Deployment.Do(http.MethodPost, "/replicats/SPY", object{
 				"config": []string{"REPLICAT SPY", "USERIDALIAS " + sim.Alias}, "source": object{"name": "ei"}, "checkpoint": object{"table": sim.CheckpointTable},
 				"credentials": object{"domain": sim.Domain, "alias": sim.Alias},
 			}))
 		}, []string{"Replicat SPY in default error trail-mixed"}},
 		"a stopped Extract": {
-			func(s *system) { s.ok(s.Deployment.Process("EBRINSX").Kill()) },
+			func(s *system) { testkit.OK(s.t, s.Deployment.Process("EBRINSX").Kill()) },
 			[]string{"Extract EBRINSX in default warning process-state"},
 		},
 		"a blind purge":         {purge("e*", object{"useCheckpoints": false}), []string{"deployment default error task-purges"}},
@@ -185,12 +179,12 @@ func TestAuditFinds(t *testing.T) {
 		"an Operator": {func(s *system) { s.auditAs(sim.RoleOperator) }, nil},
 		"a lost alias": {
 			func(s *system) {
-				s.ok(s.Deployment.Do(http.MethodDelete, "/credentials/"+sim.Domain+"/"+sim.Alias, nil))
+				testkit.OK(s.t, s.Deployment.Do(http.MethodDelete, "/credentials/"+sim.Domain+"/"+sim.Alias, nil))
 			},
 			[]string{"deployment default error credentials", "deployment default cannot verify not-read"},
 		},
 		"a lost checkpoint table": {func(s *system) {
-			s.ok(s.Deployment.Do(http.MethodPost, "/connections/"+sim.Domain+"."+sim.Alias+"/tables/checkpoint", object{"operation": "delete", "name": sim.CheckpointTable}))
+			testkit.OK(s.t, s.Deployment.Do(http.MethodPost, "/connections/"+sim.Domain+"."+sim.Alias+"/tables/checkpoint", object{"operation": "delete", "name": sim.CheckpointTable}))
 		}, []string{held + "error checkpoint-table"}},
 		"a wrong password":  {func(s *system) { s.env["OGG_PASSWORD"] = "wrong" }, []string{"deployment default cannot verify not-read"}},
 		"no database login": {func(s *system) { delete(s.env, "ORACLE_DSN") }, []string{database + "cannot verify not-read"}},
@@ -198,7 +192,7 @@ func TestAuditFinds(t *testing.T) {
 		"no catalog role": {func(s *system) {
 			s.DB.AddUser(sim.User{Name: sim.BridgeUser, Password: sim.BridgePassword, Reader: true})
 		}, []string{database + "cannot verify not-read"}},
-		"an unknown gate":    {func(s *system) { s.ok(s.DB.DropGate("default")) }, []string{database + "error oracle-package", database + "warning oracle-grants"}},
+		"an unknown gate":    {func(s *system) { testkit.OK(s.t, s.DB.DropGate("default")) }, []string{database + "error oracle-package", database + "warning oracle-grants"}},
 		"an invalid package": {func(s *system) { s.view("DBA_OBJECTS", "EBRGATE,INSTALL,PACKAGE BODY,INVALID") }, []string{database + "error oracle-package"}},
 		"writable markers": {
 			func(s *system) {
@@ -258,12 +252,12 @@ sources:
 gates:
   fleet: {user: FLEET_UPG}`
 	s.env["EBRGATE_CONFIG"] = s.t.TempDir() + "/gates.yaml"
-	write(t, s.env["EBRGATE_CONFIG"], text)
-	s.ok(s.Provision(s.site()))
+	testkit.WriteFile(t, s.env["EBRGATE_CONFIG"], text)
+	testkit.OK(s.t, s.Provision(s.site()))
 	expect(t, s.setUp().audit())
 
 	path := s.site().Gates[0].Path.Targets[0].Distribution
-	s.ok(s.Deployment.Do(http.MethodPatch, "/sources/"+path, object{"status": "stopped"}))
+	testkit.OK(s.t, s.Deployment.Do(http.MethodPatch, "/sources/"+path, object{"status": "stopped"}))
 	s.World.Settle()
 	expect(t, s.audit(), "deployment north warning distribution-path")
 }

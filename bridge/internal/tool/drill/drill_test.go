@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/drill"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
 	"github.com/ebrgate/ebrgate/events"
@@ -21,12 +22,12 @@ func (r *rig) set(s sim.Switches) { r.Deployment.Set(func(to *sim.Switches) { *t
 
 func (r *rig) refuses(words string) {
 	r.t.Helper()
-	markers := len(must(r.DB.Rows("EBRGATE.MARKER")))
+	markers := len(testkit.Must(r.DB.Rows("EBRGATE.MARKER")))
 	report, err := r.drill()
-	if !errors.Is(err, drill.ErrRefused) || len(must(r.DB.Rows("EBRGATE.MARKER"))) != markers {
+	if !errors.Is(err, drill.ErrRefused) || len(testkit.Must(r.DB.Rows("EBRGATE.MARKER"))) != markers {
 		r.t.Fatalf("want a refusal before any marker, got %v", err)
 	}
-	r.says(err.Error(), words)
+	testkit.Contains(r.t, err.Error(), words)
 	r.verdicts(report, noneTested)
 }
 
@@ -73,11 +74,11 @@ func TestEachBrokenAssumptionIsNamed(t *testing.T) {
 			r.options.SkipDiscarded = true
 			report, _ := r.drill()
 			r.verdicts(report, c.verdicts)
-			r.says(report.String(), c.says)
+			testkit.Contains(r.t, report.String(), c.says)
 			r.idle()
 			r.applied()
 			if name != "markers" {
-				r.says(r.history(0), "settled by dba: ebrgate drill ends its own empty run")
+				testkit.Contains(r.t, r.history(0), "settled by dba: ebrgate drill ends its own empty run")
 			}
 			r.set(sim.Switches{})
 			r.works()
@@ -110,7 +111,7 @@ func TestAReplicatThatNeverStopsIsNamedAndStopped(t *testing.T) {
 				}
 			}
 			report, err := d.Run(t.Context())
-			r.ok(err)
+			testkit.OK(r.t, err)
 			r.verdicts(report, c.verdicts)
 			r.set(sim.Switches{})
 			south.Set(func(s *sim.Switches) { *s = sim.Switches{} })
@@ -123,9 +124,9 @@ func TestADiscardedRunThatIsNotSkippedIsNamed(t *testing.T) {
 	r := newRig(t)
 	r.set(sim.Switches{SkipsOnlyBarriers: true})
 	report, err := r.drill()
-	r.ok(err)
+	testkit.OK(r.t, err)
 	r.verdicts(report, "++++++X+")
-	r.says(report.String(), "skipped 3 transactions of 5", "discard is broken. The next release may apply a rolled-back install")
+	testkit.Contains(r.t, report.String(), "skipped 3 transactions of 5", "discard is broken. The next release may apply a rolled-back install")
 	r.idle()
 }
 
@@ -158,7 +159,7 @@ func TestWhatHappensMeanwhileIsNotApplied(t *testing.T) {
 			r.set(sim.Switches{AbortDoesNotFire: true})
 			r.on("-1: released", func() { meanwhile(r) })
 			_, err := r.drill()
-			r.says(fmt.Sprint(err), name)
+			testkit.Contains(r.t, fmt.Sprint(err), name)
 			if r.applied(); r.views()[0].State != status.Idle {
 				t.Fatalf("%+v", r.views())
 			}
@@ -172,24 +173,24 @@ func TestRefusals(t *testing.T) {
 	plain := r.options
 	plain.Gate.Mode = gate.Plain
 	_, err := drill.Open(plain)
-	r.says(fmt.Sprint(err), "refused: gate default is plain")
+	testkit.Contains(r.t, fmt.Sprint(err), "refused: gate default is plain")
 
 	r.mark(events.Started, "REAL")
 	r.refuses("busy with run REAL")
-	r.ok(r.open().Finish(t.Context()))
-	if v := r.views()[0]; v.Run != "REAL" || len(must(r.DB.Rows("EBRGATE.MARKER"))) != 1 {
+	testkit.OK(r.t, r.open().Finish(t.Context()))
+	if v := r.views()[0]; v.Run != "REAL" || len(testkit.Must(r.DB.Rows("EBRGATE.MARKER"))) != 1 {
 		t.Fatalf("finish touched a real run: %+v", v)
 	}
 	held := r.Deployment.Process("EBRINSR")
 	held.AbendAfter(0, "OGG-01296", "Error mapping")
-	r.ok(r.DB.Session(sim.InstallUser).Mark(sim.Complete, "REAL", ""))
+	testkit.OK(r.t, r.DB.Session(sim.InstallUser).Mark(sim.Complete, "REAL", ""))
 	r.until("blocked", func() bool { return r.views()[0].State == status.Blocked })
 	r.refuses("is blocked (abended)")
 
 	r.stop["tailer"]()
 	r.until("the tailer is gone", func() bool { return !r.bus.Tailed(t.Context(), "default") })
 	r.refuses("no tailer is running")
-	r.ok(r.Deployment.Process("EBRAPPX").Stop())
+	testkit.OK(r.t, r.Deployment.Process("EBRAPPX").Stop())
 	r.refuses("EBRAPPX is stopped")
 }
 
@@ -197,7 +198,7 @@ func TestAnExtractThatRefusesTheRulesIsNamed(t *testing.T) {
 	r := newRig(t)
 	r.set(sim.Switches{ConflictRulesRefused: true})
 	extract := r.Deployment.Process("EBRINSX")
-	r.ok(errors.Join(extract.Stop(), extract.Start()))
+	testkit.OK(r.t, errors.Join(extract.Stop(), extract.Start()))
 	report, _ := r.drill()
 	r.verdicts(report, "???????X")
 }
@@ -232,7 +233,7 @@ func TestFinishEndsTheRunOfAKilledDrill(t *testing.T) {
 	<-killed
 	r.options.Progress = nil
 	r.refuses("EBRGATE_DEPLOYMENT=default ebrgate drill --finish --gate default")
-	r.ok(r.open().Finish(t.Context()))
+	testkit.OK(r.t, r.open().Finish(t.Context()))
 	r.works()
 }
 
@@ -243,7 +244,7 @@ func TestRecreatingTheReplicatEndsItsAbend(t *testing.T) {
 	r.set(sim.Switches{AfterRefusedWhenAbended: true})
 	report, _ := r.drill()
 	r.verdicts(report, "+++X++?+")
-	r.ok(r.Deployment.Do(http.MethodDelete, "/replicats/EBRINSR", nil))
+	testkit.OK(r.t, r.Deployment.Do(http.MethodDelete, "/replicats/EBRINSR", nil))
 	r.setUp()
 	r.until("the alerts have ended", func() bool { return r.views()[0].Alerts == nil })
 	r.works(1)
@@ -256,7 +257,7 @@ func TestEveryDeploymentIsLeftIdle(t *testing.T) {
 
 	r.set(sim.Switches{AfterIgnored: true}) // in north
 	report, err := r.drill()
-	r.says(fmt.Sprint(err), "deployment north: blocked")
+	testkit.Contains(r.t, fmt.Sprint(err), "deployment north: blocked")
 	r.verdicts(report, "+?+?++?+")
 	r.set(sim.Switches{})
 	r.works()
@@ -269,10 +270,10 @@ func TestTheTranscriptQuotesNoMessage(t *testing.T) {
 	r := newRig(t)
 	r.Deployment.Process("EBRINSR").AbendAfter(0, "OGG-01296", "Error mapping "+rowText+" as scott, tiger")
 	report, err := r.drill()
-	r.says(fmt.Sprint(err), rowText)
+	testkit.Contains(r.t, fmt.Sprint(err), rowText)
 	r.verdicts(report, "+???????")
 	transcript := report.Transcript("1.0")
-	r.says(transcript, "ebrgate 1.0", "report OGG-01373 OGG-00996 OGG-01296 OGG-01668", "ended by an error")
+	testkit.Contains(r.t, transcript, "ebrgate 1.0", "report OGG-01373 OGG-00996 OGG-01296 OGG-01668", "ended by an error")
 	for _, secret := range []string{rowText, "tiger", sim.AdminPassword, sim.BridgePassword, "127.0.0.1"} {
 		if strings.Contains(transcript, secret) {
 			t.Errorf("%q is in:\n%s", secret, transcript)

@@ -3,8 +3,6 @@ package drill_test
 import (
 	"context"
 	"fmt"
-	"log/slog"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -17,6 +15,7 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/playground/sandbox"
 	"github.com/ebrgate/ebrgate/bridge/internal/service/actuator"
 	"github.com/ebrgate/ebrgate/bridge/internal/service/tailer"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/drill"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/installer"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/setup"
@@ -27,7 +26,7 @@ import (
 
 const patience = time.Minute
 
-var quiet = slog.New(slog.DiscardHandler)
+var quiet = testkit.Quiet
 
 // A rig is a sandbox that is set up, with a tailer and an actuator for each deployment.
 type rig struct {
@@ -40,24 +39,10 @@ type rig struct {
 	options drill.Options
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func (r *rig) ok(err error) {
-	r.t.Helper()
-	if err != nil {
-		r.t.Fatal(err)
-	}
-}
-
 // newRig has the source in the first of its regions, and a target in each.
 func newRig(t *testing.T, regions ...string) *rig {
 	t.Parallel()
-	r := &rig{t: t, stop: map[string]func(){}, Sandbox: must(sandbox.Start(sandbox.Options{Dir: t.TempDir(), Sites: regions}))}
+	r := &rig{t: t, stop: map[string]func(){}, Sandbox: testkit.Must(sandbox.Start(sandbox.Options{Dir: t.TempDir(), Sites: regions}))}
 	t.Cleanup(r.Close)
 	vars := r.Env()
 	vars["EBRGATE_WATCH_INTERVAL"] = "200ms"
@@ -71,23 +56,23 @@ func newRig(t *testing.T, regions ...string) *rig {
 		file += fmt.Sprintf("sources:\n  %s: {targets: {%s: {alias: srcAtp}}}\ngates:\n  default: {user: %s}\n",
 			regions[0], strings.Join(regions, ": {alias: srcAtp}, "), sim.InstallUser)
 		vars["EBRGATE_CONFIG"], vars["EBRGATE_DEPLOYMENT"] = filepath.Join(t.TempDir(), "gates.yaml"), regions[0]
-		r.ok(os.WriteFile(vars["EBRGATE_CONFIG"], []byte(file), 0o600))
+		testkit.WriteFile(r.t, vars["EBRGATE_CONFIG"], file)
 	}
 	env := config.NewEnv(vars)
-	r.site = must(config.Load(env))
+	r.site = testkit.Must(config.Load(env))
 	r.dial = func() (*bus.Bus, error) {
-		o := must(env.NATS())
+		o := testkit.Must(env.NATS())
 		o.Log = quiet
 		return bus.Connect(o)
 	}
-	r.bus = must(r.dial())
+	r.bus = testkit.Must(r.dial())
 	t.Cleanup(r.bus.Close)
 	r.setUp()
-	tail := must(tailer.Open(r.site, r.bus, quiet))
+	tail := testkit.Must(tailer.Open(r.site, r.bus, quiet))
 	t.Cleanup(func() { tail.Close() })
 	r.serve("tailer", tail.Run, tail.Ready)
 	for _, d := range r.site.Deployments {
-		a := actuator.New(actuator.Options{Specs: r.site.Specs(d), Bus: r.bus, GoldenGate: must(r.site.GoldenGate(d)), Log: quiet})
+		a := actuator.New(actuator.Options{Specs: r.site.Specs(d), Bus: r.bus, GoldenGate: testkit.Must(r.site.GoldenGate(d)), Log: quiet})
 		r.serve(string(d), a.Run, a.Ready)
 	}
 	r.options = drill.Options{
@@ -97,7 +82,7 @@ func newRig(t *testing.T, regions ...string) *rig {
 }
 
 func (r *rig) setUp() {
-	r.ok(setup.Run(r.t.Context(), r.site, r.bus, setup.Options{Replicas: 1, Log: quiet}))
+	testkit.OK(r.t, setup.Run(r.t.Context(), r.site, r.bus, setup.Options{Replicas: 1, Log: quiet}))
 }
 
 func (r *rig) serve(name string, run func(context.Context) error, ready func() error) {
@@ -124,11 +109,11 @@ func (r *rig) until(what string, holds func() bool) {
 }
 
 func (r *rig) views() []status.View {
-	return status.Views(must(status.Read(r.t.Context(), r.bus, status.Filter{})))
+	return status.Views(testkit.Must(status.Read(r.t.Context(), r.bus, status.Filter{})))
 }
 
 func (r *rig) open() *drill.Drill {
-	d := must(drill.Open(r.options))
+	d := testkit.Must(drill.Open(r.options))
 	r.t.Cleanup(d.Close)
 	return d
 }
@@ -147,18 +132,18 @@ func (r *rig) on(words string, act func()) {
 
 func (r *rig) mark(kind events.InstallKind, run events.RunID) {
 	r.t.Helper()
-	c := must(installer.Open(installer.Options{Site: r.site, Gate: r.site.Gates[0], Dial: r.dial, Log: quiet}))
+	c := testkit.Must(installer.Open(installer.Options{Site: r.site, Gate: r.site.Gates[0], Dial: r.dial, Log: quiet}))
 	defer c.Close()
 	ctx, cancel := context.WithTimeout(r.t.Context(), patience)
 	defer cancel()
-	_, err := c.Wait(ctx, must(c.Mark(ctx, kind, run)))
-	r.ok(err)
+	_, err := c.Wait(ctx, testkit.Must(c.Mark(ctx, kind, run)))
+	testkit.OK(r.t, err)
 }
 
 const rowText = "PASSENGER_SMITH"
 
 func (r *rig) write(order int) {
-	r.ok(r.DB.Session(sim.InstallUser).Exec(fmt.Sprintf("INSERT INTO %s (ORDER_ID, STATUS_TEXT) VALUES (%d, '%s')", sim.SourceTable, order, rowText)))
+	testkit.OK(r.t, r.DB.Session(sim.InstallUser).Exec(fmt.Sprintf("INSERT INTO %s (ORDER_ID, STATUS_TEXT) VALUES (%d, '%s')", sim.SourceTable, order, rowText)))
 }
 
 // install is a real run, which writes one order.
@@ -198,7 +183,7 @@ func (r *rig) idle() {
 
 // history is the outcomes and rulings after a place in the stream.
 func (r *rig) history(after uint64) (text string) {
-	r.ok(journal.Changes(r.t.Context(), r.bus, journal.Query{Rulings: true, After: after}, func(c journal.Change) error {
+	testkit.OK(r.t, journal.Changes(r.t.Context(), r.bus, journal.Query{Rulings: true, After: after}, func(c journal.Change) error {
 		text += status.Describe(c)
 		return nil
 	}))
@@ -209,7 +194,7 @@ func (r *rig) history(after uint64) (text string) {
 func (r *rig) works(before ...int64) {
 	r.t.Helper()
 	r.idle()
-	tip := must(r.bus.Tip(r.t.Context()))
+	tip := testkit.Must(r.bus.Tip(r.t.Context()))
 	r.install(99, events.Completed)
 	r.applied(append(before, 99)...)
 	if text := r.history(tip); strings.Count(text, "\n") != 2*len(r.Sites) {
@@ -241,13 +226,4 @@ func (r *rig) passes() {
 		r.t.Fatalf("%v\n%s", err, report.Transcript("test"))
 	}
 	r.verdicts(report, allConfirmed)
-}
-
-func (r *rig) says(text string, parts ...string) {
-	r.t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			r.t.Fatalf("no %q in:\n%s", part, text)
-		}
-	}
 }

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
 
@@ -13,7 +14,7 @@ func TestHeartbeatsStayOutOfTheHeldTrail(t *testing.T) {
 	w.setUp()
 	site.DB.Heartbeat()
 	start := w.install(site, sim.InstallUser, "one", sim.Complete, func() { w.insert(site, sim.InstallUser, 1) })
-	equal(t, w.release(site, "EBRINSR", start), sim.Stopped)
-	equal(t, orders(t, site, sim.TargetTable), "1")
-	says(t, strings.Join(site.Deployment.Process("EBRINSR").Snapshot().Reports[0], "\n"), " 1 transaction(s) skipped")
+	testkit.Equal(t, w.release(site, "EBRINSR", start), sim.Stopped)
+	testkit.Equal(t, orders(t, site, sim.TargetTable), "1")
+	testkit.Contains(t, strings.Join(site.Deployment.Process("EBRINSR").Snapshot().Reports[0], "\n"), " 1 transaction(s) skipped")
 }

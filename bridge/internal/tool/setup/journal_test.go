@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -16,6 +15,7 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/service/actuator"
 	"github.com/ebrgate/ebrgate/bridge/internal/service/tailer"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/setup"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg"
@@ -42,7 +42,7 @@ func (w *world) background(run func(context.Context) error) {
 // actuate runs the real actuator, which calls afterChange once each of its changes has had its effect.
 func (w *world) actuate(afterChange func()) {
 	o, err := w.config.GoldenGateOptions("default")
-	ok(w.t, err)
+	testkit.OK(w.t, err)
 	o.Transport = transport(func(r *http.Request) (*http.Response, error) {
 		reply, err := w.RoundTrip(r)
 		w.sim.Settle()
@@ -52,9 +52,9 @@ func (w *world) actuate(afterChange func()) {
 		return reply, err
 	})
 	client, err := gg.New(o)
-	ok(w.t, err)
+	testkit.OK(w.t, err)
 	w.background(actuator.New(actuator.Options{
-		Specs: w.config.Specs("default"), Bus: w.nats.Connect(), GoldenGate: client, Log: slog.New(slog.DiscardHandler),
+		Specs: w.config.Specs("default"), Bus: w.nats.Connect(), GoldenGate: client, Log: testkit.Quiet,
 	}).Run)
 }
 
@@ -62,15 +62,15 @@ func (w *world) actuate(afterChange func()) {
 func marked(t *testing.T) (*world, *sim.Site) {
 	w, site := blog(t)
 	dsn, err := site.DB.Listen()
-	ok(t, err)
+	testkit.OK(t, err)
 	w.config = load(t, "", "ORACLE_DSN="+dsn, "ORACLE_USER="+sim.BridgeUser, "ORACLE_PASSWORD="+sim.BridgePassword, "EBRGATE_POLL_IDLE=25ms")
 	w.setUp()
 	return w, site
 }
 
 func (w *world) tail() {
-	t, err := tailer.Open(w.config, w.nats.Connect(), slog.New(slog.DiscardHandler))
-	ok(w.t, err)
+	t, err := tailer.Open(w.config, w.nats.Connect(), testkit.Quiet)
+	testkit.OK(w.t, err)
 	w.background(func(ctx context.Context) error {
 		defer t.Close()
 		return t.Run(ctx)
@@ -79,7 +79,7 @@ func (w *world) tail() {
 
 func (w *world) state() gate.State {
 	record, err := journal.Of(w.bus, "default", "default").Load(w.t.Context())
-	ok(w.t, err)
+	testkit.OK(w.t, err)
 	return record.State
 }
 
@@ -104,7 +104,7 @@ func (w *world) awaitSettled(run events.RunID) {
 
 func (w *world) announce(kind events.InstallKind, run events.RunID) {
 	_, err := w.bus.Announce(w.t.Context(), events.Install{ID: fmt.Sprint(run, kind), Source: "/test", Kind: kind, Gate: "default", Run: run})
-	ok(w.t, err)
+	testkit.OK(w.t, err)
 }
 
 func (w *world) plainRun(site *sim.Site, order int, end events.InstallKind) {
@@ -137,10 +137,10 @@ func TestSetupNeverRacesARebuild(t *testing.T) {
 	if runs.Load() < 5 || unfinished.Load() < 3 {
 		t.Errorf("setup ran %d times, and %d with a process missing", runs.Load(), unfinished.Load())
 	}
-	ok(t, w.changesNothing())
-	equal(t, processes(site), strings.ReplaceAll(ready, ":ei:", ":ej:"))
+	testkit.OK(t, w.changesNothing())
+	testkit.Equal(t, processes(site), strings.ReplaceAll(ready, ":ei:", ":ej:"))
 	w.plainRun(site, 2, events.Completed)
-	equal(t, orders(t, site, sim.TargetTable), "2")
+	testkit.Equal(t, orders(t, site, sim.TargetTable), "2")
 }
 
 func TestAPlainGatesNewProcessesApplyNoSettledRun(t *testing.T) {
@@ -155,7 +155,7 @@ func TestAPlainGatesNewProcessesApplyNoSettledRun(t *testing.T) {
 			remove(t, site, gone...)
 			w.setUp()
 			w.plainRun(site, 3, events.Completed)
-			equal(t, orders(t, site, sim.TargetTable), "2 3")
+			testkit.Equal(t, orders(t, site, sim.TargetTable), "2 3")
 		})
 	}
 }
@@ -171,23 +171,23 @@ func TestAFencedGateGoesOnWithNewProcesses(t *testing.T) {
 		w.install(site, sim.InstallUser, run, sim.Complete, func() { w.insert(site, sim.InstallUser, order) })
 		w.awaitSettled(events.RunID(run))
 	}
-	equal(t, orders(t, site, sim.TargetTable), "0 1 2")
+	testkit.Equal(t, orders(t, site, sim.TargetTable), "0 1 2")
 }
 
 func TestARunThatBeganWithoutAnExtractIsNeverHeld(t *testing.T) {
 	w, site := marked(t)
 	remove(t, site, "/replicats/EBRINSR", "/extracts/EBRINSX")
-	ok(t, site.DB.Session(sim.InstallUser).Mark(sim.Start, "A", "")) // which the bus does not know yet
+	testkit.OK(t, site.DB.Session(sim.InstallUser).Mark(sim.Start, "A", "")) // which the bus does not know yet
 	w.insert(site, sim.InstallUser, 1)
 	site.Deployment.Inject(sim.Fault{Path: "/activeTransactions", Answer: sim.LoseRequest})
-	says(t, fmt.Sprint(w.try()), "admit runs")
+	testkit.Contains(t, fmt.Sprint(w.try()), "admit runs")
 	w.setUp()
-	equal(t, w.state().Floor <= events.SCN(site.DB.SCN()), true)
+	testkit.Equal(t, w.state().Floor <= events.SCN(site.DB.SCN()), true)
 
 	w.tail()
 	w.actuate(func() {})
 	w.await("the block", gate.State.Blocked)
-	equal(t, w.state().Run.Held, false)
+	testkit.Equal(t, w.state().Run.Held, false)
 
 	remove(t, site, "/replicats/EBRINSR", "/extracts/EBRINSX")
 	w.refuses("has a run in progress and its Extract EBRINSX is gone")
@@ -210,16 +210,16 @@ func TestAReleaseIsNotBegunAgainByANewReplicat(t *testing.T) {
 
 func TestMovingFromPlainToFenced(t *testing.T) {
 	w, site := blog(t, "EBRGATE_MODE=plain")
-	ok(t, site.CreatePlain())
-	ok(t, w.changesNothing())
-	equal(t, fmt.Sprint(w.steps), "[join gate default as plain]")
+	testkit.OK(t, site.CreatePlain())
+	testkit.OK(t, w.changesNothing())
+	testkit.Equal(t, fmt.Sprint(w.steps), "[join gate default as plain]")
 
 	w.config = load(t, "")
 	w.refuses("Replicat EBRINSR in deployment default lacks the rules", "set the mode to plain")
-	equal(t, w.state().Mode, gate.Plain)
+	testkit.Equal(t, w.state().Mode, gate.Plain)
 	remove(t, site, "/replicats/EBRINSR", "/extracts/EBRINSX")
 	w.setUp()
-	equal(t, w.state().Mode, gate.Fenced)
+	testkit.Equal(t, w.state().Mode, gate.Fenced)
 	gateWorks(w, site, site)
 }
 
@@ -228,17 +228,17 @@ func TestALostBusNeedsAMarker(t *testing.T) {
 	w.setUp()
 	gateWorks(w, site, site)
 	w.loseBus()
-	says(t, fmt.Sprint(w.changesNothing()), "--after-marker")
-	ok(t, w.changesNothing(func(o *setup.Options) {
+	testkit.Contains(t, fmt.Sprint(w.changesNothing()), "--after-marker")
+	testkit.OK(t, w.changesNothing(func(o *setup.Options) {
 		o.AfterMarker = map[setup.Seat]uint64{{Deployment: "default", Gate: "default"}: 4}
 	}))
-	equal(t, w.state().Marker, 4)
+	testkit.Equal(t, w.state().Marker, 4)
 }
 
 func TestADryRunLeavesTheBusAlone(t *testing.T) {
 	w, _ := blog(t)
 	w.loseBus()
-	ok(t, w.changesNothing(dryRun))
-	says(t, fmt.Sprint(w.steps), "create the streams", "join gate default as fenced")
-	equal(t, errors.Is(w.bus.Verify(t.Context()), bus.ErrNotSetUp), true)
+	testkit.OK(t, w.changesNothing(dryRun))
+	testkit.Contains(t, fmt.Sprint(w.steps), "create the streams", "join gate default as fenced")
+	testkit.Equal(t, errors.Is(w.bus.Verify(t.Context()), bus.ErrNotSetUp), true)
 }

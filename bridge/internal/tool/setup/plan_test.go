@@ -10,6 +10,7 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/rules"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/check"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/check/debezium"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/setup"
@@ -41,7 +42,7 @@ func manyGates(n int) string {
 func plan(t *testing.T, site *config.Config) setup.Plan {
 	t.Helper()
 	p, err := setup.NewPlan(site)
-	ok(t, err)
+	testkit.OK(t, err)
 	return p
 }
 
@@ -68,16 +69,16 @@ func passesCheck(t *testing.T, site *config.Config) {
 	var files []string
 	for _, p := range plan(t, site).Processes() {
 		file := filepath.Join(dir, string(p.Deployment), p.Name+".prm")
-		ok(t, os.MkdirAll(filepath.Dir(file), 0o700))
-		ok(t, os.WriteFile(file, []byte(strings.Join(p.Config, "\n")), 0o600))
+		testkit.OK(t, os.MkdirAll(filepath.Dir(file), 0o700))
+		testkit.WriteFile(t, file, strings.Join(p.Config, "\n"))
 		files = append(files, file)
 	}
 	none, err := config.Load(config.NewEnv(nil))
-	ok(t, err)
+	testkit.OK(t, err)
 	for _, settings := range []*config.Config{site, none} {
 		report, err := check.Files(files, nil, settings, debezium.Options{})
-		ok(t, err)
-		equal(t, len(report.Gates), len(site.Gates))
+		testkit.OK(t, err)
+		testkit.Equal(t, len(report.Gates), len(site.Gates))
 		for _, f := range report.Findings {
 			// Only the settings tell that overwriting was chosen.
 			if settings == site || f.ID != rules.NoConflictRule || !strings.Contains(f.Message, "OVERWRITE") {
@@ -91,22 +92,22 @@ func TestConflictRulesAreOnTheInstallerPathAlone(t *testing.T) {
 	files := map[string]string{}
 	for _, p := range plan(t, load(t, threeRules)).Processes() {
 		parsed, err := prm.ParseLines(p.Name, p.Config, nil)
-		ok(t, err)
-		equal(t, len(parsed.Problems), 0)
+		testkit.OK(t, err)
+		testkit.Equal(t, len(parsed.Problems), 0)
 		files[p.Name] = strings.Join(p.Config, "\n")
 	}
-	says(t, files["EBRINSR"],
+	testkit.Contains(t, files["EBRINSR"],
 		"MAP CREW.ROSTER, TARGET CREW_COPY.ROSTER, COMPARECOLS (ON UPDATE KEYANDMOD, ON DELETE ALL);",
 		`(UPDATEROWEXISTS, (DEFAULT, USEMAX ("COMMENT")));`, "(UPDATEROWEXISTS, (DEFAULT, OVERWRITE));")
-	says(t, files["EBRAPPX"], "EXCLUDEUSER CREW_INSTALL\n", "EXCLUDEUSER FLEET_INSTALL\n")
-	says(t, files["FLTX"], "EXTTRAIL north/fa\n")
-	equal(t, strings.Contains(files["EBRAPPX"]+files["EBRAPPR"], "COLS"), false)
-	equal(t, strings.Contains(files["FLTX"]+files["FLTR"], "EBRGATE"), false)
+	testkit.Contains(t, files["EBRAPPX"], "EXCLUDEUSER CREW_INSTALL\n", "EXCLUDEUSER FLEET_INSTALL\n")
+	testkit.Contains(t, files["FLTX"], "EXTTRAIL north/fa\n")
+	testkit.Equal(t, strings.Contains(files["EBRAPPX"]+files["EBRAPPR"], "COLS"), false)
+	testkit.Equal(t, strings.Contains(files["FLTX"]+files["FLTR"], "EBRGATE"), false)
 }
 
 func TestAPlanNeedsAllThatAProcessDoes(t *testing.T) {
 	_, err := setup.NewPlan(load(t, "", "OGG_CHECKPOINT_TABLE="))
 	_, isSettings := errors.AsType[config.Error](err)
-	equal(t, isSettings, true)
-	says(t, err.Error(), "OGG_CHECKPOINT_TABLE")
+	testkit.Equal(t, isSettings, true)
+	testkit.Contains(t, err.Error(), "OGG_CHECKPOINT_TABLE")
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
 
@@ -51,12 +52,12 @@ func TestEachRemoteTargetHasItsOwnGate(t *testing.T) {
 	w.insert(north, sim.AppUser, 1)
 	w.install(north, sim.InstallUser, "A", sim.Rollback, func() { w.insert(north, sim.InstallUser, 2) })
 	scn := w.install(north, sim.InstallUser, "B", sim.Complete, func() { w.insert(north, sim.InstallUser, 3) })
-	equal(t, w.release(south, "EBRINSR", scn), sim.Stopped)
-	equal(t, orders(t, south, sim.TargetTable), "1 3")
-	equal(t, orders(t, west, sim.TargetTable), "1")
-	equal(t, orders(t, north, sim.TargetTable), "")
-	ok(t, w.changesNothing())
-	equal(t, w.warnings.String(), "")
+	testkit.Equal(t, w.release(south, "EBRINSR", scn), sim.Stopped)
+	testkit.Equal(t, orders(t, south, sim.TargetTable), "1 3")
+	testkit.Equal(t, orders(t, west, sim.TargetTable), "1")
+	testkit.Equal(t, orders(t, north, sim.TargetTable), "")
+	testkit.OK(t, w.changesNothing())
+	testkit.Equal(t, w.warnings.String(), "")
 }
 
 func TestADeploymentAddedLaterReplaysNothingOld(t *testing.T) {
@@ -69,42 +70,42 @@ func TestADeploymentAddedLaterReplaysNothingOld(t *testing.T) {
 	w.config = load(t, fanOut("south", "west"))
 	for range 2 {
 		w.setUp()
-		says(t, w.warnings.String(), "Replicat EBRAPPR in deployment west", "stopped")
-		equal(t, processes(west), "EBRAPPR:ea:stopped EBRINSR:ei:stopped")
+		testkit.Contains(t, w.warnings.String(), "Replicat EBRAPPR in deployment west", "stopped")
+		testkit.Equal(t, processes(west), "EBRAPPR:ea:stopped EBRINSR:ei:stopped")
 	}
-	equal(t, w.release(west, "EBRAPPR", north.DB.SCN()), sim.Running)
+	testkit.Equal(t, w.release(west, "EBRAPPR", north.DB.SCN()), sim.Running)
 	w.insert(north, sim.AppUser, 3)
 	w.release(west, "EBRINSR", w.install(north, sim.InstallUser, "B", sim.Complete, func() { w.insert(north, sim.InstallUser, 4) }))
-	equal(t, orders(t, west, sim.TargetTable), "3 4")
+	testkit.Equal(t, orders(t, west, sim.TargetTable), "3 4")
 }
 
 func TestActiveActive(t *testing.T) {
 	w := newWorld(t, load(t, activeActive))
 	north, south := w.sites["north"], w.sites["south"]
-	ok(t, north.DB.AddGate("north", "N_INSTALL"))
-	ok(t, south.DB.AddGate("south", "S_INSTALL"))
+	testkit.OK(t, north.DB.AddGate("north", "N_INSTALL"))
+	testkit.OK(t, south.DB.AddGate("south", "S_INSTALL"))
 	w.setUp()
 	w.insert(north, sim.AppUser, 1)
 	w.insert(south, sim.AppUser, 2)
 	local := north.DB.Session(sim.AppUser)
-	ok(t, local.SetTag("01"))
-	ok(t, local.Exec("INSERT INTO "+sim.SourceTable+" (ORDER_ID) VALUES (3)"))
+	testkit.OK(t, local.SetTag("01"))
+	testkit.OK(t, local.Exec("INSERT INTO "+sim.SourceTable+" (ORDER_ID) VALUES (3)"))
 	scn := w.install(north, "N_INSTALL", "A", sim.Complete, func() { w.insert(north, "N_INSTALL", 4) })
-	equal(t, orders(t, south, sim.SourceTable), "1 2")
+	testkit.Equal(t, orders(t, south, sim.SourceTable), "1 2")
 
-	equal(t, w.release(south, "NINSR", scn), sim.Stopped)
-	equal(t, orders(t, south, sim.SourceTable), "1 2 4")
-	equal(t, orders(t, north, sim.SourceTable), "1 2 3 4")
-	equal(t, len(north.DB.Applied()), 1) // south's own order, and nothing that came back
-	equal(t, orders(t, south, "EBRGATE.MARKER"), "")
-	equal(t, strings.Contains(processes(north)+processes(south), "abended"), false)
+	testkit.Equal(t, w.release(south, "NINSR", scn), sim.Stopped)
+	testkit.Equal(t, orders(t, south, sim.SourceTable), "1 2 4")
+	testkit.Equal(t, orders(t, north, sim.SourceTable), "1 2 3 4")
+	testkit.Equal(t, len(north.DB.Applied()), 1) // south's own order, and nothing that came back
+	testkit.Equal(t, orders(t, south, "EBRGATE.MARKER"), "")
+	testkit.Equal(t, strings.Contains(processes(north)+processes(south), "abended"), false)
 
 	// An Extract that would send changes back is pointed out.
 	extract := south.Deployment.Process("SAPPX")
 	looping := strings.Split(strings.Replace(strings.Join(extract.Snapshot().Config, "\n"), "TRANLOGOPTIONS EXCLUDETAG +", "", 1), "\n")
-	ok(t, south.Deployment.Do(http.MethodPatch, "/extracts/SAPPX", map[string][]string{"config": looping}))
-	ok(t, w.changesNothing())
-	says(t, w.warnings.String(), "Extract SAPPX", "EXCLUDETAG +")
+	testkit.OK(t, south.Deployment.Do(http.MethodPatch, "/extracts/SAPPX", map[string][]string{"config": looping}))
+	testkit.OK(t, w.changesNothing())
+	testkit.Contains(t, w.warnings.String(), "Extract SAPPX", "EXCLUDETAG +")
 }
 
 func TestAPathIsNeverLaidOverOldRecords(t *testing.T) {

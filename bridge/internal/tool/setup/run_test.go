@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/setup"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
@@ -24,11 +25,11 @@ func gateWorks(w *world, source, target *sim.Site) {
 	w.insert(source, sim.AppUser, 3)
 	w.install(source, sim.InstallUser, "A", sim.Rollback, set("NO"))
 	scn := w.install(source, sim.InstallUser, "B", sim.Complete, set("YES"))
-	ok(w.t, target.Deployment.Process("EBRINSR").Start())
+	testkit.OK(w.t, target.Deployment.Process("EBRINSR").Start())
 	w.settle()
-	equal(w.t, orders(w.t, target, sim.TargetTable), "2 3")
-	equal(w.t, w.release(target, "EBRINSR", scn), sim.Stopped)
-	equal(w.t, orders(w.t, target, sim.TargetTable), "2 3=YES")
+	testkit.Equal(w.t, orders(w.t, target, sim.TargetTable), "2 3")
+	testkit.Equal(w.t, w.release(target, "EBRINSR", scn), sim.Stopped)
+	testkit.Equal(w.t, orders(w.t, target, sim.TargetTable), "2 3=YES")
 }
 
 func TestSetupMakesAWorkingGateOnEveryRelease(t *testing.T) {
@@ -39,17 +40,17 @@ func TestSetupMakesAWorkingGateOnEveryRelease(t *testing.T) {
 			site.Deployment.Set(func(s *sim.Switches) { *s = switches })
 			site.Deployment.SetProfile("HA", sim.Profile{AutoStart: true, AutoRestart: true, Default: true})
 
-			ok(t, w.changesNothing(dryRun))
+			testkit.OK(t, w.changesNothing(dryRun))
 			foretold := slices.Sorted(slices.Values(w.steps))
 			w.setUp()
-			equal(t, strings.Join(slices.Sorted(slices.Values(w.steps)), "\n"), strings.Join(foretold, "\n"))
-			equal(t, processes(site), ready)
+			testkit.Equal(t, strings.Join(slices.Sorted(slices.Values(w.steps)), "\n"), strings.Join(foretold, "\n"))
+			testkit.Equal(t, processes(site), ready)
 
-			ok(t, w.changesNothing())
-			equal(t, fmt.Sprint(w.steps, w.warnings.String()), "[]")
+			testkit.OK(t, w.changesNothing())
+			testkit.Equal(t, fmt.Sprint(w.steps, w.warnings.String()), "[]")
 			site.Deployment.Restart()
 			w.settle()
-			equal(t, processes(site), ready)
+			testkit.Equal(t, processes(site), ready)
 			gateWorks(w, site, site)
 		})
 	}
@@ -75,8 +76,8 @@ func TestConflictRules(t *testing.T) {
 				w.exec(site, sim.InstallUser, update, "INSTALLER", "2")
 				w.exec(site, sim.AppUser, update, "APP", c.appTime)
 			})
-			equal(t, w.release(site, "EBRINSR", scn), c.state)
-			equal(t, orders(t, site, sim.TargetTable), c.target)
+			testkit.Equal(t, w.release(site, "EBRINSR", scn), c.state)
+			testkit.Equal(t, orders(t, site, sim.TargetTable), c.target)
 		})
 	}
 }
@@ -92,10 +93,10 @@ func TestNewestWithAnInstallerThatDoesNotSetTheColumn(t *testing.T) {
 				w.exec(site, sim.AppUser, "UPDATE ORDERS SET "+appSets+" = 'APP', UPDATED_AT = '3'")
 			})
 			state := w.release(site, "EBRINSR", scn)
-			equal(t, fmt.Sprintf("%s %s", state, orders(t, site, sim.TargetTable)), want)
+			testkit.Equal(t, fmt.Sprintf("%s %s", state, orders(t, site, sim.TargetTable)), want)
 			rows, err := site.DB.Rows(sim.TargetTable)
-			ok(t, err)
-			equal(t, rows[0]["UPDATED_AT"], "3")
+			testkit.OK(t, err)
+			testkit.Equal(t, rows[0]["UPDATED_AT"], "3")
 		})
 	}
 }
@@ -109,11 +110,11 @@ func TestSetupGoesOnAfterACrashAtAnyCall(t *testing.T) {
 					w.reset()
 					crash := &crashing{world: w, at: n, tookEffect: tookEffect}
 					if w.try(func(o *setup.Options) { o.Transport = crash }) == nil {
-						equal(t, n > 8, true)
+						testkit.Equal(t, n > 8, true)
 						break
 					}
 					w.setUp()
-					equal(t, w.warnings.String(), "")
+					testkit.Equal(t, w.warnings.String(), "")
 					gateWorks(w, w.sites[c.source], w.sites[c.target])
 				}
 			}
@@ -123,22 +124,22 @@ func TestSetupGoesOnAfterACrashAtAnyCall(t *testing.T) {
 
 func TestAnExistingAppPathIsNeverAltered(t *testing.T) {
 	w, site := blog(t)
-	ok(t, site.CreatePlain())
+	testkit.OK(t, site.CreatePlain())
 	remove(t, site, "/replicats/EBRINSR", "/extracts/EBRINSX")
 	site.Deployment.PurgeTrail("ei")
-	ok(t, site.Deployment.Process("EBRAPPR").Stop())
+	testkit.OK(t, site.Deployment.Process("EBRAPPR").Stop())
 	w.setUp()
-	says(t, w.warnings.String(), "Replicat EBRAPPR in deployment default is stopped")
+	testkit.Contains(t, w.warnings.String(), "Replicat EBRAPPR in deployment default is stopped")
 	for _, r := range site.Deployment.Requests() {
 		if r.Changes() && strings.Contains(r.Path+r.Body, "EBRAPP") {
 			t.Errorf("%s %s", r.Method, r.Path)
 		}
 	}
-	ok(t, site.Deployment.Process("EBRAPPR").Start())
+	testkit.OK(t, site.Deployment.Process("EBRAPPR").Start())
 	gateWorks(w, site, site)
 
-	ok(t, site.Deployment.Process("EBRAPPX").Kill())
-	says(t, fmt.Sprint(w.changesNothing()), "Extract EBRAPPX in deployment default is killed")
+	testkit.OK(t, site.Deployment.Process("EBRAPPX").Kill())
+	testkit.Contains(t, fmt.Sprint(w.changesNothing()), "Extract EBRAPPX in deployment default is killed")
 }
 
 func TestNoGateIsMadeThatItsInstallerWouldGoAround(t *testing.T) {
@@ -150,14 +151,14 @@ func TestNoGateIsMadeThatItsInstallerWouldGoAround(t *testing.T) {
 
 	obeying := slices.Concat(site.Deployment.Process("EBRAPPX").Snapshot().Config, []string{"OBEY users.inc"})
 	site.Deployment.AddFile("users.inc", "-- TRANLOGOPTIONS EXCLUDEUSER U1")
-	ok(t, site.Deployment.Do(http.MethodPatch, "/extracts/EBRAPPX", map[string][]string{"config": obeying}))
+	testkit.OK(t, site.Deployment.Do(http.MethodPatch, "/extracts/EBRAPPX", map[string][]string{"config": obeying}))
 	w.refuses("TRANLOGOPTIONS EXCLUDEUSER U1")
 	site.Deployment.AddFile("users.inc", "tranlogoptions excludeuser u1")
 	remove := site.Deployment.Inject(sim.Fault{Path: "/config/files", Answer: sim.Forbidden, Times: sim.Always})
 	w.refuses("TRANLOGOPTIONS EXCLUDEUSER U1")
 	remove()
 	w.setUp()
-	says(t, processes(site), "R1:fb:stopped", "X1:fb:running")
+	testkit.Contains(t, processes(site), "R1:fb:stopped", "X1:fb:running")
 }
 
 func TestAGateIsNotMadePlainOverFencedRules(t *testing.T) {
@@ -168,7 +169,7 @@ func TestAGateIsNotMadePlainOverFencedRules(t *testing.T) {
 
 	own := site.Deployment.Process("EBRINSR").Snapshot().Config
 	site.Deployment.AddFile("rules.inc", own[2:]...)
-	ok(t, site.Deployment.Do(http.MethodPatch, "/replicats/EBRINSR", map[string][]string{"config": {own[0], own[1], "OBEY rules.inc"}}))
+	testkit.OK(t, site.Deployment.Do(http.MethodPatch, "/replicats/EBRINSR", map[string][]string{"config": {own[0], own[1], "OBEY rules.inc"}}))
 	w.refuses("Replicat EBRINSR has a fenced gate's rules")
 }
 
@@ -191,7 +192,7 @@ func TestFailuresSayWhy(t *testing.T) {
 		t.Run(want, func(t *testing.T) {
 			w, site := blog(t)
 			breakIt(site)
-			says(t, fmt.Sprint(w.try(func(o *setup.Options) {
+			testkit.Contains(t, fmt.Sprint(w.try(func(o *setup.Options) {
 				if want == "not running after" {
 					o.StartTimeout = 30 * time.Millisecond
 				}
@@ -202,16 +203,16 @@ func TestFailuresSayWhy(t *testing.T) {
 
 func TestATrailWithOldFilesIsNotReused(t *testing.T) {
 	w, site := blog(t, "EBRGATE_MODE=plain")
-	ok(t, site.CreatePlain())
+	testkit.OK(t, site.CreatePlain())
 	w.insert(site, sim.InstallUser, 1)
 	remove(t, site, "/replicats/EBRINSR", "/extracts/EBRINSX")
 	w.setUp()
-	equal(t, processes(site), strings.ReplaceAll(ready, ":ei:", ":ej:"))
+	testkit.Equal(t, processes(site), strings.ReplaceAll(ready, ":ei:", ":ej:"))
 	w.insert(site, sim.InstallUser, 2)
-	ok(t, site.Deployment.Process("EBRINSR").Start())
+	testkit.OK(t, site.Deployment.Process("EBRINSR").Start())
 	w.settle()
-	equal(t, orders(t, site, sim.TargetTable), "2")
-	ok(t, w.changesNothing()) // though the settings still say ei
+	testkit.Equal(t, orders(t, site, sim.TargetTable), "2")
+	testkit.OK(t, w.changesNothing()) // though the settings still say ei
 
 	remove(t, site, "/extracts/EBRINSX")
 	w.refuses("Replicat EBRINSR keeps a place in its old trail")
@@ -223,14 +224,14 @@ func TestAPlainGateLeavesOldRecordsUnread(t *testing.T) {
 	for _, gone := range [][]string{{"/replicats/EBRINSR"}, {"/replicats/EBRINSR", "/extracts/EBRINSX"}} {
 		w, site := blog(t, "EBRGATE_MODE=plain")
 		site.Deployment.Set(func(s *sim.Switches) { s.Release19c = true }) // which does not tell of old files
-		ok(t, site.CreatePlain())
+		testkit.OK(t, site.CreatePlain())
 		w.insert(site, sim.InstallUser, 1)
 		remove(t, site, gone...)
 		w.setUp()
 		w.insert(site, sim.InstallUser, 2)
-		ok(t, site.Deployment.Process("EBRINSR").Start())
+		testkit.OK(t, site.Deployment.Process("EBRINSR").Start())
 		w.settle()
-		equal(t, orders(t, site, sim.TargetTable), "2")
+		testkit.Equal(t, orders(t, site, sim.TargetTable), "2")
 	}
 }
 
@@ -239,15 +240,15 @@ func TestAMissingAppReplicatDoesNotReplayItsTrail(t *testing.T) {
 	w.setUp()
 	remove(t, site, "/replicats/EBRAPPR")
 	w.setUp()
-	equal(t, processes(site), ready) // there is nothing to replay yet
+	testkit.Equal(t, processes(site), ready) // there is nothing to replay yet
 
 	w.insert(site, sim.AppUser, 1)
 	remove(t, site, "/replicats/EBRAPPR")
 	w.setUp()
-	says(t, w.warnings.String(), "AFTERCSN")
+	testkit.Contains(t, w.warnings.String(), "AFTERCSN")
 	site.Deployment.Restart()
 	w.settle()
-	equal(t, site.Deployment.Process("EBRAPPR").State(), sim.Stopped)
+	testkit.Equal(t, site.Deployment.Process("EBRAPPR").State(), sim.Stopped)
 }
 
 func TestCallsGrowLinearlyWithGates(t *testing.T) {
@@ -256,7 +257,7 @@ func TestCallsGrowLinearlyWithGates(t *testing.T) {
 	deployment := w.sites["default"].Deployment
 	w.setUp()
 	first := len(deployment.Requests())
-	ok(t, w.changesNothing())
+	testkit.OK(t, w.changesNothing())
 	if again := len(deployment.Requests()) - first; first > 12*gates || again > 6*gates {
 		t.Errorf("%d calls, then %d", first, again)
 	}
@@ -268,6 +269,6 @@ func BenchmarkSetup500Gates(b *testing.B) {
 		b.StopTimer()
 		w := newWorld(b, site)
 		b.StartTimer()
-		ok(b, w.try(func(o *setup.Options) { o.Transport = w.sites["default"].Deployment }))
+		testkit.OK(b, w.try(func(o *setup.Options) { o.Transport = w.sites["default"].Deployment }))
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"maps"
 	"net/http"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/setup"
 	"github.com/ebrgate/ebrgate/events"
@@ -40,34 +40,11 @@ func load(t testing.TB, gatesFile string, changes ...string) *config.Config {
 	}
 	if gatesFile != "" {
 		env["EBRGATE_CONFIG"] = filepath.Join(t.TempDir(), "gates.yaml")
-		ok(t, os.WriteFile(env["EBRGATE_CONFIG"], []byte(gatesFile), 0o600))
+		testkit.WriteFile(t, env["EBRGATE_CONFIG"], gatesFile)
 	}
 	site, err := config.Load(config.NewEnv(env))
-	ok(t, err)
+	testkit.OK(t, err)
 	return site
-}
-
-func ok(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T comparable](t testing.TB, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Fatalf("got %v, want %v", got, want)
-	}
-}
-
-func says(t testing.TB, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Fatalf("no %q in:\n%s", part, text)
-		}
-	}
 }
 
 // A world is simulated sites, reached by their names as hosts, and a real bus.
@@ -90,7 +67,7 @@ func newWorld(t testing.TB, site *config.Config) *world {
 	w.bus = w.nats.Connect()
 	for _, name := range site.Deployments {
 		added, err := w.sim.AddSite(string(name))
-		ok(t, err)
+		testkit.OK(t, err)
 		added.Deployment.Set(func(s *sim.Switches) { s.NeedsTrandata = true })
 		added.Deployment.AddAlias("Network", "net", nil)
 		w.sites[string(name)] = added
@@ -129,7 +106,7 @@ func dryRun(o *setup.Options) { o.DryRun = true }
 
 func (w *world) setUp() {
 	w.t.Helper()
-	ok(w.t, w.try())
+	testkit.OK(w.t, w.try())
 }
 
 // changesNothing runs setup and returns its error, having seen that no deployment was asked for a change.
@@ -137,7 +114,7 @@ func (w *world) changesNothing(change ...func(*setup.Options)) error {
 	w.t.Helper()
 	before := w.changes()
 	err := w.try(change...)
-	equal(w.t, w.changes(), before)
+	testkit.Equal(w.t, w.changes(), before)
 	return err
 }
 
@@ -151,7 +128,7 @@ func (w *world) changes() (n int) {
 func (w *world) refuses(parts ...string) {
 	w.t.Helper()
 	for _, change := range []func(*setup.Options){dryRun, func(*setup.Options) {}} {
-		says(w.t, fmt.Sprint(w.changesNothing(change)), append(parts, setup.ErrRefused.Error())...)
+		testkit.Contains(w.t, fmt.Sprint(w.changesNothing(change)), append(parts, setup.ErrRefused.Error())...)
 	}
 }
 
@@ -164,7 +141,7 @@ func (w *world) settle() {
 
 func (w *world) exec(site *sim.Site, user, sql string, args ...sim.Value) {
 	w.t.Helper()
-	ok(w.t, site.DB.Session(user).Exec(strings.ReplaceAll(sql, "ORDERS", sim.SourceTable), args...))
+	testkit.OK(w.t, site.DB.Session(user).Exec(strings.ReplaceAll(sql, "ORDERS", sim.SourceTable), args...))
 	w.settle()
 }
 
@@ -177,18 +154,18 @@ func (w *world) insert(site *sim.Site, user string, order int) {
 func (w *world) install(site *sim.Site, user, run string, end sim.Kind, work func()) sim.SCN {
 	w.t.Helper()
 	session := site.DB.Session(user)
-	ok(w.t, session.Mark(sim.Start, run, ""))
+	testkit.OK(w.t, session.Mark(sim.Start, run, ""))
 	work()
-	ok(w.t, session.Mark(end, run, ""))
+	testkit.OK(w.t, session.Mark(end, run, ""))
 	rows, err := site.DB.Session(sim.DBA).Query("SELECT SCN FROM EBRGATE.MARKER WHERE RUN_ID = :1 AND KIND = 'START'", run)
-	ok(w.t, err)
+	testkit.OK(w.t, err)
 	w.settle()
 	return sim.SCN(rows[0]["SCN"].(int64))
 }
 
 func (w *world) release(site *sim.Site, replicat string, after sim.SCN) sim.State {
 	w.t.Helper()
-	ok(w.t, site.Deployment.Process(replicat).StartAfter(after))
+	testkit.OK(w.t, site.Deployment.Process(replicat).StartAfter(after))
 	w.settle()
 	return site.Deployment.Process(replicat).State()
 }
@@ -197,7 +174,7 @@ func (w *world) release(site *sim.Site, replicat string, after sim.SCN) sim.Stat
 func orders(t testing.TB, site *sim.Site, table string) string {
 	t.Helper()
 	rows, err := site.DB.Rows(table)
-	ok(t, err)
+	testkit.OK(t, err)
 	var words []string
 	for _, row := range rows {
 		word := fmt.Sprint(row["ORDER_ID"])
@@ -224,13 +201,13 @@ const ready = "EBRAPPR:ea:running EBRAPPX:ea:running EBRINSR:ei:stopped EBRINSX:
 func remove(t testing.TB, site *sim.Site, resources ...string) {
 	t.Helper()
 	for _, resource := range resources {
-		ok(t, site.Deployment.Do(http.MethodDelete, resource, nil))
+		testkit.OK(t, site.Deployment.Do(http.MethodDelete, resource, nil))
 	}
 }
 
 // reset empties the deployments, the databases and the bus.
 func (w *world) reset() {
-	ok(w.t, w.sim.Reset())
+	testkit.OK(w.t, w.sim.Reset())
 	for _, site := range w.sites {
 		site.Deployment.Set(func(s *sim.Switches) { s.NeedsTrandata = true })
 	}
@@ -244,8 +221,8 @@ func (w *world) reset() {
 
 func (w *world) loseBus() {
 	streams := w.nats.JetStream()
-	ok(w.t, streams.DeleteStream(w.t.Context(), events.InstallStream))
-	ok(w.t, streams.DeleteStream(w.t.Context(), events.OutcomeStream))
+	testkit.OK(w.t, streams.DeleteStream(w.t.Context(), events.InstallStream))
+	testkit.OK(w.t, streams.DeleteStream(w.t.Context(), events.OutcomeStream))
 	w.bus.Close()
 	w.bus = w.nats.Connect()
 }

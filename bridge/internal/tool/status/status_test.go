@@ -6,8 +6,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
 	"github.com/ebrgate/ebrgate/events"
@@ -37,9 +39,7 @@ func TestPrint(t *testing.T) {
 		{Gate: "c", Deployment: "d", Record: journal.Record{State: slow}, Actuator: true},
 	}
 	var out strings.Builder
-	if err := status.Print(&out, status.Views(facts), noon.Add(90*time.Second)); err != nil {
-		t.Fatal(err)
-	}
+	testkit.OK(t, status.Print(&out, status.Views(facts), noon.Add(90*time.Second)))
 	for _, want := range []string{
 		"LAST RUN\nb     d           fenced  blocked    B             1m30s  none      -\n",
 		`held       "it's\u202e"`,
@@ -75,19 +75,18 @@ func TestTheUsualStepIsFirst(t *testing.T) {
 // store appends a state and returns the gate as it then stands.
 func store(t *testing.T, j journal.Journal, s gate.State) status.Facts {
 	t.Helper()
-	record, _ := j.Load(t.Context())
-	if _, err := j.Append(t.Context(), record.Seq, journal.Entry{State: s}); err != nil {
-		t.Fatal(err)
+	record, err := j.Load(t.Context())
+	if !errors.Is(err, bus.ErrNotSetUp) {
+		testkit.OK(t, err)
 	}
+	testkit.Must(j.Append(t.Context(), record.Seq, journal.Entry{State: s}))
 	return load(t, j)
 }
 
 func load(t *testing.T, j journal.Journal) status.Facts {
 	t.Helper()
 	facts, err := status.Load(t.Context(), j)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.OK(t, err)
 	return facts
 }
 
@@ -104,9 +103,7 @@ func TestAResolutionAppliesOnlyToWhatWasShown(t *testing.T) {
 	takenOver := abended("B")
 	takenOver.Owner = "standby"
 	store(t, j, takenOver)
-	if err := skip.Record(t.Context(), b); err != nil {
-		t.Fatal(err)
-	}
+	testkit.OK(t, skip.Record(t.Context(), b))
 	if s := load(t, j).Record.State; !s.Run.Skipping || s.Blocked() || s.Owner != "standby" {
 		t.Errorf("got %+v", s)
 	}
@@ -119,9 +116,7 @@ func TestAnActuatorsNextRecordEndsARetirement(t *testing.T) {
 	b := bustest.Start(t).Connect()
 	j := journal.Of(b, "d", "g")
 	retire := status.Request{Shown: store(t, j, running("A", gate.Held)), Resolution: events.Resolution{Action: journal.Retire, By: "dba", Reason: "gone"}}
-	if err := retire.Record(t.Context(), b); err != nil {
-		t.Fatal(err)
-	}
+	testkit.OK(t, retire.Record(t.Context(), b))
 	retired := load(t, j)
 	if got := retired.View(); got.State != status.Retired || got.Next != nil {
 		t.Errorf("got %+v", got)

@@ -2,7 +2,6 @@ package nats_test
 
 import (
 	"crypto/tls"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
 )
 
@@ -22,7 +22,7 @@ func setEnv(t *testing.T, node bustest.Node) {
 func TestAHubSyncsEveryWriteAndChecksItsPeers(t *testing.T) {
 	hub := bustest.NewTopology(t).Hubs[0]
 	setEnv(t, hub)
-	o := must(server.ProcessConfigFile(hub.Config))
+	o := testkit.Must(server.ProcessConfigFile(hub.Config))
 	if !o.SyncAlways {
 		t.Error("a write is acknowledged before it is synced")
 	}
@@ -34,7 +34,7 @@ func TestAHubSyncsEveryWriteAndChecksItsPeers(t *testing.T) {
 func TestEveryPasswordComesFromTheEnvironment(t *testing.T) {
 	hub := bustest.NewTopology(t).Hubs[0]
 	setEnv(t, hub)
-	users := slices.DeleteFunc(must(server.ProcessConfigFile(hub.Config)).Users, func(u *server.User) bool { return u.Account.Name == "NO_EMPTY_PASSWORD" })
+	users := slices.DeleteFunc(testkit.Must(server.ProcessConfigFile(hub.Config)).Users, func(u *server.User) bool { return u.Account.Name == "NO_EMPTY_PASSWORD" })
 	if len(users) != len(bustest.Users) {
 		t.Fatalf("the files have %d users, and the tests know %d", len(users), len(bustest.Users))
 	}
@@ -55,8 +55,8 @@ func TestEveryPasswordComesFromTheEnvironment(t *testing.T) {
 func TestTheExamplesNameEveryVariable(t *testing.T) {
 	names := func(pattern string, files ...string) (found []string) {
 		for _, file := range files {
-			for _, match := range regexp.MustCompile(pattern).FindAllSubmatch(must(os.ReadFile("../../../../deploy/nats/"+file)), -1) {
-				found = append(found, string(match[1]))
+			for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(testkit.RepoFile(t, "deploy/nats/"+file), -1) {
+				found = append(found, match[1])
 			}
 		}
 		slices.Sort(found)

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net/http"
 	"slices"
 	"strings"
@@ -64,9 +63,9 @@ func (s *site) operatorMarks(t *testing.T, url string) {
 	for _, g := range []events.Gate{"crew", "default"} {
 		for _, end := range []events.InstallKind{events.RolledBack, events.Completed} {
 			run := runID(t, string(g)+string(end))
-			ok(t, s.mark(t, url, g, events.Started, run))
+			testkit.OK(t, s.mark(t, url, g, events.Started, run))
 			s.write(t, g, run)
-			ok(t, s.mark(t, url, g, end, run))
+			testkit.OK(t, s.mark(t, url, g, end, run))
 			s.wantAtTarget(t, run, end == events.Completed)
 		}
 	}
@@ -74,16 +73,16 @@ func (s *site) operatorMarks(t *testing.T, url string) {
 
 func (s *site) operatorResolves(t *testing.T, url string) {
 	run := runID(t, 1)
-	ok(t, s.mark(t, url, "crew", events.Started, run))
+	testkit.OK(t, s.mark(t, url, "crew", events.Started, run))
 	s.write(t, "crew", run)
 	s.sandbox.Deployment.Process("CREWR").AbendAfter(0, "OGG-01296", "Error mapping")
 	if err := s.mark(t, url, "crew", events.Completed, run); !errors.Is(err, installer.ErrBlocked) {
 		t.Fatalf("got %v, want a block", err)
 	}
 	b := s.dial(t, url, bustest.Operator)
-	shown := must(status.Load(t.Context(), journal.Of(b, "default", "crew")))
-	ok(t, status.Request{Shown: shown, Resolution: events.Resolution{Action: events.Retry, By: "dba", Reason: "mended"}}.Record(t.Context(), b))
-	ok(t, s.mark(t, url, "crew", events.Completed, run))
+	shown := testkit.Must(status.Load(t.Context(), journal.Of(b, "default", "crew")))
+	testkit.OK(t, status.Request{Shown: shown, Resolution: events.Resolution{Action: events.Retry, By: "dba", Reason: "mended"}}.Record(t.Context(), b))
+	testkit.OK(t, s.mark(t, url, "crew", events.Completed, run))
 	s.wantAtTarget(t, run, true)
 }
 
@@ -107,41 +106,43 @@ func (s *site) drive(t *testing.T, url string, send func(events.Install)) {
 }
 
 func follow(t *testing.T, js jetstream.JetStream, filter events.OutcomeFilter) (next func() events.Outcome) {
-	consumer := must(js.OrderedConsumer(deadline(t), events.OutcomeStream, jetstream.OrderedConsumerConfig{FilterSubjects: []string{filter.Subject()}}))
-	messages := must(consumer.Messages())
+	consumer := testkit.Must(js.OrderedConsumer(deadline(t), events.OutcomeStream, jetstream.OrderedConsumerConfig{FilterSubjects: []string{filter.Subject()}}))
+	messages := testkit.Must(consumer.Messages())
 	t.Cleanup(messages.Stop)
 	return func() events.Outcome {
-		return must(events.DecodeOutcome(must(messages.Next(jetstream.NextContext(deadline(t)))).Data()))
+		return testkit.Must(events.DecodeOutcome(testkit.Must(messages.Next(jetstream.NextContext(deadline(t)))).Data()))
 	}
 }
 
 func (s *site) publisherDrivesItsGate(t *testing.T, url string) {
 	js := s.JetStream(url, bustest.Publisher)
-	s.drive(t, url, func(e events.Install) { must(js.Publish(deadline(t), "ebrgate.install.default.ems", must(e.Encode()))) })
+	s.drive(t, url, func(e events.Install) {
+		testkit.Must(js.Publish(deadline(t), "ebrgate.install.default.ems", testkit.Must(e.Encode())))
+	})
 
 	// The subject decides which gate hears an event, whatever its body says.
 	run := runID(t, "astray")
 	next := follow(t, js, events.OutcomeFilter{Gate: "default", Kind: events.Rejected, Run: run})
-	must(js.Publish(deadline(t), "ebrgate.install.default.ems", must(event("crew", events.Started, run).Encode())))
+	testkit.Must(js.Publish(deadline(t), "ebrgate.install.default.ems", testkit.Must(event("crew", events.Started, run).Encode())))
 	next()
-	if state := must(journal.Of(s.Connect(url, bustest.Viewer), "default", "crew").Load(t.Context())).State; state.Open() {
+	if state := testkit.Must(journal.Of(s.Connect(url, bustest.Viewer), "default", "crew").Load(t.Context())).State; state.Open() {
 		t.Errorf("gate crew has opened run %s", state.Run.ID)
 	}
 }
 
 func (s *site) tailerTakesEvents(t *testing.T, url string) {
 	const token = "a-token-of-the-publisher"
-	endpoint := must(ingress.Listen(ingress.Options{
+	endpoint := testkit.Must(ingress.Listen(ingress.Options{
 		Addr: "127.0.0.1:0", Tokens: []ingress.Token{{Secret: token, Gates: []events.Gate{"default"}}},
-		Modes: map[events.Gate]gate.Mode{"default": gate.Plain}, Bus: s.dial(t, url, bustest.Tailer), Log: slog.New(slog.DiscardHandler),
+		Modes: map[events.Gate]gate.Mode{"default": gate.Plain}, Bus: s.dial(t, url, bustest.Tailer), Log: testkit.Quiet,
 	}))
 	go func() { _ = endpoint.Run(t.Context()) }()
 	s.drive(t, url, func(e events.Install) {
 		for range 2 { // a repeat is compared with what is stored
-			request := must(http.NewRequestWithContext(t.Context(), http.MethodPost, endpoint.URL(), strings.NewReader(string(must(e.Encode())))))
+			request := testkit.Must(http.NewRequestWithContext(t.Context(), http.MethodPost, endpoint.URL(), strings.NewReader(string(testkit.Must(e.Encode())))))
 			request.Header = http.Header{"Content-Type": {events.ContentType}, "Authorization": {"Bearer " + token}}
 			reply, err := http.DefaultClient.Do(request)
-			ok(t, err)
+			testkit.OK(t, err)
 			if reply.Body.Close(); reply.StatusCode/100 != 2 {
 				t.Fatal(reply.Status)
 			}
@@ -160,7 +161,7 @@ func (s *site) viewerAndOperatorRead(t *testing.T, _ string) {
 func (s *site) read(t *testing.T, url string, user bustest.User) {
 	b := s.dial(t, url, user)
 	testkit.Eventually(t, func() error {
-		facts := must(status.Read(t.Context(), b, status.Filter{}))
+		facts := testkit.Must(status.Read(t.Context(), b, status.Filter{}))
 		if len(facts) != 2 || slices.ContainsFunc(facts, func(f status.Facts) bool { return f.Err != nil || !f.Actuator }) {
 			return fmt.Errorf("%s sees %+v", user, facts)
 		}
@@ -168,7 +169,7 @@ func (s *site) read(t *testing.T, url string, user bustest.User) {
 	})
 	for _, q := range []journal.Query{{}, {Rulings: true, States: true}} {
 		var outcomes, rulings bool
-		ok(t, journal.Changes(deadline(t), b, q, func(c journal.Change) error {
+		testkit.OK(t, journal.Changes(deadline(t), b, q, func(c journal.Change) error {
 			outcomes, rulings = outcomes || c.Outcome != nil, rulings || c.Ruling != nil
 			return c.Err
 		}))
@@ -184,19 +185,19 @@ func (s *site) subscriberReadsOutcomes(t *testing.T, url string) {
 		t.Errorf("the first outcome is %+v", first)
 	}
 
-	durable := must(js.CreateConsumer(deadline(t), events.OutcomeStream, jetstream.ConsumerConfig{Durable: "team", FilterSubject: filter.Subject(), MaxAckPending: 1}))
+	durable := testkit.Must(js.CreateConsumer(deadline(t), events.OutcomeStream, jetstream.ConsumerConfig{Durable: "team", FilterSubject: filter.Subject(), MaxAckPending: 1}))
 	for _, want := range []events.OutcomeKind{events.Held, events.Discarded} {
 		var msg jetstream.Msg
 		testkit.Eventually(t, func() (err error) {
 			msg, err = durable.Next(jetstream.FetchMaxWait(5 * time.Second))
 			return err
 		})
-		ok(t, msg.DoubleAck(deadline(t)))
-		if got := must(events.DecodeOutcome(msg.Data())).Kind; got != want {
+		testkit.OK(t, msg.DoubleAck(deadline(t)))
+		if got := testkit.Must(events.DecodeOutcome(msg.Data())).Kind; got != want {
 			t.Errorf("the durable gives %s, want %s", got, want)
 		}
 	}
-	ok(t, js.DeleteConsumer(deadline(t), events.OutcomeStream, "team"))
+	testkit.OK(t, js.DeleteConsumer(deadline(t), events.OutcomeStream, "team"))
 }
 
 func wantAll(t *testing.T, errs []error, want error) {
@@ -210,15 +211,15 @@ func wantAll(t *testing.T, errs []error, want error) {
 
 func (s *site) refusesUnsafeStream(t *testing.T) {
 	js := s.JetStream(s.hub, bustest.Admin)
-	safe := must(js.Stream(deadline(t), events.InstallStream)).CachedInfo().Config
+	safe := testkit.Must(js.Stream(deadline(t), events.InstallStream)).CachedInfo().Config
 	if safe.Replicas != 3 {
 		t.Errorf("the stream has %d replicas", safe.Replicas)
 	}
 	expiring := safe
 	expiring.MaxAge = 24 * time.Hour
-	must(js.UpdateStream(deadline(t), expiring))
+	testkit.Must(js.UpdateStream(deadline(t), expiring))
 	wantAll(t, run(deadline(t), s.services(t, s.leaf))(), bus.ErrUnsafe)
-	must(js.UpdateStream(deadline(t), safe))
+	testkit.Must(js.UpdateStream(deadline(t), safe))
 }
 
 func (s *site) haltsOnRecreatedStream(t *testing.T) {
@@ -227,11 +228,11 @@ func (s *site) haltsOnRecreatedStream(t *testing.T) {
 	services := s.services(t, s.leaf)
 	wait := run(ctx, services)
 	awaitReady(t, services)
-	ok(t, s.JetStream(s.hub, bustest.Admin).DeleteStream(ctx, events.InstallStream))
-	ok(t, s.sandbox.DB.Session("CREW_INSTALL").Mark(sim.Start, "unheard", "crew"))
+	testkit.OK(t, s.JetStream(s.hub, bustest.Admin).DeleteStream(ctx, events.InstallStream))
+	testkit.OK(t, s.sandbox.DB.Session("CREW_INSTALL").Mark(sim.Start, "unheard", "crew"))
 	wantAll(t, wait(), bus.ErrRecreated)
 
 	// An actuator that never saw the old stream knows of it from the journal.
-	must(s.dial(t, s.hub, bustest.Setup).CreateStreams(ctx, 0))
+	testkit.Must(s.dial(t, s.hub, bustest.Setup).CreateStreams(ctx, 0))
 	wantAll(t, run(ctx, s.services(t, s.hub)[1:])(), bus.ErrRecreated)
 }

@@ -3,7 +3,6 @@ package nats_test
 import (
 	"errors"
 	"fmt"
-	"log/slog"
 	"slices"
 	"strings"
 	"testing"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
 	"github.com/ebrgate/ebrgate/events"
 )
@@ -71,7 +71,7 @@ func (s *site) refuses(t *testing.T, url string) {
 	for _, user := range limited {
 		conn := s.quietConn(url, user)
 		wantRefusal := func(what, subject string, err error) {
-			ok(t, errors.Join(err, conn.Flush()))
+			testkit.OK(t, errors.Join(err, conn.Flush()))
 			if err := conn.LastError(); !errors.Is(err, nats.ErrPermissionViolation) || !strings.Contains(err.Error(), fmt.Sprintf("%s to %q", what, subject)) {
 				t.Errorf("%s is not refused: %s to %s", user, what, subject)
 			}
@@ -93,30 +93,32 @@ func (s *site) refuses(t *testing.T, url string) {
 // confinesReplies has the users that are not ebrgate's own ask for replies on subjects that they may not write.
 func (s *site) confinesReplies(t *testing.T, url string) {
 	watcher := s.JetStream(s.hub, bustest.Admin).Conn()
-	heard := must(watcher.SubscribeSync("ebrgate.*.astray.>"))
-	ok(t, watcher.Flush())
+	heard := testkit.Must(watcher.SubscribeSync("ebrgate.*.astray.>"))
+	testkit.OK(t, watcher.Flush())
 	for _, user := range (users{bustest.Viewer, bustest.Subscriber, bustest.Publisher}) {
 		js := s.JetStream(url, user, nats.CustomInboxPrefix("_INBOX."+string(user)))
 		for _, reply := range []string{"ebrgate.install.astray.marker", "ebrgate.journal.astray.crew.state"} {
-			ok(t, js.Conn().PublishRequest("$JS.API.STREAM.INFO."+events.OutcomeStream, reply, nil))
+			testkit.OK(t, js.Conn().PublishRequest("$JS.API.STREAM.INFO."+events.OutcomeStream, reply, nil))
 		}
 		for range 10 { // which gives those replies time to pass
-			must(js.Stream(deadline(t), events.OutcomeStream))
+			testkit.Must(js.Stream(deadline(t), events.OutcomeStream))
 		}
 	}
-	ok(t, watcher.Flush())
-	if n, _, _ := heard.Pending(); n > 0 {
+	testkit.OK(t, watcher.Flush())
+	n, _, err := heard.Pending()
+	testkit.OK(t, err)
+	if n > 0 {
 		t.Errorf("%d replies reached ebrgate's subjects", n)
 	}
 }
 
 // hidesThePlan names outcomes in a request's subject, which permissions see, and the plan in its body.
 func (s *site) hidesThePlan(t *testing.T) {
-	must(journal.Of(s.Connect(s.hub, bustest.Actuator), "default", "default").Plan(t.Context()))
+	testkit.Must(journal.Of(s.Connect(s.hub, bustest.Actuator), "default", "default").Plan(t.Context()))
 	conn := s.JetStream(s.hub, bustest.Subscriber).Conn()
 	for _, filter := range []string{``, `,"filter_subject":"ebrgate.journal.>"`, `,"filter_subjects":["ebrgate.outcome.>","ebrgate.journal.>"]`} {
 		body := `{"stream_name":"EBRGATE_OUTCOMES","config":{"name":"c"` + filter + `}}`
-		reply := must(conn.RequestWithContext(deadline(t), "$JS.API.CONSUMER.CREATE.EBRGATE_OUTCOMES.c.ebrgate.outcome.>", []byte(body)))
+		reply := testkit.Must(conn.RequestWithContext(deadline(t), "$JS.API.CONSUMER.CREATE.EBRGATE_OUTCOMES.c.ebrgate.outcome.>", []byte(body)))
 		if !strings.Contains(string(reply.Data), `"error"`) {
 			t.Errorf("%s made a consumer: %s", body, reply.Data)
 		}
@@ -143,12 +145,12 @@ func (s *site) denialSaysSo(t *testing.T) {
 		_, err = journal.Of(s.Connect(url, bustest.Tailer), "default", "default").Plan(ctx)
 		wantDenied("MSG.GET.EBRGATE_OUTCOMES", err)
 	}
-	_, err := must(journal.Of(s.Connect(s.hub, bustest.Setup), "default", "crew").Queue(t.Context())).Next(t.Context(), 1<<40)
+	_, err := testkit.Must(journal.Of(s.Connect(s.hub, bustest.Setup), "default", "crew").Queue(t.Context())).Next(t.Context(), 1<<40)
 	wantDenied("MSG.NEXT", err)
 
 	// NATS refuses the subscription for replies once, and every later request must still say why it fails.
 	login := s.Login(s.hub, bustest.Viewer)
-	deaf := must(bus.Connect(bus.Options{URL: s.hub, Log: slog.New(slog.DiscardHandler), Auth: []nats.Option{
+	deaf := testkit.Must(bus.Connect(bus.Options{URL: s.hub, Log: testkit.Quiet, Auth: []nats.Option{
 		nats.RootCAs(s.CA), nats.UserInfo(login["NATS_USER"], login["NATS_PASSWORD"]), nats.CustomInboxPrefix("elsewhere"),
 	}}))
 	defer deaf.Close()
@@ -159,7 +161,7 @@ func (s *site) denialSaysSo(t *testing.T) {
 
 func (s *site) regionCannotChangeStreams(t *testing.T) {
 	js := s.JetStream(s.leaf, bustest.Admin)
-	stream := must(js.Stream(deadline(t), events.InstallStream))
+	stream := testkit.Must(js.Stream(deadline(t), events.InstallStream))
 	_, updating := js.UpdateStream(deadline(t), stream.CachedInfo().Config)
 	_, creating := stream.CreateConsumer(deadline(t), jetstream.ConsumerConfig{Durable: "other"})
 	for _, err := range []error{updating, creating, stream.DeleteConsumer(deadline(t), "default_crew"), js.DeleteStream(deadline(t), events.InstallStream)} {

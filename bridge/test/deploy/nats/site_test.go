@@ -34,20 +34,6 @@ type site struct {
 	orders    int
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func ok(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func deadline(t *testing.T) context.Context {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	t.Cleanup(cancel)
@@ -59,14 +45,14 @@ func startSite(t *testing.T) *site {
 	leaf := s.Leaf(s.Hubs[1].Leaves, s.Hubs[2].Leaves)
 	s.Run(leaf)
 	s.hub, s.leaf = s.Hubs[0].URL, leaf.URL
-	s.sandbox = must(sandbox.Start(sandbox.Options{Dir: t.TempDir(), GatesFile: "testdata/gates.yaml"}))
+	s.sandbox = testkit.Must(sandbox.Start(sandbox.Options{Dir: t.TempDir(), GatesFile: "testdata/gates.yaml"}))
 	t.Cleanup(s.sandbox.Close)
 	env := s.sandbox.Env()
 	env["EBRGATE_WATCH_INTERVAL"] = "1s"
-	s.config = must(config.Load(config.NewEnv(env)))
+	s.config = testkit.Must(config.Load(config.NewEnv(env)))
 
 	b := s.dial(t, s.hub, bustest.Setup)
-	ok(t, setup.Run(deadline(t), s.config, b, setup.Options{Log: slog.New(slog.DiscardHandler), Step: func(string) {}}))
+	testkit.OK(t, setup.Run(deadline(t), s.config, b, setup.Options{Log: testkit.Quiet, Step: func(string) {}}))
 	far := s.Connect(s.leaf, bustest.Viewer)
 	testkit.Eventually(t, func() error { return far.Verify(t.Context()) })
 	return s
@@ -76,9 +62,9 @@ func startSite(t *testing.T) *site {
 func (s *site) dial(t *testing.T, url string, user bustest.User) *bus.Bus {
 	env := s.sandbox.Env()
 	maps.Copy(env, s.Login(url, user))
-	o := must(config.NewEnv(env).NATS())
+	o := testkit.Must(config.NewEnv(env).NATS())
 	o.Log = slog.New(slog.NewTextHandler(noViolations{t, user}, nil))
-	b := must(bus.Connect(o))
+	b := testkit.Must(bus.Connect(o))
 	t.Cleanup(b.Close)
 	return b
 }
@@ -102,11 +88,11 @@ type service interface {
 }
 
 func (s *site) services(t *testing.T, url string) []service {
-	log := slog.New(slog.DiscardHandler)
-	tails := must(tailer.Open(s.config, s.dial(t, url, bustest.Tailer), log))
+	log := testkit.Quiet
+	tails := testkit.Must(tailer.Open(s.config, s.dial(t, url, bustest.Tailer), log))
 	t.Cleanup(tails.Close)
 	return []service{tails, actuator.New(actuator.Options{
-		Specs: s.config.Specs("default"), Bus: s.dial(t, url, bustest.Actuator), GoldenGate: must(s.config.GoldenGate("default")), Log: log,
+		Specs: s.config.Specs("default"), Bus: s.dial(t, url, bustest.Actuator), GoldenGate: testkit.Must(s.config.GoldenGate("default")), Log: log,
 	})}
 }
 
@@ -134,15 +120,15 @@ func awaitReady(t *testing.T, services []service) {
 func (s *site) serve(t *testing.T, url string) {
 	services := s.services(t, url)
 	wait := run(t.Context(), services)
-	t.Cleanup(func() { ok(t, errors.Join(wait()...)) })
+	t.Cleanup(func() { testkit.OK(t, errors.Join(wait()...)) })
 	awaitReady(t, services)
 }
 
 // mark is `ebrgate mark --wait`, as the operator.
 func (s *site) mark(t *testing.T, url string, gate events.Gate, kind events.InstallKind, run events.RunID) error {
 	b := s.dial(t, url, bustest.Operator)
-	client := must(installer.Open(installer.Options{
-		Site: s.config, Gate: must(s.config.Gate(string(gate))), Log: slog.New(slog.DiscardHandler),
+	client := testkit.Must(installer.Open(installer.Options{
+		Site: s.config, Gate: testkit.Must(s.config.Gate(string(gate))), Log: testkit.Quiet,
 		Dial: func() (*bus.Bus, error) { return b, nil },
 	}))
 	defer client.Close()
@@ -156,14 +142,14 @@ func (s *site) mark(t *testing.T, url string, gate events.Gate, kind events.Inst
 // write has a gate's installer insert an order that names the run.
 func (s *site) write(t *testing.T, gate events.Gate, run events.RunID) {
 	s.orders++
-	session := s.sandbox.DB.Session(must(s.config.Gate(string(gate))).User)
-	ok(t, session.Exec(fmt.Sprintf("INSERT INTO %s (ORDER_ID, INSTALL_RUN_ID) VALUES (%d, '%s')", sim.SourceTable, s.orders, run)))
+	session := s.sandbox.DB.Session(testkit.Must(s.config.Gate(string(gate))).User)
+	testkit.OK(t, session.Exec(fmt.Sprintf("INSERT INTO %s (ORDER_ID, INSTALL_RUN_ID) VALUES (%d, '%s')", sim.SourceTable, s.orders, run)))
 }
 
 func (s *site) wantAtTarget(t *testing.T, run events.RunID, want bool) {
 	t.Helper()
 	got := false
-	for _, row := range must(s.sandbox.DB.Rows(sim.TargetTable)) {
+	for _, row := range testkit.Must(s.sandbox.DB.Rows(sim.TargetTable)) {
 		got = got || row["INSTALL_RUN_ID"] == string(run)
 	}
 	if got != want {

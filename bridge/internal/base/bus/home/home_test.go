@@ -3,7 +3,6 @@ package home_test
 import (
 	"errors"
 	"io/fs"
-	"log/slog"
 	"net"
 	"path/filepath"
 	"strings"
@@ -14,24 +13,18 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus/home"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func announced(dir string) (bus.Options, error) {
 	o, err := config.NewEnv(map[string]string{"EBRGATE_DATA_DIR": dir}).NATS()
-	o.Log = slog.New(slog.DiscardHandler)
+	o.Log = testkit.Quiet
 	return o, err
 }
 
 func TestOnlyTheDirectorysOwnerGetsIn(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "new")
-	server := must(home.Open(dir))
+	server := testkit.Must(home.Open(dir))
 	defer server.Close()
 	if _, err := nats.Connect(server.URL()); !errors.Is(err, nats.ErrAuthorization) {
 		t.Errorf("without the token: %v", err)
@@ -39,21 +32,21 @@ func TestOnlyTheDirectorysOwnerGetsIn(t *testing.T) {
 	if _, err := home.Open(dir); err == nil || !strings.Contains(err.Error(), "another `ebrgate serve`") {
 		t.Errorf("a second server: %v", err)
 	}
-	must(bus.Connect(must(announced(dir)))).Close()
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error {
-		if mode := must(entry.Info()).Mode(); mode&0o077 != 0 {
+	testkit.Must(bus.Connect(testkit.Must(announced(dir)))).Close()
+	testkit.OK(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if mode := testkit.Must(entry.Info()).Mode(); mode&0o077 != 0 {
 			t.Errorf("%s has mode %s", path, mode)
 		}
-		return nil
-	})
+		return err
+	}))
 }
 
 func TestARestartKeepsTheStreams(t *testing.T) {
 	dir := t.TempDir()
-	server := must(home.Open(dir))
-	first := must(announced(dir))
-	b := must(bus.Connect(first))
-	must(b.CreateStreams(t.Context(), 1))
+	server := testkit.Must(home.Open(dir))
+	first := testkit.Must(announced(dir))
+	b := testkit.Must(bus.Connect(first))
+	testkit.Must(b.CreateStreams(t.Context(), 1))
 	b.Close()
 	server.Close()
 	if _, err := announced(dir); err == nil {
@@ -61,8 +54,8 @@ func TestARestartKeepsTheStreams(t *testing.T) {
 	}
 
 	reopen := func() *home.Bus {
-		server := must(home.Open(dir))
-		b := must(bus.Connect(must(announced(dir))))
+		server := testkit.Must(home.Open(dir))
+		b := testkit.Must(bus.Connect(testkit.Must(announced(dir))))
 		defer b.Close()
 		if err := b.Verify(t.Context()); err != nil {
 			t.Error(err)
@@ -70,7 +63,7 @@ func TestARestartKeepsTheStreams(t *testing.T) {
 		return server
 	}
 	if server = reopen(); server.URL() == first.URL { // unless another test has taken the port
-		must(bus.Connect(first)).Close()
+		testkit.Must(bus.Connect(first)).Close()
 	}
 	server.Close()
 

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/check/debezium"
 )
 
@@ -92,9 +93,7 @@ func TestEachEditInEveryForm(t *testing.T) {
 		{"3.6", "log.mining.buffer.track.username=false " + excludeUsers + "A", "error user-tracking, " + failsOpen},
 	} {
 		version, err := debezium.ParseVersion(c.version)
-		if err != nil {
-			t.Fatal(err)
-		}
+		testkit.OK(t, err)
 		for _, f := range forms {
 			if got := run(t, f.name, f.write(strings.Fields(c.edits)...), debezium.Options{Version: version}); summary(got) != c.want {
 				t.Errorf("%s, version %q, %s: got %v, want %s", f.name, c.version, c.edits, got, c.want)
