@@ -7,8 +7,9 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
-	"github.com/ebrgate/ebrgate/bridge/internal/base/metrics"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/connect"
 	"github.com/ebrgate/ebrgate/bridge/internal/service/actuator"
+	"github.com/ebrgate/ebrgate/bridge/internal/service/monitor"
 	"github.com/ebrgate/ebrgate/events"
 )
 
@@ -43,7 +44,7 @@ It exits with 1 if a stream was recreated or could lose messages.`,
 			if err != nil {
 				return err
 			}
-			return a.monitored(cmd.Context(), b, act.Run, metrics.Actuator(act))
+			return a.monitored(cmd.Context(), b, act.Run, monitor.Actuator(act))
 		},
 	}
 }
@@ -53,7 +54,7 @@ func (a *app) newActuator(site *config.Config, d events.Deployment, b *bus.Bus) 
 	if len(specs) == 0 {
 		return nil, usageError(fmt.Errorf("no gate has a held Replicat in deployment %s, so it needs no actuator", d))
 	}
-	client, err := site.GoldenGate(d)
+	client, err := connect.GoldenGate(site, d)
 	if err != nil {
 		return nil, err
 	}

@@ -1,13 +1,18 @@
 package cli
 
 import (
+	"database/sql/driver"
 	"fmt"
 	"io"
 	"log/slog"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/connect"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/marker"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/terminal"
+	"github.com/ebrgate/ebrgate/bridge/internal/playground/sandbox"
+	"github.com/ebrgate/ebrgate/gg/sim/simsql"
 )
 
 // An app is what every command is given. A command asks it for just the
@@ -43,12 +48,20 @@ func (a *app) connectBus() (*bus.Bus, error) { return a.dialBus(false) }
 func (a *app) connectBusPatiently() (*bus.Bus, error) { return a.dialBus(true) }
 
 func (a *app) dialBus(patient bool) (*bus.Bus, error) {
-	o, err := a.env.NATS()
+	o, err := connect.BusOptions(a.env)
 	if err != nil {
 		return nil, err
 	}
 	o.Log, o.Patient = a.log, patient
 	return bus.Connect(o)
+}
+
+// sourceDriver reaches Oracle, or the simulator if the DSN is a sandbox's.
+func sourceDriver(l marker.Login) (driver.Connector, error) {
+	if simsql.IsDSN(l.DSN) {
+		return sandbox.Driver(l)
+	}
+	return marker.OracleDriver(l)
 }
 
 // progress tells a person what a command is doing, apart from its results.

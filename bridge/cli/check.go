@@ -73,7 +73,7 @@ func (a *app) audit(ctx context.Context, files []string, connectors debezium.Opt
 		return rules.Report{}, err
 	}
 	if len(files) == 0 {
-		return check.Live(ctx, site, a.connectBus)
+		return check.Live(ctx, site, sourceDriver, a.connectBus)
 	}
 	found, err := check.Files(files, a.stdin, site, connectors)
 	if err != nil {

@@ -29,7 +29,7 @@ settings, and changes nothing. It listens at EBRGATE_CONSOLE_ADDR, which is
 			if err != nil {
 				return err
 			}
-			return a.monitored(cmd.Context(), b, c.Run, metrics.Named("console", c.Ready))
+			return a.monitored(cmd.Context(), b, c.Run, metrics.Part{Name: "console", Ready: c.Ready})
 		},
 	}
 }

@@ -66,7 +66,7 @@ func (a *app) openDrill(o drill.Options, gate string) (_ *drill.Drill, err error
 	if o.Deployment, err = o.Site.OwnDeployment(); err != nil {
 		return nil, err
 	}
-	o.Dial, o.Log, o.Progress, o.By = a.connectBus, a.log, a.progress, operator("")
+	o.Driver, o.Dial, o.Log, o.Progress, o.By = sourceDriver, a.connectBus, a.log, a.progress, operator("")
 	return drill.Open(o)
 }
 

@@ -34,7 +34,7 @@ func (a *app) openInstaller(f runFlags) (*installer.Client, events.RunID, error)
 	if f.timeout <= 0 {
 		return nil, "", usageError(errors.New("--timeout must be above zero, such as 30s or 2h"))
 	}
-	o := installer.Options{Dial: a.connectBus, Trace: a.env.Trace(), Log: a.log, Progress: a.progress}
+	o := installer.Options{Driver: sourceDriver, Dial: a.connectBus, Trace: a.env.Trace(), Log: a.log, Progress: a.progress}
 	if o.Site, err = a.site(); err != nil {
 		return nil, "", err
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/base/metrics"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/service/ingress"
+	"github.com/ebrgate/ebrgate/bridge/internal/service/monitor"
 	"github.com/ebrgate/ebrgate/bridge/internal/service/tailer"
 	"github.com/ebrgate/ebrgate/events"
 )
@@ -31,7 +32,7 @@ func (a *app) openIntake(site *config.Config, b *bus.Bus) (in intake, err error)
 	listens := settings.Addr != ""
 	if listens && !expectsDatabase(site) {
 		a.log.Info("no database is configured, so no marker rows are read")
-	} else if in.tailer, err = tailer.Open(site, b, a.log); errors.Is(err, tailer.ErrNothingToTail) {
+	} else if in.tailer, err = tailer.Open(site, sourceDriver, b, a.log); errors.Is(err, tailer.ErrNothingToTail) {
 		if !listens {
 			return in, usageError(fmt.Errorf("%w; for events over HTTP, set EBRGATE_INGRESS_ADDR", err))
 		}
@@ -84,10 +85,10 @@ func (in intake) Run(ctx context.Context) error {
 // parts are what there is to monitor of an intake.
 func (in intake) parts(b *bus.Bus) (parts []metrics.Part) {
 	if in.tailer != nil {
-		parts = append(parts, metrics.Tailer(in.tailer))
+		parts = append(parts, monitor.Tailer(in.tailer))
 	}
 	if in.endpoint != nil {
-		parts = append(parts, metrics.Named("ingress", b.Connected))
+		parts = append(parts, metrics.Part{Name: "ingress", Ready: b.Connected})
 	}
 	return parts
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/base/connect"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
 	"github.com/ebrgate/ebrgate/events"
 )
@@ -41,7 +42,7 @@ rejected, and with 4 at --timeout, which releases and discards nothing.`,
 			return oneWord(cmd, args)
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if _, err := a.env.NATS(); wait && err != nil { // before anything is marked
+			if _, err := connect.BusOptions(a.env); wait && err != nil { // before anything is marked
 				return err
 			}
 			client, run, err := a.openInstaller(f)

@@ -18,8 +18,8 @@ import (
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
 
-// A monitor watches one service from outside.
-type monitor struct {
+// A probe watches one service from outside.
+type probe struct {
 	desk
 	url string
 	log *transcript
@@ -27,8 +27,8 @@ type monitor struct {
 
 var metricsURL = regexp.MustCompile(`(http://127\.0\.0\.1:\d+)/metrics`)
 
-func (d desk) monitor(command string) monitor {
-	m := monitor{desk: d, log: &transcript{}}
+func (d desk) monitor(command string) probe {
+	m := probe{desk: d, log: &transcript{}}
 	d.with("EBRGATE_METRICS_ADDR", "127.0.0.1:0", "EBRGATE_CONSOLE_ADDR", "127.0.0.1:0", "EBRGATE_LOG_FORMAT", "json").
 		background(io.MultiWriter(m.log, d.t.Output()), command)
 	d.until("the metrics endpoint", func() bool { return metricsURL.MatchString(m.log.String()) })
@@ -36,7 +36,7 @@ func (d desk) monitor(command string) monitor {
 	return m
 }
 
-func (m monitor) get(path string) (int, string) {
+func (m probe) get(path string) (int, string) {
 	m.t.Helper()
 	response, err := http.Get(m.url + path)
 	testkit.OK(m.t, err)
@@ -46,7 +46,7 @@ func (m monitor) get(path string) (int, string) {
 	return response.StatusCode, string(body)
 }
 
-func (m monitor) answers(path string, code int, text string) (body string) {
+func (m probe) answers(path string, code int, text string) (body string) {
 	m.t.Helper()
 	m.until(path+" to hold "+text, func() bool {
 		var got int
@@ -56,7 +56,7 @@ func (m monitor) answers(path string, code int, text string) (body string) {
 	return body
 }
 
-func (m monitor) reports(sample string) string {
+func (m probe) reports(sample string) string {
 	m.t.Helper()
 	return m.answers("/metrics", http.StatusOK, "\n"+sample+"\n")
 }
@@ -74,13 +74,13 @@ func TestMetricsTellAnInstall(t *testing.T) {
 	d.mark(exitBlocked, "app-path-down", "complete", "RUN_X")
 
 	standby := d.monitor("actuator")
-	for _, m := range []monitor{site, standby} {
+	for _, m := range []probe{site, standby} {
 		scraped += m.reports(`ebrgate_gate_blocked{cause="app-path-down",deployment="default",gate="default"} 1`)
 		m.answers("/readyz", http.StatusOK, "actuator default: ok")
 	}
 	testkit.OK(d.t, d.Deployment.Process("EBRAPPR").Start())
 	var last string
-	for _, m := range []monitor{standby, site} {
+	for _, m := range []probe{standby, site} {
 		if last = m.reports(`ebrgate_gate_state{deployment="default",gate="default",state="idle"} 1`); strings.Contains(last, "ebrgate_gate_blocked") {
 			t.Error("a block outlives its cause")
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/base/connect"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/installer"
 )
 
@@ -46,7 +47,7 @@ runs before the rollback marker. If it fails, the run stays held.`,
 			if _, err := exec.LookPath(args[0]); err != nil {
 				return usageError(fmt.Errorf("%w; nothing was marked. %s", err, commandAdvice(err)))
 			}
-			nats, err := a.env.NATS()
+			nats, err := connect.BusOptions(a.env)
 			if err != nil {
 				return err
 			}

@@ -14,6 +14,7 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/base/metrics"
 	"github.com/ebrgate/ebrgate/bridge/internal/service/actuator"
 	"github.com/ebrgate/ebrgate/bridge/internal/service/console"
+	"github.com/ebrgate/ebrgate/bridge/internal/service/monitor"
 	"github.com/ebrgate/ebrgate/bridge/internal/service/tailer"
 )
 
@@ -118,9 +119,9 @@ func (a *app) openServices(site *config.Config, b *bus.Bus) (s services, err err
 func (s services) parts(b *bus.Bus) []metrics.Part {
 	parts := s.intake.parts(b)
 	for _, act := range s.actuators {
-		parts = append(parts, metrics.Actuator(act))
+		parts = append(parts, monitor.Actuator(act))
 	}
-	return append(parts, metrics.Named("console", s.console.Ready))
+	return append(parts, metrics.Part{Name: "console", Ready: s.console.Ready})
 }
 
 // Run returns once ctx ends or any service fails.

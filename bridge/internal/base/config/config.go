@@ -4,8 +4,9 @@
 // [Load] describes the site: its sources, deployments and gates. A variable is
 // the default of the matching key in the file, so with no file the site is one
 // gate named "default". Everything else is checked when it is asked for, which
-// lets each command demand only what it uses: [Env.NATS], [Config.GoldenGate],
-// [Config.Oracle], [Config.ForSetup] and so on.
+// lets each command demand only what it uses: [Env.NATS], [Config.GoldenGateOptions],
+// [Config.Oracle], [Config.ForSetup] and so on. They return plain values, and
+// connect to nothing.
 //
 // Every name in a Config has been checked, and may stand unquoted in a parameter
 // file or in SQL. Every error is an [Error].

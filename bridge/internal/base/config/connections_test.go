@@ -11,8 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
-	"github.com/ebrgate/ebrgate/bridge/internal/base/bus/embedded"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg"
@@ -75,7 +73,7 @@ func TestGoldenGate(t *testing.T) {
 		CAFile: cert, CertFile: cert, KeyFile: key, Timeout: time.Second, MaxInFlight: 10,
 	})
 
-	_, err = mustLoad(t, "").GoldenGate("default")
+	_, err = mustLoad(t, "").GoldenGateOptions("default")
 	wantProblems(t, err, "OGG_BASE_URL: is not set", "OGG_USERNAME: is not set", "OGG_PASSWORD: is not set, nor is OGG_PASSWORD_FILE")
 	for want, change := range map[string]vars{
 		"OGG_BASE_URL: would send the login unencrypted":    {"OGG_BASE_URL": "http://ogg.example.com"},
@@ -84,9 +82,8 @@ func TestGoldenGate(t *testing.T) {
 		"OGG_PASSWORD_FILE: is set, and so is OGG_PASSWORD": {"OGG_PASSWORD_FILE": cert},
 		"EBRGATE_OGG_TOKEN: is set, and so is OGG_PASSWORD": {"EBRGATE_OGG_TOKEN": "t"},
 		"EBRGATE_OGG_KEY_FILE: is not set":                  {"EBRGATE_OGG_CERT_FILE": cert},
-		"deployment default: the GoldenGate CA file":        {"EBRGATE_OGG_CA_FILE": key},
 	} {
-		_, err := mustLoad(t, "", published, change).GoldenGate("default")
+		_, err := mustLoad(t, "", published, change).GoldenGateOptions("default")
 		wantProblems(t, err, want)
 	}
 }
@@ -107,9 +104,9 @@ gates: {crew: {source: north}}
 	north, err := c.GoldenGateOptions("north")
 	wantProblems(t, err)
 	wantEqual(t, north.URL+" "+north.Password, "https://north.example.com hunter2")
-	_, err = c.GoldenGate("south")
+	_, err = c.GoldenGateOptions("south")
 	wantProblems(t, err, "gates.yaml:4: deployments.south.password_env: is not set, nor is deployments.south.password_file")
-	_, err = c.GoldenGate("west")
+	_, err = c.GoldenGateOptions("west")
 	wantProblems(t, err, "gates.yaml:5: deployments.west.password_env: the variable that it names is not set")
 
 	testkit.WriteFile(t, filepath.Join(filepath.Dir(c.origin.env.vars.Config.text), "east.txt"), "east\n")
@@ -125,42 +122,32 @@ gates: {crew: {source: north}}
 }
 
 func TestNATS(t *testing.T) {
+	at := vars{"NATS_URL": " nats://bus:4222 ", "EBRGATE_MODE": "not needed here"}
+	for _, login := range []string{"NATS_TOKEN_FILE=" + testkit.TempFile(t, "token", token+"\r\n"), "NATS_USER=" + token} {
+		n, err := NewEnv(testkit.Env(at, login)).NATS()
+		wantProblems(t, err)
+		testkit.Equal(t, []string{n.URL.Reveal(), n.User, n.Token.Reveal()}, []string{"nats://bus:4222", "", token})
+	}
+	_, err := NewEnv(merged(at, vars{"NATS_PASSWORD": "hunter2", "NATS_CREDS": "absent", "EBRGATE_NATS_DOMAIN": "a.b"})).NATS()
+	wantProblems(t, err, "EBRGATE_NATS_DOMAIN: ", "NATS_USER: is not set", "NATS_CREDS: cannot read")
+	_, err = NewEnv(nil).NATS()
+	wantProblems(t, err, "NATS_URL: is not set")
+}
+
+func TestAnnouncedBus(t *testing.T) {
 	dir := t.TempDir()
-	server, err := embedded.Start(embedded.Options{Dir: dir, Token: token})
-	testkit.OK(t, err)
-	defer server.Close()
-	connect := func(env vars) error {
-		o, err := NewEnv(env).NATS()
-		if err != nil {
-			return err
-		}
-		o.Log = testkit.Quiet
-		b, err := bus.Connect(o)
-		if err == nil {
-			b.Close()
-		}
-		return err
-	}
-
-	at := vars{"NATS_URL": server.URL(), "EBRGATE_MODE": "not needed here"}
-	wantProblems(t, connect(merged(at, vars{"NATS_TOKEN_FILE": testkit.TempFile(t, "token", token+"\r\n")})))
-	wantProblems(t, connect(merged(at, vars{"NATS_USER": token, "EBRGATE_NATS_INBOX_PREFIX": "_INBOX.crew"})))
-	if connect(at) == nil {
-		t.Error("connected with no token")
-	}
-	wantProblems(t, connect(merged(at, vars{"NATS_PASSWORD": "hunter2", "NATS_CREDS": "absent", "EBRGATE_NATS_DOMAIN": "a.b"})),
-		"EBRGATE_NATS_DOMAIN: ", "NATS_USER: is not set", "NATS_CREDS: cannot read")
-
-	serve := vars{"EBRGATE_DATA_DIR": dir}
-	withdraw, err := AnnounceBus(dir, server.URL(), NewSecret(token))
+	env := NewEnv(vars{"EBRGATE_DATA_DIR": dir})
+	withdraw, err := AnnounceBus(dir, "nats://127.0.0.1:1", NewSecret(token))
 	wantProblems(t, err)
 	if info, err := os.Stat(filepath.Join(dir, "bus.json")); err != nil || info.Mode().Perm() != 0o600 {
 		t.Errorf("bus.json is %v, %v", info, err)
 	}
-	wantProblems(t, connect(serve))
+	n, err := env.NATS()
+	wantProblems(t, err)
+	testkit.Equal(t, []string{n.URL.Reveal(), n.Token.Reveal()}, []string{"nats://127.0.0.1:1", token})
 	wantProblems(t, withdraw())
-	wantProblems(t, connect(serve), "NATS_URL: is not set, and no `ebrgate serve` is running")
-	wantProblems(t, connect(nil), "NATS_URL: is not set")
+	_, err = env.NATS()
+	wantProblems(t, err, "NATS_URL: is not set, and no `ebrgate serve` is running")
 }
 
 func TestDataDir(t *testing.T) {

@@ -7,10 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-
-	"github.com/nats-io/nats.go"
-
-	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 )
 
 // DataDir is where `ebrgate serve` keeps its bus. It may not exist yet.
@@ -52,12 +48,12 @@ func AnnounceBus(dir, url string, token Secret) (withdraw func() error, err erro
 	return func() error { return os.Remove(path) }, nil
 }
 
-func (e Env) announcedBus() (bus.Options, error) {
+func (e Env) announcedBus() (NATS, error) {
 	r, at := &reader{}, e.vars.NATSURL.place()
 	dir, err := e.DataDir()
 	if err != nil {
 		r.require(at, "the NATS server, or set EBRGATE_DATA_DIR to that of a running `ebrgate serve`")
-		return bus.Options{}, r.err()
+		return NATS{}, r.err()
 	}
 	var a announcement
 	path := filepath.Join(dir, announcementFile)
@@ -69,5 +65,5 @@ func (e Env) announcedBus() (bus.Options, error) {
 	case json.Unmarshal([]byte(text), &a) != nil || a.URL == "":
 		r.fail(at, "is not set, and %s is damaged; restart `ebrgate serve`", path)
 	}
-	return bus.Options{URL: a.URL, Auth: []nats.Option{nats.Token(a.Token)}}, r.err()
+	return NATS{URL: NewSecret(a.URL), Token: NewSecret(a.Token)}, r.err()
 }

@@ -3,6 +3,7 @@ package config
 import (
 	"fmt"
 	"maps"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -47,8 +48,8 @@ func documented(text string) map[string]string {
 
 func TestReferenceHasEveryVariableAndItsDefault(t *testing.T) {
 	inCode := vars{}
-	for tag := range new(variables).all() {
-		inCode[tag.Get("envconfig")] = tag.Get("preset")
+	for field := range reflect.TypeFor[variables]().Fields() {
+		inCode[field.Tag.Get("envconfig")] = field.Tag.Get("preset")
 	}
 	wantEqual(t, documented(part(t, "## Variables")), inCode)
 }

@@ -2,7 +2,6 @@ package config
 
 import (
 	"fmt"
-	"iter"
 	"maps"
 	"os"
 	"reflect"
@@ -117,15 +116,16 @@ type variable interface {
 	declare(name, preset string)
 }
 
-// all yields each variable with its tags.
-func (v *variables) all() iter.Seq2[reflect.StructTag, variable] {
-	return func(yield func(reflect.StructTag, variable) bool) {
-		for field, value := range reflect.ValueOf(v).Elem().Fields() {
-			if !yield(field.Tag, value.Addr().Interface().(variable)) {
-				return
-			}
-		}
+// newVariables returns the variables with their defaults, and the same by name.
+// Each is told its name for its error messages, since envconfig tells a Decoder only the value.
+func newVariables() (*variables, map[string]variable) {
+	vars, byName := &variables{}, map[string]variable{}
+	for field, value := range reflect.ValueOf(vars).Elem().Fields() {
+		name, v := field.Tag.Get("envconfig"), value.Addr().Interface().(variable)
+		v.declare(name, field.Tag.Get("preset"))
+		byName[name] = v
 	}
+	return vars, byName
 }
 
 func (s *setting) declare(name, preset string) { *s = setting{name: name}.orText(preset) }
@@ -157,15 +157,15 @@ func (s secretVariable) place() setting { return setting{name: s.name} }
 // An Env is a set of environment variables.
 type Env struct {
 	vars   *variables
-	names  []string
-	lookup func(name string) string // for the variables that the gates file names
+	names  []string                 // of all that are set, ours or not
+	lookup func(name string) string // for those that are not ours, such as HOME or one that the gates file names
 }
 
 // ProcessEnv is the environment of this process.
 func ProcessEnv() Env {
-	env := NewEnv(nil)
+	env := Env{lookup: os.Getenv}
+	env.vars, _ = newVariables()
 	envconfig.MustProcess("", env.vars) // no Decode fails
-	env.lookup = os.Getenv
 	for _, entry := range os.Environ() {
 		name, _, _ := strings.Cut(entry, "=")
 		env.names = append(env.names, name)
@@ -173,16 +173,15 @@ func ProcessEnv() Env {
 	return env
 }
 
-// NewEnv is an environment of just these variables.
+// NewEnv is an environment of just these variables, for the sandbox and the
+// demo. envconfig can read no environment but the process's own.
 func NewEnv(values map[string]string) Env {
-	values = maps.Clone(values)
-	env := Env{&variables{}, slices.Sorted(maps.Keys(values)), func(name string) string { return values[name] }}
-	for tag, v := range env.vars.all() {
-		name := tag.Get("envconfig")
-		v.declare(name, tag.Get("preset"))
+	vars, byName := newVariables()
+	for name, v := range byName {
 		_ = v.Decode(values[name])
 	}
-	return env
+	values = maps.Clone(values)
+	return Env{vars, slices.Sorted(maps.Keys(values)), func(name string) string { return values[name] }}
 }
 
 // WithFile returns the environment with another gates file. An empty path changes nothing.
@@ -193,26 +192,23 @@ func (e Env) WithFile(path string) Env {
 	return e
 }
 
-// Misspelt describes each variable whose name looks like a slip for one of ours, or
+// Misspelt describes each variable whose name looks like a typo for one of ours, or
 // whose value has kept its quotes. Neither is an error: Kubernetes and other tools
 // also set names that start with EBRGATE_, and a password may be anything.
-func (e Env) Misspelt() []string {
-	var known, slips []string
-	for tag := range e.vars.all() {
-		known = append(known, tag.Get("envconfig"))
-	}
+func (e Env) Misspelt() (warnings []string) {
+	_, ours := newVariables()
 	for _, name := range e.names {
-		if slices.Contains(known, name) && quoted.MatchString(e.lookup(name)) {
-			slips = append(slips, name+" has quotes as part of its value; if an env file put them there, as Docker's does, take them out")
+		if ours[name] != nil && quoted.MatchString(e.lookup(name)) {
+			warnings = append(warnings, name+" has quotes as part of its value; if an env file put them there, as Docker's does, take them out")
 		}
-		if !strings.HasPrefix(name, "EBRGATE_") || slices.Contains(known, name) {
+		if ours[name] != nil || !strings.HasPrefix(name, "EBRGATE_") {
 			continue
 		}
-		if meant, ok := nearest(name, known); ok {
-			slips = append(slips, fmt.Sprintf("%s is not a setting; did you mean %s?", name, meant))
+		if meant, ok := nearest(name, slices.Sorted(maps.Keys(ours))); ok {
+			warnings = append(warnings, fmt.Sprintf("%s is not a setting; did you mean %s?", name, meant))
 		}
 	}
-	return slips
+	return warnings
 }
 
 var quoted = regexp.MustCompile(`^(".*"|'.*')\s*$`)

@@ -75,19 +75,6 @@ func (c *Config) GoldenGateOptions(d events.Deployment) (gg.Options, error) {
 	return o, r.err()
 }
 
-// GoldenGate returns a client for one of [Config.Deployments]. It makes no call.
-func (c *Config) GoldenGate(d events.Deployment) (*gg.Client, error) {
-	o, err := c.GoldenGateOptions(d)
-	if err != nil {
-		return nil, err
-	}
-	client, err := gg.New(o)
-	if err != nil {
-		return nil, Error{{Setting: "deployment " + string(d), Message: err.Error()}}
-	}
-	return client, nil
-}
-
 // A receiver is where distribution paths enter a deployment.
 type receiver struct {
 	gg.Receiver

@@ -65,8 +65,9 @@ func TestVariablesAsPeopleWriteThem(t *testing.T) {
 
 func TestProcessEnvironment(t *testing.T) {
 	env := merged(published, vars{"EBRGATE_CONFLICT": "newest: updated_at", "EBRGATE_CALL_TIMEOUT": ""})
-	for tag := range new(variables).all() {
-		t.Setenv(tag.Get("envconfig"), env[tag.Get("envconfig")])
+	_, ours := newVariables()
+	for name := range ours {
+		t.Setenv(name, env[name])
 	}
 	c, err := Load(ProcessEnv())
 	wantProblems(t, err)

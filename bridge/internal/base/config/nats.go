@@ -3,72 +3,69 @@ package config
 import (
 	"net/url"
 	"strings"
-
-	"github.com/nats-io/nats.go"
-
-	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 )
 
-// NATS returns how to reach the bus; the caller adds Log and Patient. With
-// NATS_URL unset it is the bus that `ebrgate serve` announced in the data directory.
-func (e Env) NATS() (bus.Options, error) {
-	r, v := &reader{}, e.vars
-	if !v.NATSURL.value.IsSet() {
+// NATS is how to reach the bus. At most one of Password and Token is set, and
+// at most one of CredsFile and NKeyFile.
+type NATS struct {
+	URL         Secret // may hold a login
+	Domain      string // the JetStream domain, when it is reached over a leaf node
+	InboxPrefix string
+
+	User            string
+	Password, Token Secret
+	CredsFile       string
+	NKeyFile        string
+
+	CAFile, CertFile, KeyFile string
+}
+
+// NATS checks and returns how to reach the bus. With NATS_URL unset it is the
+// bus that `ebrgate serve` announced in the data directory.
+func (e Env) NATS() (NATS, error) {
+	if !e.HasNATS() {
 		return e.announcedBus()
 	}
-	o := bus.Options{
-		URL:    strings.TrimSpace(v.NATSURL.value.Reveal()),
+	r, v := &reader{}, e.vars
+	n := NATS{
+		URL:    NewSecret(strings.TrimSpace(v.NATSURL.value.Reveal())),
 		Domain: read(r, v.JetStreamDomain, parseSubjectToken),
-		Auth:   v.natsLogin(r),
 	}
-	for server := range strings.SplitSeq(o.URL, ",") {
+	for server := range strings.SplitSeq(n.URL.Reveal(), ",") {
 		if server = strings.TrimSpace(server); !strings.Contains(server, "://") {
 			server = "nats://" + server
 		}
 		if _, err := url.Parse(server); err != nil { // which would quote a password
 			r.fail(v.NATSURL.place(), "is malformed; write nats://host:port, with commas between servers")
-			break
 		}
 	}
-	if ca := read(r, v.NATSCA, readableFile); ca != "" {
-		o.Auth = append(o.Auth, nats.RootCAs(ca))
-	}
+	n.readLogin(r, v)
+	n.CAFile, n.InboxPrefix = read(r, v.NATSCA, readableFile), read(r, v.InboxPrefix, parseSubjectPrefix)
 	if r.keyPair(v.NATSCert, v.NATSKey) != nil {
-		o.Auth = append(o.Auth, nats.ClientCert(v.NATSCert.text, v.NATSKey.text))
+		n.CertFile, n.KeyFile = v.NATSCert.text, v.NATSKey.text
 	}
-	if prefix := read(r, v.InboxPrefix, parseSubjectPrefix); prefix != "" {
-		o.Auth = append(o.Auth, nats.CustomInboxPrefix(prefix))
-	}
-	return o, r.err()
+	return n, r.err()
 }
 
-func (v *variables) natsLogin(r *reader) (options []nats.Option) {
+func (n *NATS) readLogin(r *reader, v *variables) {
 	user := v.NATSUser.value
-	password := r.secret(secretSource{variable: v.NATSPassword, file: v.NATSPasswordFile})
-	token := r.secret(secretSource{variable: v.NATSToken, file: v.NATSTokenFile})
+	n.Password = r.secret(secretSource{variable: v.NATSPassword, file: v.NATSPasswordFile})
+	n.Token = r.secret(secretSource{variable: v.NATSToken, file: v.NATSTokenFile})
 	switch {
-	case token.IsSet() && user.IsSet():
+	case n.Token.IsSet() && user.IsSet():
 		r.fail(v.NATSUser.place(), "is set, and so is a token; keep one of them")
-	case password.IsSet() && !user.IsSet():
+	case n.Password.IsSet() && !user.IsSet():
 		r.require(v.NATSUser.place(), "the user whom the NATS password belongs to")
-	case password.IsSet():
-		options = append(options, nats.UserInfo(strings.TrimSpace(user.Reveal()), password.Reveal()))
+	case n.Password.IsSet():
+		n.User = strings.TrimSpace(user.Reveal())
 	case user.IsSet(): // the nats CLI takes a user with no password for a token
-		options = append(options, nats.Token(user.Reveal()))
-	case token.IsSet():
-		options = append(options, nats.Token(token.Reveal()))
+		n.Token = user
 	}
 
-	creds, seed := read(r, v.NATSCreds, readableFile), read(r, v.NATSNKey, readableFile)
-	switch {
-	case creds != "" && seed != "":
+	n.CredsFile, n.NKeyFile = read(r, v.NATSCreds, readableFile), read(r, v.NATSNKey, readableFile)
+	if n.CredsFile != "" && n.NKeyFile != "" {
 		r.fail(v.NATSNKey, "is set, and so is %s; keep one of them", v.NATSCreds.name)
-	case creds != "":
-		options = append(options, nats.UserCredentials(creds))
-	case seed != "":
-		options = append(options, read(r, v.NATSNKey, nats.NkeyOptionFromSeed))
 	}
-	return options
 }
 
 // HasNATS reports whether NATS_URL is set.

@@ -8,42 +8,37 @@ import (
 	"time"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
-	"github.com/ebrgate/ebrgate/gg/sim/simsql"
 )
 
 // A Login says how to reach a source database.
 type Login struct {
-	DSN       string // an Easy Connect string, a TNS alias, a descriptor, or the simulator's sim://
+	DSN       string // an Easy Connect string, a TNS alias or a descriptor
 	User      string
 	Password  string
 	ConfigDir string // holds tnsnames.ora and sqlnet.ora; TNS_ADMIN if empty
 }
 
+// A Driver makes a database/sql connector: [OracleDriver], or the simulator's.
+type Driver func(Login) (driver.Connector, error)
+
 // OpenSource is [Open] for a source in the settings.
-func OpenSource(site *config.Config, source string) (*DB, error) {
+func OpenSource(d Driver, site *config.Config, source string) (*DB, error) {
 	o, err := site.Oracle(source)
 	if err != nil {
 		return nil, err
 	}
-	return Open(Login{DSN: o.DSN, User: o.User, Password: o.Password.Reveal(), ConfigDir: o.TNSAdmin})
+	return Open(d, Login{DSN: o.DSN, User: o.User, Password: o.Password.Reveal(), ConfigDir: o.TNSAdmin})
 }
 
 // Open prepares a database. The first call connects.
-func Open(l Login) (*DB, error) {
-	connector, err := connectorFor(l)
+func Open(d Driver, l Login) (*DB, error) {
+	connector, err := d(l)
 	if err != nil {
 		return nil, err
 	}
-	db := sql.OpenDB(newCareful(connector))
+	db := sql.OpenDB(newLockoutGuard(connector))
 	db.SetMaxOpenConns(2)
 	return New(db, Oracle), nil
-}
-
-func connectorFor(l Login) (driver.Connector, error) {
-	if simsql.IsDSN(l.DSN) {
-		return simsql.Connector(l.DSN, l.User, l.Password)
-	}
-	return oracleConnector(l)
 }
 
 // Oracle's default profile locks an account after ten failed logins, however far
@@ -53,9 +48,9 @@ const (
 	loginWaitGrowth = 6
 )
 
-// careful logs in one session at a time, and after a refusal answers for the
-// database, so that no caller's retries can lock the account.
-type careful struct {
+// A lockoutGuard keeps callers' retries from locking the account. It logs in one
+// session at a time, and after a refusal repeats that error without asking the database.
+type lockoutGuard struct {
 	driver.Connector
 	turn chan struct{} // guards what follows
 
@@ -64,12 +59,12 @@ type careful struct {
 	wait    time.Duration
 }
 
-func newCareful(c driver.Connector) *careful {
-	return &careful{Connector: c, turn: make(chan struct{}, 1), wait: firstLoginWait}
+func newLockoutGuard(c driver.Connector) *lockoutGuard {
+	return &lockoutGuard{Connector: c, turn: make(chan struct{}, 1), wait: firstLoginWait}
 }
 
 // Connect returns when ctx ends, which godror's own does not.
-func (c *careful) Connect(ctx context.Context) (driver.Conn, error) {
+func (c *lockoutGuard) Connect(ctx context.Context) (driver.Conn, error) {
 	select {
 	case c.turn <- struct{}{}:
 	case <-ctx.Done():
@@ -99,7 +94,7 @@ func (c *careful) Connect(ctx context.Context) (driver.Conn, error) {
 	}
 }
 
-func (c *careful) login(ctx context.Context) (driver.Conn, error) {
+func (c *lockoutGuard) login(ctx context.Context) (driver.Conn, error) {
 	if time.Now().Before(c.until) {
 		return nil, c.refusal
 	}

@@ -53,7 +53,7 @@ func (connectorFunc) Driver() driver.Driver                          { return ni
 func TestRetriesCannotLockTheAccount(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var logins atomic.Int64
-		db := New(sql.OpenDB(newCareful(connectorFunc(func() error {
+		db := New(sql.OpenDB(newLockoutGuard(connectorFunc(func() error {
 			logins.Add(1)
 			return oraError{1017, "invalid username/password; logon denied"}
 		}))), Oracle)
@@ -81,7 +81,7 @@ func TestALoginThatHangsHoldsNobodyUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		answer := make(chan struct{})
 		defer close(answer)
-		db := New(sql.OpenDB(newCareful(connectorFunc(func() error { <-answer; return errors.New("late") }))), Oracle)
+		db := New(sql.OpenDB(newLockoutGuard(connectorFunc(func() error { <-answer; return errors.New("late") }))), Oracle)
 		defer db.Close()
 		for range 2 {
 			if _, err := db.From(t.Context(), 1); !errors.Is(err, context.DeadlineExceeded) || !Retryable(err) {
@@ -93,7 +93,7 @@ func TestALoginThatHangsHoldsNobodyUp(t *testing.T) {
 
 // With or without cgo, and with or without Instant Client, nothing listens here.
 func TestNoOracle(t *testing.T) {
-	db, err := Open(Login{DSN: "127.0.0.1:1/none", User: "u", Password: "secret"})
+	db, err := Open(OracleDriver, Login{DSN: "127.0.0.1:1/none", User: "u", Password: "secret"})
 	if err == nil {
 		defer db.Close()
 		_, err = db.From(t.Context(), 1)

@@ -9,8 +9,8 @@ import (
 	"github.com/godror/godror"
 )
 
-// oracleConnector builds no DSN for godror to parse: its errors would quote the password.
-func oracleConnector(l Login) (driver.Connector, error) {
+// OracleDriver is godror. It is given no DSN to parse, since its errors would quote the password.
+func OracleDriver(l Login) (driver.Connector, error) {
 	var p godror.ConnectionParams
 	p.ConnectString, p.ConfigDir = l.DSN, l.ConfigDir
 	p.Username, p.Password = l.User, godror.NewPassword(l.Password)

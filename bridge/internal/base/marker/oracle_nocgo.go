@@ -4,6 +4,7 @@ package marker
 
 import "database/sql/driver"
 
-func oracleConnector(Login) (driver.Connector, error) {
+// OracleDriver fails, since godror needs cgo.
+func OracleDriver(Login) (driver.Connector, error) {
 	return nil, &fault{ErrNoClient, "this ebrgate was built without cgo", "build it with CGO_ENABLED=1 and a C compiler"}
 }

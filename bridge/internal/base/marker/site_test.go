@@ -3,6 +3,7 @@ package marker
 import (
 	"cmp"
 	"crypto/rand"
+	"database/sql/driver"
 	"os"
 	"strings"
 	"testing"
@@ -10,6 +11,7 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
+	"github.com/ebrgate/ebrgate/gg/sim/simsql"
 )
 
 // A site is a database with the package installed, in which a test makes its own
@@ -114,9 +116,16 @@ func (a account) mark(t *testing.T, kind events.InstallKind, gate events.Gate, r
 	testkit.OK(t, a.Mark(t.Context(), kind, cmp.Or(gate, a.gate), run))
 }
 
+func driverFor(l Login) (driver.Connector, error) {
+	if simsql.IsDSN(l.DSN) {
+		return simsql.Connector(l.DSN, l.User, l.Password)
+	}
+	return OracleDriver(l)
+}
+
 func connect(t *testing.T, l Login) *DB {
 	t.Helper()
-	db, err := Open(l)
+	db, err := Open(driverFor, l)
 	testkit.OK(t, err)
 	t.Cleanup(func() { testkit.OK(t, db.Close()) })
 	return db

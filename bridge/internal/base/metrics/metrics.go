@@ -20,14 +20,11 @@ import (
 
 // A Part is one duty of a process.
 type Part struct {
-	name       string
-	deployment events.Deployment // of an actuator
-	ready      func() error
-	register   func(prometheus.Registerer) // nil if it has no metrics of its own
+	Name       string
+	Deployment events.Deployment // of an actuator
+	Ready      func() error
+	Register   func(prometheus.Registerer) // nil if it has no metrics of its own
 }
-
-// Named is a part that tells only whether it is ready.
-func Named(name string, ready func() error) Part { return Part{name: name, ready: ready} }
 
 // maxScrapes bounds the work that an open port can cause on the bus.
 const maxScrapes = 4
@@ -42,32 +39,32 @@ func Handler(version string, b *bus.Bus, parts ...Part) http.Handler {
 	)
 	for _, p := range parts {
 		registry.MustRegister(check("ebrgate_ready", "Whether everything that a part depends on answers.",
-			prometheus.Labels{"part": p.name, "deployment": string(p.deployment)}, p.ready))
-		if p.register != nil {
-			p.register(registry)
+			prometheus.Labels{"part": p.Name, "deployment": string(p.Deployment)}, p.Ready))
+		if p.Register != nil {
+			p.Register(registry)
 		}
 	}
-	parts = append([]Part{Named("bus", b.Connected)}, parts...)
+	parts = append([]Part{{Name: "bus", Ready: b.Connected}}, parts...)
 
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes}))
 	mux.Handle("GET /readyz", probe(parts, http.StatusServiceUnavailable))
-	// A restart mends no outage, and its repeated logins could lock an account.
+	// A restart ends no outage, and its repeated logins could lock an account.
 	mux.Handle("GET /healthz", probe(parts, http.StatusOK))
 	return mux
 }
 
-// probe answers with a line for each part, and with a status of the caller's choice if any is in trouble.
-func probe(parts []Part, troubled int) http.HandlerFunc {
+// probe answers with a line for each part, and with a status of the caller's choice if any is not ready.
+func probe(parts []Part, failureCode int) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
 		var body strings.Builder
 		code := http.StatusOK
 		for _, p := range parts {
 			verdict := "ok"
-			if err := p.ready(); err != nil {
-				verdict, code = terminal.Text(strings.ReplaceAll(err.Error(), "\n", "; ")), troubled
+			if err := p.Ready(); err != nil {
+				verdict, code = terminal.Text(strings.ReplaceAll(err.Error(), "\n", "; ")), failureCode
 			}
-			fmt.Fprintf(&body, "%s: %s\n", strings.TrimSpace(p.name+" "+string(p.deployment)), verdict)
+			fmt.Fprintf(&body, "%s: %s\n", strings.TrimSpace(p.Name+" "+string(p.Deployment)), verdict)
 		}
 		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
@@ -78,35 +75,14 @@ func probe(parts []Part, troubled int) http.HandlerFunc {
 
 func check(name, help string, labels prometheus.Labels, fn func() error) prometheus.Collector {
 	return prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help, ConstLabels: labels}, func() float64 {
-		return bit(fn() == nil)
+		return Bit(fn() == nil)
 	})
 }
 
-func bit(set bool) float64 {
+// Bit is the value of a gauge that says yes or no.
+func Bit(set bool) float64 {
 	if set {
 		return 1
 	}
 	return 0
-}
-
-// A scrape is a collector that makes its series anew each time, so none outlives what it reports.
-type scrape func(out samples)
-
-// Describe says nothing, as the series vary.
-func (scrape) Describe(chan<- *prometheus.Desc) {}
-
-func (s scrape) Collect(out chan<- prometheus.Metric) { s(out) }
-
-type samples chan<- prometheus.Metric
-
-func (out samples) gauge(d *prometheus.Desc, value float64, labels ...string) {
-	out <- prometheus.MustNewConstMetric(d, prometheus.GaugeValue, value, labels...)
-}
-
-func (out samples) counter(d *prometheus.Desc, value uint64, labels ...string) {
-	out <- prometheus.MustNewConstMetric(d, prometheus.CounterValue, float64(value), labels...)
-}
-
-func describe(name, help string, labels ...string) *prometheus.Desc {
-	return prometheus.NewDesc(name, help, labels, nil)
 }

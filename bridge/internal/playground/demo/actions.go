@@ -80,7 +80,7 @@ func (r region) setText(user string, order int, text string) action {
 // mark is `ebrgate mark --wait`.
 func (r region) mark(kind events.InstallKind, run events.RunID) action {
 	return func(ctx context.Context) error {
-		client, err := installer.Open(installer.Options{Site: r.stage.Site, Gate: r.gate, Dial: r.stage.dial, Log: quiet})
+		client, err := installer.Open(installer.Options{Site: r.stage.Site, Gate: r.gate, Driver: sandbox.Driver, Dial: r.stage.dial, Log: quiet})
 		if err != nil {
 			return err
 		}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/connect"
 	"github.com/ebrgate/ebrgate/bridge/internal/playground/sandbox"
 	"github.com/ebrgate/ebrgate/bridge/internal/service/actuator"
 	"github.com/ebrgate/ebrgate/bridge/internal/service/tailer"
@@ -57,7 +58,7 @@ func Start(ctx context.Context, regions int) (_ *Stage, err error) {
 	if err != nil {
 		return nil, err
 	}
-	nats, err := env.NATS()
+	nats, err := connect.BusOptions(env)
 	if err != nil {
 		return nil, err
 	}
@@ -119,7 +120,7 @@ func activeActive(n, s sandbox.Site) []byte {
 func (s *Stage) serve(ctx context.Context) error {
 	ctx, stop := context.WithCancel(ctx)
 	var services errgroup.Group
-	t, err := tailer.Open(s.Site, s.Bus, quiet)
+	t, err := tailer.Open(s.Site, sandbox.Driver, s.Bus, quiet)
 	if err != nil {
 		stop()
 		return err
@@ -131,7 +132,7 @@ func (s *Stage) serve(ctx context.Context) error {
 	})
 	services.Go(func() error { return t.Run(ctx) })
 	for _, d := range s.Site.Deployments {
-		if s.clients[d], err = s.Site.GoldenGate(d); err != nil {
+		if s.clients[d], err = connect.GoldenGate(s.Site, d); err != nil {
 			return err
 		}
 		act := actuator.New(actuator.Options{Specs: s.Site.Specs(d), Bus: s.Bus, GoldenGate: s.clients[d], Log: quiet})

@@ -12,6 +12,7 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/connect"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/marker"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/playground/sandbox"
@@ -38,14 +39,14 @@ func TestTheEnvironmentReachesEveryPart(t *testing.T) {
 			t.Fatal(site.Gates[0].Mode, env.Misspelt())
 		}
 
-		client, err := site.GoldenGate(site.Deployments[0])
+		client, err := connect.GoldenGate(site, site.Deployments[0])
 		testkit.OK(t, err)
 		_, err = client.CurrentSCN(t.Context(), site.Sources[0].App.Credentials)
 		testkit.OK(t, err)
 
 		login, err := site.Oracle(site.Sources[0].Name)
 		testkit.OK(t, err)
-		db, err := marker.Open(marker.Login{DSN: login.DSN, User: login.User, Password: login.Password.Reveal()})
+		db, err := marker.Open(sandbox.Driver, marker.Login{DSN: login.DSN, User: login.User, Password: login.Password.Reveal()})
 		testkit.OK(t, err)
 		defer db.Close()
 		testkit.OK(t, db.Mark(t.Context(), events.Started, "default", "one"))
@@ -53,7 +54,7 @@ func TestTheEnvironmentReachesEveryPart(t *testing.T) {
 			t.Fatal(last, err)
 		}
 
-		options, err := env.NATS()
+		options, err := connect.BusOptions(env)
 		testkit.OK(t, err)
 		b, err := bus.Connect(options)
 		testkit.OK(t, err)

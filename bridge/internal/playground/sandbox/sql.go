@@ -2,12 +2,14 @@ package sandbox
 
 import (
 	"context"
+	"database/sql/driver"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/base/marker"
 	"github.com/ebrgate/ebrgate/gg/sim"
 	"github.com/ebrgate/ebrgate/gg/sim/simsql"
 )
@@ -19,6 +21,11 @@ const (
 	oraLoginDenied = 1017
 	oraNoListener  = 12541
 )
+
+// Driver is the [marker.Driver] of a simulated database.
+func Driver(l marker.Login) (driver.Connector, error) {
+	return simsql.Connector(l.DSN, l.User, l.Password)
+}
 
 // SQL runs a script as one transaction in the sandbox of dir, with a replication
 // tag if one is given, and writes each result row as a JSON object on a line.

@@ -15,7 +15,7 @@ var ErrNothingToTail = errors.New("no gate takes markers from a database, so the
 	"for the published pattern's marker rows, set SRC_SCHEMA and EBR_TABLE")
 
 // Open makes the tailer that the settings describe. It connects to nothing yet.
-func Open(site *config.Config, b *bus.Bus, log *slog.Logger) (*Tailer, error) {
+func Open(site *config.Config, driver marker.Driver, b *bus.Bus, log *slog.Logger) (*Tailer, error) {
 	o := Options{Bus: b, Log: log, FastPoll: site.PollOpen, IdlePoll: site.PollIdle}
 	for _, own := range site.OwnSources() {
 		s := Source{Name: own.Name, Rows: map[events.Gate]config.MarkerRows{}}
@@ -32,7 +32,7 @@ func Open(site *config.Config, b *bus.Bus, log *slog.Logger) (*Tailer, error) {
 			continue
 		}
 		var err error
-		if s.DB, err = marker.OpenSource(site, own.Name); err != nil {
+		if s.DB, err = marker.OpenSource(driver, site, own.Name); err != nil {
 			New(o).Close()
 			return nil, err
 		}

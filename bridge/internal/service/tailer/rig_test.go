@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/marker"
+	"github.com/ebrgate/ebrgate/bridge/internal/playground/sandbox"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
 	"github.com/ebrgate/ebrgate/events"
@@ -51,7 +52,7 @@ func (r *rig) database(name string, gates ...string) *sim.Database {
 func (r *rig) source(db *sim.Database, password string, gates ...events.Gate) Source {
 	dsn, err := db.Listen()
 	testkit.OK(r.t, err)
-	opened, err := marker.Open(marker.Login{DSN: dsn, User: "TAILER", Password: password})
+	opened, err := marker.Open(sandbox.Driver, marker.Login{DSN: dsn, User: "TAILER", Password: password})
 	testkit.OK(r.t, err)
 	return Source{Name: db.Name(), DB: opened, Gates: gates}
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/playground/sandbox"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/events"
 )
@@ -109,7 +110,7 @@ func TestOpenFollowsTheSettings(t *testing.T) {
 			"ORACLE_DSN": "sim://127.0.0.1:1/SRC", "ORACLE_USER": "u", "ORACLE_PASSWORD": "p",
 		}))
 		testkit.OK(t, err)
-		tailer, err := Open(site, nil, testkit.Quiet)
+		tailer, err := Open(site, sandbox.Driver, nil, testkit.Quiet)
 		if !errors.Is(err, c.err) {
 			t.Fatalf("%+v: %v", c, err)
 		}

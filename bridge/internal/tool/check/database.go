@@ -19,6 +19,7 @@ type database struct {
 	source     config.Source
 	gates      []config.Gate
 	deployment *deployment // where its Extracts run
+	driver     marker.Driver
 	db         *marker.DB
 
 	denied []string // the views that the user may not read
@@ -46,7 +47,7 @@ func (d *database) audit(ctx context.Context, site *config.Config, found cast) *
 }
 
 func (d *database) connect(ctx context.Context, site *config.Config) (err error) {
-	if d.db, err = marker.OpenSource(site, d.source.Name); err != nil {
+	if d.db, err = marker.OpenSource(d.driver, site, d.source.Name); err != nil {
 		return err
 	}
 	if _, err = d.db.Texts(ctx, "SELECT 'up' FROM dual"); err != nil {

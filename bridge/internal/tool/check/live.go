@@ -9,6 +9,8 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/connect"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/marker"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/rules"
 	"github.com/ebrgate/ebrgate/events"
 )
@@ -16,10 +18,10 @@ import (
 // Live audits the deployments, the bus and the source databases that the
 // settings describe. A part that cannot be reached is a finding that cannot be
 // verified, and the others are still audited. The error is for bad settings.
-func Live(ctx context.Context, site *config.Config, connectBus func() (*bus.Bus, error)) (rules.Report, error) {
+func Live(ctx context.Context, site *config.Config, driver marker.Driver, connectBus func() (*bus.Bus, error)) (rules.Report, error) {
 	deployments := map[events.Deployment]*deployment{}
 	for _, name := range site.Deployments {
-		client, err := site.GoldenGate(name)
+		client, err := connect.GoldenGate(site, name)
 		if err != nil && len(site.Deployments) == 1 {
 			return rules.Report{}, err
 		}
@@ -45,7 +47,7 @@ func Live(ctx context.Context, site *config.Config, connectBus func() (*bus.Bus,
 	}
 	var gates []rules.Gate
 	for _, s := range site.Sources {
-		db := &database{source: s, gates: site.GatesOf(s.Name), deployment: deployments[s.App.Deployment]}
+		db := &database{driver: driver, source: s, gates: site.GatesOf(s.Name), deployment: deployments[s.App.Deployment]}
 		dictionary := db.audit(ctx, site, all)
 		found = append(found, db.found...)
 		for _, g := range db.gates {

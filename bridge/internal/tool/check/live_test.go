@@ -10,6 +10,7 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/connect"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/rules"
 	"github.com/ebrgate/ebrgate/bridge/internal/playground/sandbox"
@@ -36,7 +37,7 @@ func start(t *testing.T, o sandbox.Options) *system {
 func (s *system) site() *config.Config { return testkit.Must(config.Load(config.NewEnv(s.env))) }
 
 func (s *system) connect() (*bus.Bus, error) {
-	o, err := config.NewEnv(s.env).NATS()
+	o, err := connect.BusOptions(config.NewEnv(s.env))
 	if err != nil {
 		return nil, err
 	}
@@ -52,13 +53,13 @@ func (s *system) setUp() *system {
 
 // audit leaves out the note that the sandbox's bus has one server.
 func (s *system) audit() rules.Report {
-	r := testkit.Must(Live(s.t.Context(), s.site(), s.connect))
+	r := testkit.Must(Live(s.t.Context(), s.site(), sandbox.Driver, s.connect))
 	r.Findings = slices.DeleteFunc(r.Findings, func(f rules.Finding) bool { return f.ID == rules.BusDurability && f.Severity == rules.Note })
 	return r
 }
 
 func (s *system) rewriteApp(old, replacement string) {
-	client := testkit.Must(s.site().GoldenGate("default"))
+	client := testkit.Must(connect.GoldenGate(s.site(), "default"))
 	defer client.Close()
 	config := strings.Join(testkit.Must(client.Definition(s.t.Context(), gg.Process{Kind: gg.Extract, Name: "EBRAPPX"})).Config, "\n")
 	s.patch(gg.Extract, "EBRAPPX", object{"config": strings.Split(strings.Replace(config, old, replacement, 1), "\n")})

@@ -18,6 +18,7 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/connect"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/marker"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/pause"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
@@ -32,6 +33,7 @@ type Options struct {
 	Site       *config.Config
 	Gate       config.Gate
 	Deployment events.Deployment // whose GoldenGate is tested
+	Driver     marker.Driver
 	Dial       func() (*bus.Bus, error)
 	Log        *slog.Logger
 
@@ -74,16 +76,16 @@ func Open(o Options) (_ *Drill, err error) {
 			d.Close()
 		}
 	}()
-	if d.gg, err = o.Site.GoldenGate(o.Deployment); err != nil {
+	if d.gg, err = connect.GoldenGate(o.Site, o.Deployment); err != nil {
 		return nil, err
 	}
-	if d.db, err = marker.OpenSource(o.Site, o.Gate.Source); err != nil {
+	if d.db, err = marker.OpenSource(o.Driver, o.Site, o.Gate.Source); err != nil {
 		return nil, err
 	}
 	if d.bus, err = o.Dial(); err != nil {
 		return nil, err
 	}
-	if d.installer, err = installer.Open(installer.Options{Site: o.Site, Gate: o.Gate, Dial: o.Dial, Log: o.Log, Progress: o.Progress}); err != nil {
+	if d.installer, err = installer.Open(installer.Options{Site: o.Site, Gate: o.Gate, Driver: o.Driver, Dial: o.Dial, Log: o.Log, Progress: o.Progress}); err != nil {
 		return nil, err
 	}
 	return d, nil

@@ -11,6 +11,7 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/connect"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/playground/sandbox"
 	"github.com/ebrgate/ebrgate/bridge/internal/service/actuator"
@@ -61,22 +62,22 @@ func newRig(t *testing.T, regions ...string) *rig {
 	env := config.NewEnv(vars)
 	r.site = testkit.Must(config.Load(env))
 	r.dial = func() (*bus.Bus, error) {
-		o := testkit.Must(env.NATS())
+		o := testkit.Must(connect.BusOptions(env))
 		o.Log = quiet
 		return bus.Connect(o)
 	}
 	r.bus = testkit.Must(r.dial())
 	t.Cleanup(r.bus.Close)
 	r.setUp()
-	tail := testkit.Must(tailer.Open(r.site, r.bus, quiet))
+	tail := testkit.Must(tailer.Open(r.site, sandbox.Driver, r.bus, quiet))
 	t.Cleanup(func() { tail.Close() })
 	r.serve("tailer", tail.Run, tail.Ready)
 	for _, d := range r.site.Deployments {
-		a := actuator.New(actuator.Options{Specs: r.site.Specs(d), Bus: r.bus, GoldenGate: testkit.Must(r.site.GoldenGate(d)), Log: quiet})
+		a := actuator.New(actuator.Options{Specs: r.site.Specs(d), Bus: r.bus, GoldenGate: testkit.Must(connect.GoldenGate(r.site, d)), Log: quiet})
 		r.serve(string(d), a.Run, a.Ready)
 	}
 	r.options = drill.Options{
-		Site: r.site, Gate: r.site.Gates[0], Deployment: r.site.Deployments[0], Dial: r.dial, Log: quiet, By: "dba", Timeout: patience,
+		Site: r.site, Gate: r.site.Gates[0], Deployment: r.site.Deployments[0], Driver: sandbox.Driver, Dial: r.dial, Log: quiet, By: "dba", Timeout: patience,
 	}
 	return r
 }
@@ -132,7 +133,7 @@ func (r *rig) on(words string, act func()) {
 
 func (r *rig) mark(kind events.InstallKind, run events.RunID) {
 	r.t.Helper()
-	c := testkit.Must(installer.Open(installer.Options{Site: r.site, Gate: r.site.Gates[0], Dial: r.dial, Log: quiet}))
+	c := testkit.Must(installer.Open(installer.Options{Site: r.site, Gate: r.site.Gates[0], Driver: sandbox.Driver, Dial: r.dial, Log: quiet}))
 	defer c.Close()
 	ctx, cancel := context.WithTimeout(r.t.Context(), patience)
 	defer cancel()

@@ -31,11 +31,12 @@ var (
 
 // Options are a client's parts.
 type Options struct {
-	Site  *config.Config
-	Gate  config.Gate
-	Dial  func() (*bus.Bus, error) // fails while NATS is away
-	Trace events.Trace             // for the events of a plain gate
-	Log   *slog.Logger
+	Site   *config.Config
+	Gate   config.Gate
+	Driver marker.Driver            // for the database of a fenced gate
+	Dial   func() (*bus.Bus, error) // fails while NATS is away
+	Trace  events.Trace             // for the events of a plain gate
+	Log    *slog.Logger
 
 	// Progress hears what a wait of more than a moment is waiting for. It may be nil.
 	Progress func(line string)
@@ -58,7 +59,7 @@ type dialled struct {
 func Open(o Options) (c *Client, err error) {
 	c = &Client{Options: o}
 	if o.Gate.Mode == gate.Fenced {
-		if c.db, err = marker.OpenSource(o.Site, o.Gate.Source); err != nil {
+		if c.db, err = marker.OpenSource(o.Driver, o.Site, o.Gate.Source); err != nil {
 			return nil, err
 		}
 	}

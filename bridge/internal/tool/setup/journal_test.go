@@ -13,6 +13,7 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
+	"github.com/ebrgate/ebrgate/bridge/internal/playground/sandbox"
 	"github.com/ebrgate/ebrgate/bridge/internal/service/actuator"
 	"github.com/ebrgate/ebrgate/bridge/internal/service/tailer"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
@@ -69,7 +70,7 @@ func marked(t *testing.T) (*world, *sim.Site) {
 }
 
 func (w *world) tail() {
-	t, err := tailer.Open(w.config, w.nats.Connect(), testkit.Quiet)
+	t, err := tailer.Open(w.config, sandbox.Driver, w.nats.Connect(), testkit.Quiet)
 	testkit.OK(w.t, err)
 	w.background(func(ctx context.Context) error {
 		defer t.Close()

@@ -13,6 +13,7 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/connect"
 	"github.com/ebrgate/ebrgate/bridge/internal/playground/sandbox"
 	"github.com/ebrgate/ebrgate/bridge/internal/service/actuator"
 	"github.com/ebrgate/ebrgate/bridge/internal/service/tailer"
@@ -62,7 +63,7 @@ func startSite(t *testing.T) *site {
 func (s *site) dial(t *testing.T, url string, user bustest.User) *bus.Bus {
 	env := s.sandbox.Env()
 	maps.Copy(env, s.Login(url, user))
-	o := testkit.Must(config.NewEnv(env).NATS())
+	o := testkit.Must(connect.BusOptions(config.NewEnv(env)))
 	o.Log = slog.New(slog.NewTextHandler(noViolations{t, user}, nil))
 	b := testkit.Must(bus.Connect(o))
 	t.Cleanup(b.Close)
@@ -89,10 +90,10 @@ type service interface {
 
 func (s *site) services(t *testing.T, url string) []service {
 	log := testkit.Quiet
-	tails := testkit.Must(tailer.Open(s.config, s.dial(t, url, bustest.Tailer), log))
+	tails := testkit.Must(tailer.Open(s.config, sandbox.Driver, s.dial(t, url, bustest.Tailer), log))
 	t.Cleanup(tails.Close)
 	return []service{tails, actuator.New(actuator.Options{
-		Specs: s.config.Specs("default"), Bus: s.dial(t, url, bustest.Actuator), GoldenGate: testkit.Must(s.config.GoldenGate("default")), Log: log,
+		Specs: s.config.Specs("default"), Bus: s.dial(t, url, bustest.Actuator), GoldenGate: testkit.Must(connect.GoldenGate(s.config, "default")), Log: log,
 	})}
 }
 
@@ -129,7 +130,7 @@ func (s *site) mark(t *testing.T, url string, gate events.Gate, kind events.Inst
 	b := s.dial(t, url, bustest.Operator)
 	client := testkit.Must(installer.Open(installer.Options{
 		Site: s.config, Gate: testkit.Must(s.config.Gate(string(gate))), Log: testkit.Quiet,
-		Dial: func() (*bus.Bus, error) { return b, nil },
+		Driver: sandbox.Driver, Dial: func() (*bus.Bus, error) { return b, nil },
 	}))
 	defer client.Close()
 	m, err := client.Mark(deadline(t), kind, run)

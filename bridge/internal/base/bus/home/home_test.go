@@ -13,11 +13,12 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus/home"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/connect"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 )
 
 func announced(dir string) (bus.Options, error) {
-	o, err := config.NewEnv(map[string]string{"EBRGATE_DATA_DIR": dir}).NATS()
+	o, err := connect.BusOptions(config.NewEnv(map[string]string{"EBRGATE_DATA_DIR": dir}))
 	o.Log = testkit.Quiet
 	return o, err
 }

@@ -1,4 +1,4 @@
-package metrics
+package monitor
 
 import (
 	"slices"
@@ -8,14 +8,15 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/base/metrics"
 	"github.com/ebrgate/ebrgate/bridge/internal/service/actuator"
 	"github.com/ebrgate/ebrgate/events"
 )
 
 // Actuator follows a deployment's gates and its Admin API.
-func Actuator(a *actuator.Actuator) Part {
+func Actuator(a *actuator.Actuator) metrics.Part {
 	deployment := a.Specs[0].Deployment
-	return Part{name: "actuator", deployment: deployment, ready: a.Ready, register: func(r prometheus.Registerer) {
+	return metrics.Part{Name: "actuator", Deployment: deployment, Ready: a.Ready, Register: func(r prometheus.Registerer) {
 		r = prometheus.WrapRegistererWith(prometheus.Labels{"deployment": string(deployment)}, r)
 		r.MustRegister(gates(a))
 		countOutcomes(promauto.With(r), a)

@@ -1,8 +1,9 @@
-package metrics
+package monitor
 
 import (
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/base/metrics"
 	"github.com/ebrgate/ebrgate/bridge/internal/service/tailer"
 )
 
@@ -16,16 +17,16 @@ var (
 )
 
 // Tailer follows the source databases.
-func Tailer(t *tailer.Tailer) Part {
+func Tailer(t *tailer.Tailer) metrics.Part {
 	collect := func(out samples) {
 		for _, s := range t.Stats() {
-			out.gauge(sourceUp, bit(s.Err == nil), s.Source)
-			out.gauge(sourceStopped, bit(s.Stopped), s.Source)
+			out.gauge(sourceUp, metrics.Bit(s.Err == nil), s.Source)
+			out.gauge(sourceStopped, metrics.Bit(s.Stopped), s.Source)
 			out.gauge(sourceSuccess, float64(max(s.LastSuccess.Unix(), 0)), s.Source)
 			out.counter(sourcePolls, s.Polls, s.Source)
 			out.counter(sourceFaults, s.Failures, s.Source)
 			out.counter(sourceMarkers, s.Published, s.Source)
 		}
 	}
-	return Part{name: "tailer", ready: t.Ready, register: func(r prometheus.Registerer) { r.MustRegister(scrape(collect)) }}
+	return metrics.Part{Name: "tailer", Ready: t.Ready, Register: func(r prometheus.Registerer) { r.MustRegister(scrape(collect)) }}
 }

@@ -1,4 +1,4 @@
-package metrics
+package monitor
 
 import (
 	"context"
@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/base/metrics"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/service/actuator"
@@ -43,7 +44,7 @@ func gates(a *actuator.Actuator) scrape {
 			group.Go(func() error {
 				facts, err := status.Load(ctx, journal.Of(a.Bus, spec.Deployment, spec.Gate))
 				known := err == nil && facts.Err == nil
-				if out.gauge(gateKnown, bit(known), string(spec.Gate)); known {
+				if out.gauge(gateKnown, metrics.Bit(known), string(spec.Gate)); known {
 					out.view(facts.View())
 				}
 				return nil
@@ -56,10 +57,10 @@ func gates(a *actuator.Actuator) scrape {
 func (out samples) view(v status.View) {
 	name := string(v.Gate)
 	for _, state := range states {
-		out.gauge(gateState, bit(v.State == state), name, string(state))
+		out.gauge(gateState, metrics.Bit(v.State == state), name, string(state))
 	}
 	out.gauge(gateSince, float64(v.Since.Unix()), name)
-	out.gauge(gateQueued, bit(v.Queued != nil), name)
+	out.gauge(gateQueued, metrics.Bit(v.Queued != nil), name)
 	if v.Block != nil {
 		out.gauge(gateBlocked, 1, name, string(v.Block.Cause))
 	}
