@@ -19,10 +19,7 @@ type commandResult struct {
 
 // runCommand runs the program in this process, with only the given variables.
 func runCommand(t *testing.T, env map[string]string, args ...string) commandResult {
-	t.Helper()
-	var stdout, stderr strings.Builder
-	code := runIn(t.Context(), config.NewEnv(env), args, strings.NewReader(""), &stdout, &stderr)
-	return commandResult{code, stdout.String(), stderr.String()}
+	return shell{t: t, env: env}.typing("").do(args...)
 }
 
 func TestBadUsageIsExitTwo(t *testing.T) {

@@ -20,35 +20,30 @@ import (
 
 // A probe watches one service from outside.
 type probe struct {
-	desk
+	shell
 	url string
-	log *transcript
+	log *testkit.Buffer
 }
 
 var metricsURL = regexp.MustCompile(`(http://127\.0\.0\.1:\d+)/metrics`)
 
-func (d desk) monitor(command string) probe {
-	m := probe{desk: d, log: &transcript{}}
-	d.with("EBRGATE_METRICS_ADDR", "127.0.0.1:0", "EBRGATE_CONSOLE_ADDR", "127.0.0.1:0", "EBRGATE_LOG_FORMAT", "json").
-		background(io.MultiWriter(m.log, d.t.Output()), command)
-	d.until("the metrics endpoint", func() bool { return metricsURL.MatchString(m.log.String()) })
+func (sh shell) monitor(command string) probe {
+	m := probe{shell: sh, log: &testkit.Buffer{}}
+	sh.with("EBRGATE_METRICS_ADDR=127.0.0.1:0", "EBRGATE_CONSOLE_ADDR=127.0.0.1:0", "EBRGATE_LOG_FORMAT=json").
+		background(io.MultiWriter(m.log, sh.t.Output()), command)
+	sh.Await("the metrics endpoint", func() bool { return metricsURL.MatchString(m.log.String()) })
 	m.url = metricsURL.FindStringSubmatch(m.log.String())[1]
 	return m
 }
 
 func (m probe) get(path string) (int, string) {
-	m.t.Helper()
-	response, err := http.Get(m.url + path)
-	testkit.OK(m.t, err)
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	testkit.OK(m.t, err)
-	return response.StatusCode, string(body)
+	response := testkit.Must(testkit.Get(m.url + path))
+	return response.Code, response.Body
 }
 
 func (m probe) answers(path string, code int, text string) (body string) {
 	m.t.Helper()
-	m.until(path+" to hold "+text, func() bool {
+	m.Await(path+" to hold "+text, func() bool {
 		var got int
 		got, body = m.get(path)
 		return got == code && strings.Contains(body, text)
@@ -63,29 +58,29 @@ func (m probe) reports(sample string) string {
 
 func TestMetricsTellAnInstall(t *testing.T) {
 	t.Parallel()
-	d := newDesk(t, gate.Fenced).with("EBRGATE_WATCH_INTERVAL", "1s")
-	d.want(exitDone, "", "setup")
-	site := d.monitor("serve")
-	d.mark(exitDone, "held", "start", "RUN_X")
+	sh := newShell(t, gate.Fenced).with("EBRGATE_WATCH_INTERVAL=1s")
+	sh.want(exitDone, "", "setup")
+	site := sh.monitor("serve")
+	sh.mark(exitDone, "held", "start", "RUN_X")
 	site.reports(`ebrgate_gate_state{deployment="default",gate="default",state="held"} 1`)
-	d.write(sim.InstallUser, "kept")
-	testkit.OK(d.t, d.Deployment.Process("EBRAPPR").Stop())
+	sh.write(sim.InstallUser, "kept")
+	testkit.OK(t, sh.Deployment.Process("EBRAPPR").Stop())
 	scraped := site.reports(`ebrgate_gate_alert{cause="app-path-down",deployment="default",gate="default"} 1`)
-	d.mark(exitBlocked, "app-path-down", "complete", "RUN_X")
+	sh.mark(exitBlocked, "app-path-down", "complete", "RUN_X")
 
-	standby := d.monitor("actuator")
+	standby := sh.monitor("actuator")
 	for _, m := range []probe{site, standby} {
 		scraped += m.reports(`ebrgate_gate_blocked{cause="app-path-down",deployment="default",gate="default"} 1`)
 		m.answers("/readyz", http.StatusOK, "actuator default: ok")
 	}
-	testkit.OK(d.t, d.Deployment.Process("EBRAPPR").Start())
+	testkit.OK(t, sh.Deployment.Process("EBRAPPR").Start())
 	var last string
 	for _, m := range []probe{standby, site} {
 		if last = m.reports(`ebrgate_gate_state{deployment="default",gate="default",state="idle"} 1`); strings.Contains(last, "ebrgate_gate_blocked") {
 			t.Error("a block outlives its cause")
 		}
 	}
-	d.until("either actuator to count the release", func() bool {
+	sh.Await("either actuator to count the release", func() bool {
 		_, one := site.get("/metrics")
 		_, other := standby.get("/metrics")
 		return strings.Count(one+other, `gate="default",kind="released"} 1`) == 1 &&
@@ -111,7 +106,7 @@ func TestMetricsTellAnInstall(t *testing.T) {
 	if promtool := os.Getenv("EBRGATE_TEST_PROMTOOL"); promtool != "" {
 		lint := exec.Command(promtool, "check", "metrics")
 		lint.Stdin, lint.Stderr = strings.NewReader(last), t.Output()
-		testkit.OK(d.t, lint.Run())
+		testkit.OK(t, lint.Run())
 	}
 }
 
@@ -124,9 +119,9 @@ func distinct(names []string) []string { return slices.Compact(slices.Sorted(sli
 func TestReadinessFollowsEachDependency(t *testing.T) {
 	t.Parallel()
 	nats := bustest.Start(t)
-	d := newDesk(t, gate.Fenced).with("NATS_URL", nats.URL, "EBRGATE_WATCH_INTERVAL", "1s")
-	d.want(exitDone, "", "setup")
-	m := d.monitor("serve")
+	sh := newShell(t, gate.Fenced).with("NATS_URL="+nats.URL, "EBRGATE_WATCH_INTERVAL=1s")
+	sh.want(exitDone, "", "setup")
+	m := sh.monitor("serve")
 	outage := func(line, sample string, begin func() (end func())) {
 		t.Helper()
 		m.answers("/readyz", http.StatusOK, "bus: ok\ntailer: ok\nactuator default: ok\nconsole: ok\n")
@@ -137,11 +132,11 @@ func TestReadinessFollowsEachDependency(t *testing.T) {
 		end()
 	}
 	outage("tailer: source default", `ebrgate_source_up{source="default"} 0`, func() func() {
-		d.DB.SetDown(true)
-		return func() { d.DB.SetDown(false) }
+		sh.DB.SetDown(true)
+		return func() { sh.DB.SetDown(false) }
 	})
 	outage("actuator default: gate default", `ebrgate_ready{deployment="default",part="actuator"} 0`, func() func() {
-		return d.Deployment.Inject(sim.Fault{Answer: sim.Unavailable, Times: sim.Always})
+		return sh.Deployment.Inject(sim.Fault{Answer: sim.Unavailable, Times: sim.Always})
 	})
 	m.answers("/metrics", http.StatusOK, `ebrgate_goldengate_requests_total{code="503",deployment="default"}`)
 	outage("bus: not connected", `ebrgate_gate_known{deployment="default",gate="default"} 0`, func() func() {
@@ -154,23 +149,23 @@ func TestReadinessFollowsEachDependency(t *testing.T) {
 func TestLogsNameTheRunAndCarryItsTrace(t *testing.T) {
 	t.Parallel()
 	const traceparent = "00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01"
-	d := newDesk(t, gate.Plain).with("EBRGATE_WATCH_INTERVAL", "1s")
-	d.want(exitDone, "", "setup")
-	m, b := d.monitor("actuator"), d.bus()
+	sh := newShell(t, gate.Plain).with("EBRGATE_WATCH_INTERVAL=1s")
+	sh.want(exitDone, "", "setup")
+	m, b := sh.monitor("actuator"), sh.Bus
 	for _, kind := range []events.InstallKind{events.Started, events.Completed} {
 		_, err := b.Announce(t.Context(), events.Install{
 			ID: string(kind), Source: "/ems", Kind: kind, Gate: "default", Run: "R1", Trace: events.Trace{Parent: traceparent},
 		})
-		testkit.OK(d.t, err)
+		testkit.OK(t, err)
 	}
-	d.until("the release", func() bool { return strings.Contains(m.log.String(), `"msg":"released"`) })
-	d.want(exitDone, traceparent, "history", "--json")
+	sh.Await("the release", func() bool { return strings.Contains(m.log.String(), `"msg":"released"`) })
+	sh.want(exitDone, traceparent, "history", "--json")
 
 	type line struct{ Msg, Gate, Run, Deployment, Traceparent string }
 	var lines []line
 	for text := range strings.Lines(m.log.String()) {
 		var l line
-		testkit.OK(d.t, json.Unmarshal([]byte(text), &l))
+		testkit.OK(t, json.Unmarshal([]byte(text), &l))
 		lines = append(lines, l)
 	}
 	for _, msg := range []string{"held", "releasing", "calling GoldenGate", "released"} {
@@ -180,20 +175,20 @@ func TestLogsNameTheRunAndCarryItsTrace(t *testing.T) {
 	}
 
 	m.reports(`ebrgate_breaches_total{deployment="default",gate="default"} 0`)
-	testkit.OK(d.t, d.Deployment.Process("EBRINSR").Start())
+	testkit.OK(t, sh.Deployment.Process("EBRINSR").Start())
 	m.answers("/metrics", http.StatusOK, `ebrgate_breaches_total{deployment="default",gate="default"} 1`)
 }
 
 func TestNoListenerUnlessOneIsSet(t *testing.T) {
 	t.Parallel()
-	d := newDesk(t, gate.Fenced)
-	var log transcript
-	d.background(&log, "actuator")
-	d.until("the actuator", func() bool { return strings.Contains(log.String(), "serving") })
+	sh := newShell(t, gate.Fenced)
+	var log testkit.Buffer
+	sh.background(&log, "actuator")
+	sh.Await("the actuator", func() bool { return strings.Contains(log.String(), "serving") })
 	if strings.Contains(log.String(), "metrics") {
 		t.Errorf("got %s", &log)
 	}
-	taken := strings.TrimPrefix(d.monitor("console").url, "http://")
-	d.with("EBRGATE_METRICS_ADDR", taken).want(exitFailed, "change EBRGATE_METRICS_ADDR", "tailer")
-	d.with("EBRGATE_CONSOLE_ADDR", taken).want(exitFailed, "change EBRGATE_CONSOLE_ADDR", "console")
+	taken := strings.TrimPrefix(sh.monitor("console").url, "http://")
+	sh.with("EBRGATE_METRICS_ADDR="+taken).want(exitFailed, "change EBRGATE_METRICS_ADDR", "tailer")
+	sh.with("EBRGATE_CONSOLE_ADDR="+taken).want(exitFailed, "change EBRGATE_CONSOLE_ADDR", "console")
 }

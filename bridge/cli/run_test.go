@@ -11,64 +11,65 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/rig"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
 
-// A cue is input that does something once a command has begun to read it.
-type cue func()
+// onRead is input that calls a function once a command has begun to read it.
+type onRead func()
 
-func (c cue) Read(p []byte) (int, error) {
+func (c onRead) Read(p []byte) (int, error) {
 	c()
 	return copy(p, "go\n"), io.EOF
 }
 
 // installing makes the installer's change while the next command runs.
-func (d desk) installing(text string) desk {
-	d.stdin = cue(func() {
-		if err := d.DB.Session(sim.InstallUser).Exec("UPDATE "+sim.SourceTable+" SET STATUS_TEXT = ?", text); err != nil {
-			d.t.Error(err)
+func (sh shell) installing(text string) shell {
+	sh.stdin = onRead(func() {
+		if err := sh.DB.Session(sim.InstallUser).Exec("UPDATE "+sim.SourceTable+" SET STATUS_TEXT = ?", text); err != nil {
+			sh.t.Error(err)
 		}
 	})
-	return d
+	return sh
 }
 
 func TestRunEndsByTheCommandsStatus(t *testing.T) {
-	eachMode(t, func(t *testing.T, mode gate.Mode) {
-		d := workingDesk(t, mode)
-		d.write(sim.AppUser, "old")
-		got := d.installing("kept").want(exitDone, "released at deployment default",
+	rig.InBothModes(t, func(t *testing.T, mode gate.Mode) {
+		sh := servedShell(t, mode)
+		sh.write(sim.AppUser, "old")
+		got := sh.installing("kept").want(exitDone, "released at deployment default",
 			"run", "--run", "A", "--cleanup", "echo cleaned", "--", "sh", "-c", `cat; echo "$1"; echo oops >&2`, "sh", "--run")
 		if got.stdout != "go\n--run\n" || !strings.Contains(got.stderr, "held at deployment default\noops\n") {
 			t.Errorf("got %+v", got)
 		}
-		d.target("kept")
+		sh.wantTarget("1=kept")
 
-		d.installing("dropped").want(42, "cleaned\nebrgate: run B: rollback marked",
+		sh.installing("dropped").want(42, "cleaned\nebrgate: run B: rollback marked",
 			"run", "--run", "B", "--cleanup", "echo cleaned >&2", "--", "sh", "-c", "read x; exit 42")
-		d.want(exitDone, "B discarded", "status")
-		d.target("kept")
+		sh.want(exitDone, "B discarded", "status")
+		sh.wantTarget("1=kept")
 
-		d.want(1, "stays held", "run", "--run", "C", "--cleanup", "exit 9", "--", "false")
-		d.mark(exitDone, "held", "start", "C")
+		sh.want(1, "stays held", "run", "--run", "C", "--cleanup", "exit 9", "--", "false")
+		sh.mark(exitDone, "held", "start", "C")
 	})
 }
 
 func TestRunStartsNothingUnlessTheGateIsHeld(t *testing.T) {
-	eachMode(t, func(t *testing.T, mode gate.Mode) {
-		d := newDesk(t, mode)
+	rig.InBothModes(t, func(t *testing.T, mode gate.Mode) {
+		sh := newShell(t, mode)
 		file := filepath.Join(t.TempDir(), "ran")
-		d.want(exitDone, "", "setup")
-		d.until("a time-out", func() bool {
-			got := d.do("run", "--run", "A", "--timeout", "200ms", "--", "touch", file)
+		sh.want(exitDone, "", "setup")
+		sh.Await("a time-out", func() bool {
+			got := sh.do("run", "--run", "A", "--timeout", "200ms", "--", "touch", file)
 			return got.code == exitWaiting && strings.Contains(got.stderr, "ebrgate mark rollback --gate default --run A")
 		})
-		testkit.OK(d.t, d.Deployment.Process("EBRINSX").Stop())
-		d.background(t.Output(), "tailer")
-		d.background(t.Output(), "actuator")
-		d.want(exitBlocked, "not-capturing", "run", "--run", "A", "--", "touch", file)
-		testkit.OK(d.t, d.Deployment.Process("EBRINSX").Start())
-		d.want(exitDone, "released", "run", "--run", "A", "--", "true")
-		d.want(exitBlocked, "was not started", "run", "--run", "A", "--", "touch", file)
+		testkit.OK(t, sh.Deployment.Process("EBRINSX").Stop())
+		sh.background(t.Output(), "tailer")
+		sh.background(t.Output(), "actuator")
+		sh.want(exitBlocked, "not-capturing", "run", "--run", "A", "--", "touch", file)
+		testkit.OK(t, sh.Deployment.Process("EBRINSX").Start())
+		sh.want(exitDone, "released", "run", "--run", "A", "--", "true")
+		sh.want(exitBlocked, "was not started", "run", "--run", "A", "--", "touch", file)
 		if _, err := os.Stat(file); err == nil {
 			t.Error("the command ran")
 		}
@@ -77,34 +78,34 @@ func TestRunStartsNothingUnlessTheGateIsHeld(t *testing.T) {
 
 // It is not parallel, since the wrapper is this process.
 func TestRunPassesSignalsOn(t *testing.T) {
-	d := workingDesk(t, gate.Fenced)
+	sh := servedShell(t, gate.Fenced)
 	const waits = `kill -TERM $PPID; for i in $(seq 600); do sleep 0.1; done`
-	d.want(7, "run A: discarded", "run", "--run", "A", "--", "sh", "-c", `trap "exit 7" TERM; `+waits)
-	d.want(128+15, "run B: discarded", "run", "--run", "B", "--", "sh", "-c", waits)
+	sh.want(7, "run A: discarded", "run", "--run", "A", "--", "sh", "-c", `trap "exit 7" TERM; `+waits)
+	sh.want(128+15, "run B: discarded", "run", "--run", "B", "--", "sh", "-c", waits)
 
 	garbage := filepath.Join(t.TempDir(), "garbage")
-	testkit.OK(d.t, os.WriteFile(garbage, []byte{0}, 0o700))
-	d.want(126, "run C: discarded", "run", "--run", "C", "--", garbage)
-	testkit.OK(d.t, os.WriteFile(garbage, []byte("#!/bin/sh\r\ntrue\r\n"), 0o700))
-	d.want(126, "no Windows line ends", "run", "--run", "D", "--", garbage)
+	testkit.OK(t, os.WriteFile(garbage, []byte{0}, 0o700))
+	sh.want(126, "run C: discarded", "run", "--run", "C", "--", garbage)
+	testkit.OK(t, os.WriteFile(garbage, []byte("#!/bin/sh\r\ntrue\r\n"), 0o700))
+	sh.want(126, "no Windows line ends", "run", "--run", "D", "--", garbage)
 }
 
 // meanwhile runs another command while the next one's installer is reading its input.
-func (d desk) meanwhile(result *commandResult, args ...string) desk {
-	other := d
-	d.stdin = cue(func() { *result = other.do(args...) })
-	return d
+func (sh shell) meanwhile(result *commandResult, args ...string) shell {
+	other := sh
+	sh.stdin = onRead(func() { *result = other.do(args...) })
+	return sh
 }
 
 func TestRunIsNotEndedUnderItsInstallerUnnoticed(t *testing.T) {
-	eachMode(t, func(t *testing.T, mode gate.Mode) {
-		d := workingDesk(t, mode)
+	rig.InBothModes(t, func(t *testing.T, mode gate.Mode) {
+		sh := servedShell(t, mode)
 		var other commandResult
-		d.meanwhile(&other, "run", "--run", "A", "--", "echo", "ran").want(exitDone, "released", "run", "--run", "A", "--", "cat")
+		sh.meanwhile(&other, "run", "--run", "A", "--", "echo", "ran").want(exitDone, "released", "run", "--run", "A", "--", "cat")
 		if other.code != exitBlocked || other.stdout != "" || !strings.Contains(other.stderr, "another `ebrgate run`") {
 			t.Errorf("a second wrapper of the run: %+v", other)
 		}
-		d.meanwhile(&other, "mark", "complete", "--run", "B", "--wait").
+		sh.meanwhile(&other, "mark", "complete", "--run", "B", "--wait").
 			want(exitFailed, "someone else completed run B", "run", "--run", "B", "--", "cat")
 	})
 }
@@ -116,15 +117,15 @@ func TestRunOutlastsTheReaderOfItsOutput(t *testing.T) {
 		os.Exit(runIn(t.Context(), config.ProcessEnv(), []string{"run", "--run", "A", "--", "sh", "-c", os.Getenv(script)}, nil, os.Stdout, os.Stderr))
 	}
 	t.Parallel()
-	d := workingDesk(t, gate.Fenced)
+	sh := servedShell(t, gate.Fenced)
 	reader, writer, err := os.Pipe()
-	testkit.OK(d.t, err)
+	testkit.OK(t, err)
 	defer writer.Close()
-	testkit.OK(d.t, reader.Close())
+	testkit.OK(t, reader.Close())
 	wrapper := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
-	wrapper.Env, wrapper.Stderr = append(d.Environ(), "PATH="+os.Getenv("PATH"), script+"=exit 7"), writer
+	wrapper.Env, wrapper.Stderr = append(sh.Environ(), "PATH="+os.Getenv("PATH"), script+"=exit 7"), writer
 	if err := wrapper.Run(); wrapper.ProcessState.ExitCode() != 7 {
 		t.Errorf("got %v, want the command's status", err)
 	}
-	d.want(exitDone, "A discarded", "status")
+	sh.want(exitDone, "A discarded", "status")
 }

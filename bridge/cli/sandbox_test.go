@@ -1,51 +1,31 @@
 package cli
 
 import (
-	"bufio"
-	"context"
-	"io"
 	"path/filepath"
 	"strings"
 	"testing"
 
-	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 )
 
 func TestSandboxServesSQLUntilItIsStopped(t *testing.T) {
-	dir, env := filepath.Join(t.TempDir(), "my play"), config.NewEnv(nil)
-	ctx, stop := context.WithCancel(t.Context())
-	defer stop()
-	stdout, w := io.Pipe()
-	exited := make(chan int, 1)
-	go func() {
-		defer w.Close()
-		exited <- runIn(ctx, env, []string{"sandbox", "--dir", dir, "--mode", "plain"}, nil, w, t.Output())
-	}()
-	if ready, err := bufio.NewReader(stdout).ReadString('\n'); err != nil {
-		t.Fatal("the sandbox never became ready")
-	} else if !strings.HasSuffix(ready, ". '"+dir+"/env'\n") {
+	dir, sh := filepath.Join(t.TempDir(), "my play"), shell{t: t}
+	var stdout testkit.Buffer
+	stop := sh.backgroundTo(&stdout, t.Output(), "sandbox", "--dir", dir, "--mode", "plain")
+	testkit.Await(t, "the sandbox to be ready", func() bool { return strings.Contains(stdout.String(), "\n") })
+	if ready, _, _ := strings.Cut(stdout.String(), "\n"); !strings.HasSuffix(ready, ". '"+dir+"/env'") {
 		t.Errorf("a shell would split the path: %s", ready)
 	}
 
-	want := func(code int, output string, args ...string) {
-		t.Helper()
-		var out strings.Builder
-		if got := runIn(t.Context(), env, append([]string{"sandbox"}, args...), nil, &out, &out); got != code || !strings.Contains(out.String(), output) {
-			t.Errorf("%q: exit %d, %q; want %d, %q", args, got, &out, code, output)
-		}
-	}
 	const count = "SELECT COUNT(*) AS N FROM SRCMIRROR_OCIGGLL.EBR_ORDER_DEMO"
-	want(exitDone, `{"N":0}`, "sql", "--dir", dir, "--target", count)
-	want(exitFailed, "ORA-20006", "sql", "--dir", dir, "--user", "EBR_INSTALL_USER", "--tag", "01", "EXEC ebrgate.install.started('a')")
-	want(exitUsage, "--tag", "sql", "--dir", dir, "--user", "EBR_APP_USER", "--tag", "0x1", count)
-	want(exitUsage, "either", "sql", "--dir", dir, count)
-	want(exitUsage, "--dir", "sql", "--target", count)
-	want(exitUsage, "--mode", "--dir", dir, "--mode", "open")
+	sh.want(exitDone, `{"N":0}`, "sandbox", "sql", "--dir", dir, "--target", count)
+	sh.want(exitFailed, "ORA-20006", "sandbox", "sql", "--dir", dir, "--user", "EBR_INSTALL_USER", "--tag", "01", "EXEC ebrgate.install.started('a')")
+	sh.want(exitUsage, "--tag", "sandbox", "sql", "--dir", dir, "--user", "EBR_APP_USER", "--tag", "0x1", count)
+	sh.want(exitUsage, "either", "sandbox", "sql", "--dir", dir, count)
+	sh.want(exitUsage, "--dir", "sandbox", "sql", "--target", count)
+	sh.want(exitUsage, "--mode", "sandbox", "--dir", dir, "--mode", "open")
 
 	stop()
-	if code := <-exited; code != exitDone {
-		t.Errorf("exit %d", code)
-	}
-	want(exitFailed, "no sandbox is running", "sql", "--dir", dir, "--target", count)
-	want(exitFailed, "ebrgate sandbox --dir '"+dir+"'", "sql", "--dir", dir, "--target", count)
+	sh.want(exitFailed, "no sandbox is running", "sandbox", "sql", "--dir", dir, "--target", count)
+	sh.want(exitFailed, "ebrgate sandbox --dir '"+dir+"'", "sandbox", "sql", "--dir", dir, "--target", count)
 }

@@ -1,34 +1,26 @@
 package cli
 
 import (
-	"maps"
 	"strings"
 	"testing"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/rig"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
 
 func TestSetup(t *testing.T) {
-	site, err := sim.NewBlog(sim.Options{})
-	testkit.OK(t, err)
-	defer site.Close()
-	url, err := site.Deployment.Listen()
-	testkit.OK(t, err)
+	site := rig.New(t, rig.Options{})
 	nats := bustest.Start(t)
 	settings := map[string]string{
-		"NATS_URL": nats.URL, "OGG_BASE_URL": url, "OGG_USERNAME": sim.AdminUser, "OGG_PASSWORD": sim.AdminPassword,
+		"NATS_URL": nats.URL, "OGG_BASE_URL": site.URL, "OGG_USERNAME": sim.AdminUser, "OGG_PASSWORD": sim.AdminPassword,
 		"OGG_SOURCE_ALIAS": sim.Alias, "OGG_CHECKPOINT_TABLE": sim.CheckpointTable, "INSTALL_USER": sim.InstallUser,
 		"SRC_SCHEMA": sim.SourceSchema, "TGT_SCHEMA": sim.TargetSchema, "EBR_TABLE": sim.OrdersTable,
 	}
 	expect := func(change, args string, code, processes int, says string) {
 		t.Helper()
-		env := maps.Clone(settings)
-		if name, value, ok := strings.Cut(change, "="); ok {
-			env[name] = value
-		}
-		got := runCommand(t, env, strings.Fields("setup "+args)...)
+		got := runCommand(t, testkit.Env(settings, strings.Fields(change)...), strings.Fields("setup "+args)...)
 		output := got.stdout + got.stderr
 		if got.code != code || len(site.Deployment.Processes()) != processes || !strings.Contains(output, says) || strings.Contains(output, sim.AdminPassword) {
 			t.Errorf("%s setup %s: want %q, got %+v", change, args, says, got)

@@ -32,9 +32,9 @@ func (s composeService) program() []string {
 func (s composeService) argv() []string { return slices.Concat(s.program(), s.Command) }
 
 func TestCompose(t *testing.T) {
-	r := newRig(t)
+	h := newHost(t)
 	var file struct{ Services map[string]composeService }
-	testkit.OK(r.T, json.Unmarshal(r.tool("docker-compose", "-f", "compose/compose.yaml", "--profile", "cli", "config", "--format", "json"), &file))
+	testkit.OK(h.T, json.Unmarshal(h.tool("docker-compose", "-f", "compose/compose.yaml", "--profile", "cli", "config", "--format", "json"), &file))
 	for name, s := range file.Services {
 		if name != "sandbox" && s.NetworkMode != "service:sandbox" {
 			t.Errorf("%s cannot reach the sandbox's loopback", name)
@@ -42,22 +42,22 @@ func TestCompose(t *testing.T) {
 	}
 
 	sandbox := file.Services["sandbox"]
-	r.start(sandbox.Environment, sandbox.argv()...)
-	r.eventually(func() error { return r.command(t.Context(), nil, sandbox.Healthcheck.Test[1:]).Run() })
-	r.run(file.Services["setup"].Environment, file.Services["setup"].argv()...)
+	h.start(sandbox.Environment, sandbox.argv()...)
+	testkit.Eventually(h.T, func() error { return h.command(nil, sandbox.Healthcheck.Test[1:]).Run() })
+	h.run(file.Services["setup"].Environment, file.Services["setup"].argv()...)
 	for _, name := range []string{"tailer", "actuator"} {
-		r.start(file.Services[name].Environment, file.Services[name].argv()...)
+		h.start(file.Services[name].Environment, file.Services[name].argv()...)
 	}
 	cli := file.Services["cli"]
-	r.install(cli.Environment, cli.program()...)
-	r.run(cli.Environment, cli.argv()...)
+	h.install(cli.Environment, cli.program()...)
+	h.run(cli.Environment, cli.argv()...)
 
 	const addr = "EBRGATE_CONSOLE_ADDR"
 	console := file.Services["console"]
 	if console.Environment[addr] != fmt.Sprintf(":%d", sandbox.Ports[0].Target) {
 		t.Errorf("the console listens on %s, which is not published", console.Environment[addr])
 	}
-	env := r.onLoopback(console.Environment, addr)
-	r.start(env, console.argv()...)
-	r.waitForOK("http://ebrgate:" + env["EBRGATE_CONSOLE_PASSWORD"] + "@" + env[addr] + "/")
+	env := h.onLoopback(console.Environment, addr)
+	h.start(env, console.argv()...)
+	h.waitForOK("http://ebrgate:" + env["EBRGATE_CONSOLE_PASSWORD"] + "@" + env[addr] + "/")
 }

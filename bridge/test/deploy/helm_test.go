@@ -65,7 +65,7 @@ type volume struct {
 	}
 }
 
-// A pod is a Deployment's container, with its volumes written into the rig.
+// A pod is a Deployment's container, with its volumes written under the host's root.
 type pod struct {
 	container
 	name     string
@@ -74,10 +74,10 @@ type pod struct {
 }
 
 // render lints and renders the chart. secret gives the content of a Secret's key.
-func (r rig) render(secret func(name, key string) string, args ...string) (pods []pod) {
-	r.tool("helm", append([]string{"lint", "--strict", chart}, args...)...)
+func (h host) render(secret func(name, key string) string, args ...string) (pods []pod) {
+	h.tool("helm", append([]string{"lint", "--strict", chart}, args...)...)
 	var objects []object
-	testkit.OK(r.T, yaml.Load(r.tool("helm", append([]string{"template", "gate", chart}, args...)...), &objects, yaml.WithAllDocuments()))
+	testkit.OK(h.T, yaml.Load(h.tool("helm", append([]string{"template", "gate", chart}, args...)...), &objects, yaml.WithAllDocuments()))
 	configMaps := map[string]vars{}
 	for _, o := range objects {
 		if o.Kind == "ConfigMap" {
@@ -99,13 +99,13 @@ func (r rig) render(secret func(name, key string) string, args ...string) (pods 
 			files[v.Name] = v.files(configMaps, secret)
 		}
 		for _, m := range p.Mounts {
-			dir := r.rooted(own(m.Path))
-			testkit.OK(r.T, os.MkdirAll(dir, 0o700))
+			dir := h.rooted(own(m.Path))
+			testkit.OK(h.T, os.MkdirAll(dir, 0o700))
 			if files[m.Name] == nil {
-				r.Errorf("%s mounts %s, which is no volume", p.name, m.Name)
+				h.Errorf("%s mounts %s, which is no volume", p.name, m.Name)
 			}
 			for name, content := range files[m.Name] {
-				testkit.WriteFile(r.T, filepath.Join(dir, name), content)
+				testkit.WriteFile(h.T, filepath.Join(dir, name), content)
 			}
 		}
 		pods = append(pods, p)
@@ -127,18 +127,18 @@ func (v volume) files(configMaps map[string]vars, secret func(name, key string) 
 }
 
 func TestHelmOneSite(t *testing.T) {
-	r := newRig(t)
-	sandbox := r.sandbox()
-	r.run(sandbox, "ebrgate", "setup")
+	h := newHost(t)
+	sandbox := h.sandbox()
+	h.run(sandbox, "ebrgate", "setup")
 	secrets := vars{"ebrgate-oracle/password": sandbox["ORACLE_PASSWORD"], "ebrgate-goldengate/password": sandbox["OGG_PASSWORD"]}
 
 	const addr = "EBRGATE_METRICS_ADDR"
 	var probes []string
-	for _, p := range r.render(func(name, key string) string { return secrets[name+"/"+key] }, "-f", "helm/one-site.yaml") {
+	for _, p := range h.render(func(name, key string) string { return secrets[name+"/"+key] }, "-f", "helm/one-site.yaml") {
 		pointAt(sandbox, p.env)
 		for range p.replicas {
-			env := r.onLoopback(p.env, addr)
-			r.start(env, append([]string{"ebrgate"}, p.Args...)...)
+			env := h.onLoopback(p.env, addr)
+			h.start(env, append([]string{"ebrgate"}, p.Args...)...)
 			for _, probe := range []probe{p.Liveness, p.Readiness} {
 				if port := p.Ports[0]; probe.Get.Port != port.Name || p.env[addr] != fmt.Sprintf(":%d", port.Number) {
 					t.Errorf("%s is not probed where it listens", p.name)
@@ -147,25 +147,25 @@ func TestHelmOneSite(t *testing.T) {
 			}
 		}
 	}
-	r.install(sandbox, "ebrgate")
+	h.install(sandbox, "ebrgate")
 	if len(probes) != 8 {
 		t.Errorf("got the probes %q, want two each of two tailers and two actuators", probes)
 	}
 	for _, url := range probes { // a standby that is not ready would stall every rollout
-		r.waitForOK(url)
+		h.waitForOK(url)
 	}
 }
 
 // The example's hosts do not exist, so its pods' settings are loaded and not run.
 func TestHelmRegions(t *testing.T) {
-	r := newRig(t)
+	h := newHost(t)
 	logins := vars{}
-	for _, p := range r.render(func(name, _ string) string { return name }, "-f", "helm/regions.yaml") {
+	for _, p := range h.render(func(name, _ string) string { return name }, "-f", "helm/regions.yaml") {
 		for name, value := range p.env {
-			p.env[name] = r.rooted(value)
+			p.env[name] = h.rooted(value)
 		}
 		site, err := config.Load(config.NewEnv(p.env))
-		testkit.OK(r.T, err)
+		testkit.OK(h.T, err)
 		for _, d := range site.Deployments {
 			if o, err := site.GoldenGateOptions(d); err == nil {
 				logins[p.name] += o.URL + " " + o.Password
@@ -186,12 +186,12 @@ func TestHelmRegions(t *testing.T) {
 }
 
 func TestHelmValues(t *testing.T) {
-	r := newRig(t)
-	values := filepath.Join(r.root, "values.yaml")
-	testkit.WriteFile(r.T, values, `{env: {OGG_VERIFY_TLS: true, BIG: 20000000, U: "A$$B"}, actuators: [], tailers: [{eventsPort: 8443, env: {OGG_VERIFY_TLS: false}}]}`)
+	h := newHost(t)
+	values := filepath.Join(h.root, "values.yaml")
+	testkit.WriteFile(h.T, values, `{env: {OGG_VERIFY_TLS: true, BIG: 20000000, U: "A$$B"}, actuators: [], tailers: [{eventsPort: 8443, env: {OGG_VERIFY_TLS: false}}]}`)
 	if diff := cmp.Diff(vars{
 		"OGG_VERIFY_TLS": "false", "BIG": "20000000", "U": "A$$B", "EBRGATE_INGRESS_ADDR": ":8443", "EBRGATE_METRICS_ADDR": ":8471",
-	}, r.render(nil, "-f", values)[0].env); diff != "" {
+	}, h.render(nil, "-f", values)[0].env); diff != "" {
 		t.Error(diff)
 	}
 

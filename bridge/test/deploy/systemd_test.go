@@ -11,10 +11,10 @@ import (
 )
 
 func TestSystemdVerifiesTheUnits(t *testing.T) {
-	r := newRig(t)
+	h := newHost(t)
 	verify := func(name, unit string) string {
-		path := filepath.Join(r.root, name)
-		testkit.WriteFile(r.T, path, r.rooted(unit))
+		path := filepath.Join(h.root, name)
+		testkit.WriteFile(h.T, path, h.rooted(unit))
 		out, err := exec.CommandContext(t.Context(), "systemd-analyze", "verify", path).CombinedOutput()
 		if err != nil || strings.Contains(string(out), name) { // a misspelt key is only a warning
 			return string(out) + " "
@@ -22,7 +22,7 @@ func TestSystemdVerifiesTheUnits(t *testing.T) {
 		return ""
 	}
 	for _, name := range []string{"ebrgate-tailer.service", "ebrgate-actuator@.service", "ebrgate-serve.service"} {
-		unit := testkit.ReadFile(r.T, "systemd/"+name)
+		unit := testkit.ReadFile(h.T, "systemd/"+name)
 		if findings := verify(name, unit); findings != "" {
 			t.Errorf("%s: %s", name, findings)
 		}
@@ -30,47 +30,47 @@ func TestSystemdVerifiesTheUnits(t *testing.T) {
 			t.Errorf("%s passes with a misspelt key", name)
 		}
 	}
-	testkit.WriteFile(r.T, r.root+"/etc/passwd", "")
-	r.tool("systemd-sysusers", "--dry-run", "--root", r.root, "--inline", strings.TrimSpace(testkit.ReadFile(r.T, "systemd/sysusers.conf")))
+	testkit.WriteFile(h.T, h.root+"/etc/passwd", "")
+	h.tool("systemd-sysusers", "--dry-run", "--root", h.root, "--inline", strings.TrimSpace(testkit.ReadFile(h.T, "systemd/sysusers.conf")))
 }
 
 // hostEnv is /etc/ebrgate/env, filled in for a new sandbox.
-func (r rig) hostEnv() vars {
-	sandbox, env := r.sandbox(), assignments(testkit.ReadFile(r.T, "systemd/env.example"))
+func (h host) hostEnv() vars {
+	sandbox, env := h.sandbox(), assignments(testkit.ReadFile(h.T, "systemd/env.example"))
 	pointAt(sandbox, env)
 	for _, secret := range []string{"OGG_PASSWORD", "ORACLE_PASSWORD"} {
-		testkit.WriteFile(r.T, r.rooted(env[secret+"_FILE"]), sandbox[secret]+"\n")
+		testkit.WriteFile(h.T, h.rooted(env[secret+"_FILE"]), sandbox[secret]+"\n")
 	}
 	return env
 }
 
 // startUnit starts a unit's command, as the instance "default" if it is a template.
-func (r rig) startUnit(name string, host vars) {
-	unit := strings.ReplaceAll(testkit.ReadFile(r.T, "systemd/"+name), "%i", "default")
+func (h host) startUnit(name string, hostEnv vars) {
+	unit := strings.ReplaceAll(testkit.ReadFile(h.T, "systemd/"+name), "%i", "default")
 	if !strings.Contains(unit, "\nEnvironmentFile=/etc/ebrgate/env\n") {
-		r.Fatalf("%s does not read /etc/ebrgate/env", name)
+		h.Fatalf("%s does not read /etc/ebrgate/env", name)
 	}
 	keys := assignments(unit)
 	env := assignments(keys["Environment"])
-	maps.Copy(env, host)
-	r.start(env, strings.Fields(keys["ExecStart"])...)
+	maps.Copy(env, hostEnv)
+	h.start(env, strings.Fields(keys["ExecStart"])...)
 }
 
 func TestSystemdSeparateServices(t *testing.T) {
-	r := newRig(t)
-	env := r.hostEnv()
-	r.run(env, "ebrgate", "setup")
-	r.startUnit("ebrgate-tailer.service", env)
-	r.startUnit("ebrgate-actuator@.service", env)
-	r.install(env, "ebrgate")
+	h := newHost(t)
+	env := h.hostEnv()
+	h.run(env, "ebrgate", "setup")
+	h.startUnit("ebrgate-tailer.service", env)
+	h.startUnit("ebrgate-actuator@.service", env)
+	h.install(env, "ebrgate")
 }
 
 func TestSystemdServe(t *testing.T) {
-	r := newRig(t)
-	env := r.onLoopback(r.hostEnv(), "EBRGATE_CONSOLE_ADDR")
+	h := newHost(t)
+	env := h.onLoopback(h.hostEnv(), "EBRGATE_CONSOLE_ADDR")
 	delete(env, "NATS_URL")
-	r.startUnit("ebrgate-serve.service", env)
-	r.waitForFile("/var/lib/ebrgate/bus.json")
-	r.run(env, "ebrgate", "setup")
-	r.install(env, "ebrgate")
+	h.startUnit("ebrgate-serve.service", env)
+	h.waitForFile("/var/lib/ebrgate/bus.json")
+	h.run(env, "ebrgate", "setup")
+	h.install(env, "ebrgate")
 }

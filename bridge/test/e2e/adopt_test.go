@@ -8,6 +8,7 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/rig"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/simtest"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
@@ -36,7 +37,7 @@ func withMarkerRows(s *site) rowsSite {
 // merge does what the published scripts do, all of which write RUN_001.
 func (s *site) merge(row markerRow) {
 	s.t.Helper()
-	s.exec(sim.InstallUser, `INSERT INTO `+sim.SourceTable+` (ORDER_ID, STATUS_TEXT, INSTALL_RUN_ID, SESSION_EDITION, UPDATED_BY, UPDATED_AT)
+	simtest.Exec(s.t, s.DB, sim.InstallUser, `INSERT INTO `+sim.SourceTable+` (ORDER_ID, STATUS_TEXT, INSTALL_RUN_ID, SESSION_EDITION, UPDATED_BY, UPDATED_AT)
 		VALUES (:1, :2, 'RUN_001', 'EBR_INSTALL_EDITION', 'EBR_INSTALL_USER', SYSTIMESTAMP)
 		ON CONFLICT (ORDER_ID) DO UPDATE SET UPDATED_AT = excluded.UPDATED_AT`, row.key, row.text)
 }
@@ -86,12 +87,12 @@ func TestTheAuthorsSequenceOfMarkerRowsWorksTwiceWithThePublishedEnvironment(t *
 	s := withMarkerRows(blog)
 	for round, trail := range []string{"ej", "ek"} {
 		var run *rig.Run
-		s.bothCases(int64(1+2*round),
+		s.bothCases(1+2*round,
 			func() { s.merge(startRow); run = s.gate.Run(s.next(events.Held)) },
 			func() { run.Expect(events.Released); s.merge(completeRow); run.Await(events.Released) },
 			func() {}, // the rollback test writes no start
 			func() { s.merge(rollbackRow); s.gate.Run(s.next(events.Discarded)).Expect(events.Discarded) })
-		s.onTrail(trail) // while the environment still says ei
+		s.wantTrail(trail) // while the environment still says ei
 	}
 	s.Check()
 	testkit.Equal(t, len(s.named), 4, "runs")
@@ -119,7 +120,7 @@ func TestOldMarkerRowsTriggerNothing(t *testing.T) {
 // The rows are in the held trail too, so a discard takes the start row's INSERT with it.
 func TestAStartRowThatWasDiscardedBlocksTheNextReleaseUntilTheTargetHasIt(t *testing.T) {
 	t.Parallel()
-	s := withMarkerRows(unserved(t, gate.Plain))
+	s := withMarkerRows(setUpSite(t, gate.Plain))
 	s.merge(startRow)
 	s.gate.Run(s.next(events.Held)).Write(2).Expect(events.Discarded)
 	s.merge(rollbackRow)
@@ -129,7 +130,7 @@ func TestAStartRowThatWasDiscardedBlocksTheNextReleaseUntilTheTargetHasIt(t *tes
 	run := s.gate.Run(s.next(events.Held)).Write(2).Expect(events.Released)
 	s.merge(completeRow)
 	testkit.Equal(t, run.Await(events.Blocked).Cause, events.Abended, "cause")
-	s.exec(sim.DBA, "INSERT INTO "+sim.TargetTable+" (ORDER_ID) VALUES (-1001)")
+	simtest.Exec(s.t, s.DB, sim.DBA, "INSERT INTO "+sim.TargetTable+" (ORDER_ID) VALUES (-1001)")
 	s.Must("resolve", "retry", "--reason", "added the start row", "--yes")
 	s.Check()
 }
@@ -138,19 +139,19 @@ func TestWhatTheScriptsLeftInTheTrailBlocksTheFirstRunAndAnEmptyRunDiscardsIt(t 
 	t.Parallel()
 	s := unadopted(t)
 	s.gate.Run("ABORTED_BEFORE_EBRGATE").Write(2)
-	s.drained("EBRINSX")
+	s.awaitDrained("EBRINSX")
 	s.Must("setup")
 	s.serve()
 	s.awaitCause(events.Alert, events.StrayChanges)
 	s.Start("mark", "start", "--run", "ADOPTION", "--wait").Exits(3, "stray-changes")
 	s.mark("rollback", "ADOPTION")
-	s.finish()
+	s.releaseOneMoreAndJudge()
 }
 
 // These are the steps of docs/plain.md.
 func TestAnIdlePlainGateMovesToAFencedOne(t *testing.T) {
 	t.Parallel()
-	s := withMarkerRows(unserved(t, gate.Plain))
+	s := withMarkerRows(setUpSite(t, gate.Plain))
 	s.gate.Hold("GOOD").Complete().Await(events.Released)
 	open := s.gate.Hold("BAD")
 	s.Start("EBRGATE_MODE=fenced", "setup").Exits(1)
@@ -162,18 +163,18 @@ func TestAnIdlePlainGateMovesToAFencedOne(t *testing.T) {
 	s.OK(s.Deployment.Process("EBRINSX").Stop())
 	s.OK(s.Deployment.Do(http.MethodDelete, "/replicats/EBRINSR", nil))
 	s.OK(s.Deployment.Do(http.MethodDelete, "/extracts/EBRINSX", nil))
-	s.order(1) // the application goes on throughout
+	s.insertAppOrder(1) // the application goes on throughout
 	s.Setenv("EBRGATE_MODE=fenced")
 	s.gate = s.Gate("default")
 	s.Must("setup")
-	s.onTrail("ek")
+	s.wantTrail("ek")
 	s.Must("check")
 	s.serve()
 
 	run := s.gate.Hold("FENCED")
 	s.startByHand() // which would have opened the plain gate
 	run.Rollback().Await(events.Discarded)
-	s.finish()
+	s.releaseOneMoreAndJudge()
 
 	// An installer that still publishes its own events is told so.
 	s.Start("EBRGATE_MODE=plain", "mark", "start", "--run", "STALE", "--wait").Exits(3)
@@ -181,14 +182,14 @@ func TestAnIdlePlainGateMovesToAFencedOne(t *testing.T) {
 
 func TestMarkerRowsCanHaveAnotherTableColumnsAndKeys(t *testing.T) {
 	t.Parallel()
-	site := unserved(t, gate.Plain, "EBRGATE_MARKER_TABLE="+sim.SourceSchema+".INSTALL_LOG",
+	site := setUpSite(t, gate.Plain, "EBRGATE_MARKER_TABLE="+sim.SourceSchema+".INSTALL_LOG",
 		"EBRGATE_MARKER_KEY_COLUMN=ID", "EBRGATE_MARKER_TEXT_COLUMN=STEP", "EBRGATE_MARKER_RUN_COLUMN=JOB",
 		"EBRGATE_MARKER_EDITION_COLUMN=EDN", "EBRGATE_MARKER_TIME_COLUMN=STAMP",
 		"EBRGATE_MARKER_START_KEY=1", "EBRGATE_MARKER_COMPLETE_KEY=2", "EBRGATE_MARKER_ROLLBACK_KEY=3")
 	site.OK(site.AddTable("INSTALL_LOG", "ID INTEGER PRIMARY KEY, STEP TEXT, JOB TEXT, EDN TEXT, STAMP TIMESTAMP"))
 	s := withMarkerRows(site)
 	merge := func(key int64, row markerRow) {
-		s.exec(sim.InstallUser, "INSERT INTO "+sim.SourceSchema+`.INSTALL_LOG VALUES (:1, :2, 'NIGHTLY', 'V2', SYSTIMESTAMP)
+		simtest.Exec(s.t, s.DB, sim.InstallUser, "INSERT INTO "+sim.SourceSchema+`.INSTALL_LOG VALUES (:1, :2, 'NIGHTLY', 'V2', SYSTIMESTAMP)
 			ON CONFLICT (ID) DO UPDATE SET STAMP = excluded.STAMP`, key, row.text)
 	}
 	merge(1, startRow)

@@ -12,6 +12,7 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/rig"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/simtest"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
@@ -19,12 +20,8 @@ import (
 var metricsURL = regexp.MustCompile(`url=(http://127\.0\.0\.1:\d+)/metrics`)
 
 // probe returns the status with which a service answers at its metrics address.
-func (s *site) probe(p *rig.Process, path string) int {
-	s.t.Helper()
-	reply, err := http.Get(metricsURL.FindStringSubmatch(p.AwaitLog("/metrics").Log())[1] + path)
-	s.OK(err)
-	defer reply.Body.Close()
-	return reply.StatusCode
+func probe(p *rig.Process, path string) int {
+	return testkit.Must(testkit.Get(metricsURL.FindStringSubmatch(p.AwaitLog("/metrics").Log())[1] + path)).Code
 }
 
 func TestTheServicesCarryOnByThemselvesAfterNATSWasAway(t *testing.T) {
@@ -40,25 +37,25 @@ func TestTheServicesCarryOnByThemselvesAfterNATSWasAway(t *testing.T) {
 
 	nats.Stop()
 	s.held.Resume()
-	s.spent()
+	s.awaitHeldReplicatDone()
 	s.gate.Begin("SECOND").Write(2).Rollback()
 	third := s.gate.Begin("THIRD").Write(2).Complete()
-	s.order(1)
+	s.insertAppOrder(1)
 	late := s.Start("actuator")
 	services := []*rig.Process{s.tailer, s.actuator, late}
 	for _, p := range services {
 		p.AwaitLog("not connected to NATS")
-		testkit.Equal(t, s.probe(p, "/readyz"), http.StatusServiceUnavailable, "/readyz of "+p.String())
-		testkit.Equal(t, s.probe(p, "/healthz"), http.StatusOK, "/healthz of "+p.String())
+		testkit.Equal(t, probe(p, "/readyz"), http.StatusServiceUnavailable, "/readyz of "+p.String())
+		testkit.Equal(t, probe(p, "/healthz"), http.StatusOK, "/healthz of "+p.String())
 	}
 	testkit.Equal(t, first.Arrived(here), 2, "orders of the release that was under way")
 	testkit.Equal(t, third.Arrived(here), 0, "orders of a run that nobody has heard of")
 
 	nats.Resume()
-	s.finish()
-	s.calm()
+	s.releaseOneMoreAndJudge()
+	s.wantNoTrouble()
 	for _, p := range services {
-		s.Await(p.String()+" to be ready", func() bool { return s.probe(p, "/readyz") == http.StatusOK })
+		s.Await(p.String()+" to be ready", func() bool { return probe(p, "/readyz") == http.StatusOK })
 		p.Terminate()
 	}
 }
@@ -68,7 +65,7 @@ func TestARecreatedStreamHaltsTheServices(t *testing.T) {
 	for _, name := range []string{events.InstallStream, events.OutcomeStream} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := served(t, gate.Fenced)
+			s := servedSite(t, gate.Fenced)
 			s.gate.Hold("GOOD").Complete().Await(events.Released)
 			run := s.gate.Hold("OPEN")
 			stream, err := s.JetStream.Stream(t.Context(), name)
@@ -109,7 +106,7 @@ func (s *site) endOf(run *rig.Run) string {
 
 func TestAFencedGateFindsItsWayBackAfterTheBusIsLost(t *testing.T) {
 	t.Parallel()
-	s := served(t, gate.Fenced)
+	s := servedSite(t, gate.Fenced)
 	s.gate.Hold("GOOD").Complete()
 	settled := s.gate.Hold("BAD").Rollback()
 	open := s.gate.Hold("OPEN")
@@ -121,8 +118,8 @@ func TestAFencedGateFindsItsWayBackAfterTheBusIsLost(t *testing.T) {
 	s.Start("setup").Exits(1, "--after-marker")
 	s.Must("setup", "--after-marker", s.endOf(settled))
 	s.serve()
-	s.finish()
-	s.calm()
+	s.releaseOneMoreAndJudge()
+	s.wantNoTrouble()
 }
 
 func TestServeFindsItsWayBackAfterItsBusIsLost(t *testing.T) {
@@ -132,15 +129,15 @@ func TestServeFindsItsWayBackAfterItsBusIsLost(t *testing.T) {
 	s.Setenv("NATS_URL=", "EBRGATE_DATA_DIR="+dir, "EBRGATE_CONSOLE_ADDR=127.0.0.1:0")
 	serve := s.Start("serve").AwaitLog("the bus is running")
 	s.Must("setup")
-	s.order(1)
-	s.order(2)
+	s.insertAppOrder(1)
+	s.insertAppOrder(2)
 	s.mark("start", "EMPTY")
 	s.mark("complete", "EMPTY")
 	s.mark("start", "BAD")
-	s.setText(sim.InstallUser, 1, "BAD")
+	simtest.SetText(s.t, s.DB, sim.InstallUser, 1, "BAD")
 	s.mark("rollback", "BAD")
 	s.mark("start", "OPEN")
-	s.setText(sim.InstallUser, 2, "OPEN")
+	simtest.SetText(s.t, s.DB, sim.InstallUser, 2, "OPEN")
 	serve.Terminate()
 	s.OK(os.Rename(filepath.Join(dir, "nats"), filepath.Join(t.TempDir(), "lost")))
 
@@ -148,13 +145,13 @@ func TestServeFindsItsWayBackAfterItsBusIsLost(t *testing.T) {
 	s.Start("setup").Exits(1, "--after-marker")
 	s.Must("setup", "--after-marker", "4")
 	s.mark("complete", "OPEN")
-	testkit.Equal(t, s.text(1)+" "+s.text(2), "(null) OPEN", "the target")
+	testkit.Equal(t, s.targetText(1)+" "+s.targetText(2), "(null) OPEN", "the target")
 	serve.Terminate()
 }
 
 func TestAReleaseThatTheLostBusCutShortIsFinished(t *testing.T) {
 	t.Parallel()
-	s := served(t, gate.Fenced)
+	s := servedSite(t, gate.Fenced)
 	settled := s.gate.Hold("BAD").Rollback()
 	run := s.gate.Hold("CUT").Write(8)
 	s.held.PauseAfter(10)
@@ -167,12 +164,12 @@ func TestAReleaseThatTheLostBusCutShortIsFinished(t *testing.T) {
 	s.awaitCause(events.Alert, events.ReplicatRunning)
 	s.Await("EBRINSR to be stopped", func() bool { return s.held.State() == sim.Stopped })
 	s.held.Resume()
-	s.finish()
+	s.releaseOneMoreAndJudge()
 }
 
 func TestAMarkerNumberThatIsTooLowAppliesNothingTwice(t *testing.T) {
 	t.Parallel()
-	s := served(t, gate.Fenced)
+	s := servedSite(t, gate.Fenced)
 	s.gate.Hold("BAD").Rollback()
 	good := s.gate.Hold("GOOD").Complete()
 	s.gate.Hold("BAD_TOO").Rollback()
@@ -192,9 +189,9 @@ func TestAPlainGateFindsItsWayBackAfterTheBusIsLost(t *testing.T) {
 	for procedure, end := range ends {
 		t.Run(procedure, func(t *testing.T) {
 			t.Parallel()
-			s := served(t, gate.Plain)
+			s := servedSite(t, gate.Plain)
 			open := s.gate.Hold("OPEN")
-			s.drained("EBRINSX")
+			s.awaitDrained("EBRINSX")
 			s.loseBus()
 			s.Must("setup")
 			s.serve()
@@ -203,16 +200,16 @@ func TestAPlainGateFindsItsWayBackAfterTheBusIsLost(t *testing.T) {
 			s.Must("resolve", "retry", "--reason", "the trail holds this run", "--yes")
 			end(open)
 			s.Check()
-			s.finish()
+			s.releaseOneMoreAndJudge()
 		})
 	}
 }
 
 func TestARollbackWhoseStartWentWithTheBusKeepsItsRowsFromTheNextRelease(t *testing.T) {
 	t.Parallel()
-	s := served(t, gate.Plain)
+	s := servedSite(t, gate.Plain)
 	open := s.gate.Hold("OPEN")
-	s.drained("EBRINSX")
+	s.awaitDrained("EBRINSX")
 	s.loseBus()
 	s.Must("setup")
 	s.serve()
@@ -221,5 +218,5 @@ func TestARollbackWhoseStartWentWithTheBusKeepsItsRowsFromTheNextRelease(t *test
 	next := s.gate.Begin("NEXT")
 	testkit.Equal(t, next.Await(events.Blocked).Cause, events.StrayChanges, "cause")
 	next.Rollback().Await(events.Discarded)
-	s.finish()
+	s.releaseOneMoreAndJudge()
 }

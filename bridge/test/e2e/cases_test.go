@@ -6,6 +6,8 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/rig"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/simtest"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
@@ -17,44 +19,44 @@ func (s *site) mark(verb, run string) {
 
 // bothCases plays the published pattern's two test cases on two new orders, with
 // the given ways to start and complete the first install, and to start and roll back the second.
-func (s *site) bothCases(order int64, start, complete, startAgain, rollback func()) {
+func (s *site) bothCases(order int, start, complete, startAgain, rollback func()) {
 	s.t.Helper()
-	s.order(order)
+	s.insertAppOrder(order)
 	start()
-	s.setText(sim.InstallUser, order, "NEW_STATUS_VALUE")
-	s.order(order + 1) // the app path goes on in a hold
-	s.drained("EBRINSX", "EBRAPPX", "EBRAPPR")
-	testkit.Equal(s.t, s.text(order), null, "in the hold")
+	simtest.SetText(s.t, s.DB, sim.InstallUser, order, "NEW_STATUS_VALUE")
+	s.insertAppOrder(order + 1) // the app path goes on in a hold
+	s.awaitDrained("EBRINSX", "EBRAPPX", "EBRAPPR")
+	testkit.Equal(s.t, s.targetText(order), null, "in the hold")
 	complete()
-	testkit.Equal(s.t, s.text(order), "NEW_STATUS_VALUE", "after the release")
-	s.atRest()
+	testkit.Equal(s.t, s.targetText(order), "NEW_STATUS_VALUE", "after the release")
+	s.wantOnlyHeldReplicatDown()
 
 	startAgain()
-	s.setText(sim.InstallUser, order+1, "ABORTED_STATUS_VALUE")
+	simtest.SetText(s.t, s.DB, sim.InstallUser, order+1, "ABORTED_STATUS_VALUE")
 	rollback()
-	testkit.Equal(s.t, s.text(order+1), null, "after the rollback")
-	s.atRest()
+	testkit.Equal(s.t, s.targetText(order+1), null, "after the rollback")
+	s.wantOnlyHeldReplicatDown()
 	s.startByHand()
-	testkit.Equal(s.t, s.text(order+1), null, "after a start by hand")
+	testkit.Equal(s.t, s.targetText(order+1), null, "after a start by hand")
 	s.Await("EBRINSR to be down again", func() bool { return s.held.State() != sim.Running })
 }
 
 func TestBothTestCasesAndThenAThirdInstall(t *testing.T) {
-	inBothModes(t, func(t *testing.T, mode gate.Mode) {
-		s := served(t, mode)
+	rig.InBothModes(t, func(t *testing.T, mode gate.Mode) {
+		s := servedSite(t, mode)
 		if mode == gate.Plain {
 			s.Setenv("ORACLE_DSN=") // mark needs no database
 		}
 		mark := func(verb, run string) func() { return func() { s.mark(verb, run) } }
 		s.bothCases(1, mark("start", "RUN_001"), mark("complete", "RUN_001"), mark("start", "RUN_002"), mark("rollback", "RUN_002"))
-		s.onTrail(map[gate.Mode]string{gate.Fenced: "ei", gate.Plain: "ej"}[mode])
+		s.wantTrail(map[gate.Mode]string{gate.Fenced: "ei", gate.Plain: "ej"}[mode])
 
-		s.order(3)
+		s.insertAppOrder(3)
 		s.mark("start", "RUN_003")
-		s.setText(sim.InstallUser, 3, "THIRD")
+		simtest.SetText(s.t, s.DB, sim.InstallUser, 3, "THIRD")
 		s.mark("complete", "RUN_003")
-		testkit.Equal(t, s.text(1)+" "+s.text(2)+" "+s.text(3), "NEW_STATUS_VALUE (null) THIRD", "the target")
-		s.atRest()
+		testkit.Equal(t, s.targetText(1)+" "+s.targetText(2)+" "+s.targetText(3), "NEW_STATUS_VALUE (null) THIRD", "the target")
+		s.wantOnlyHeldReplicatDown()
 
 		var finals []string
 		for line := range strings.Lines(s.Must("history", "--json")) {
@@ -68,8 +70,8 @@ func TestBothTestCasesAndThenAThirdInstall(t *testing.T) {
 }
 
 func TestARunIDStaysText(t *testing.T) {
-	inBothModes(t, func(t *testing.T, mode gate.Mode) {
-		s := served(t, mode)
+	rig.InBothModes(t, func(t *testing.T, mode gate.Mode) {
+		s := servedSite(t, mode)
 		for _, id := range []string{
 			`O'Brien's "v2"; DROP TABLE EBRGATE.MARKER --`, "release 4.2.* > a.b", "Überführung №7 版本", "%s $(x) `y` \\n <b>", strings.Repeat("x", events.MaxRunLength),
 		} {
@@ -83,14 +85,14 @@ func TestARunIDStaysText(t *testing.T) {
 			testkit.Contains(t, s.Must("history"), run.ID.Display())
 		}
 		s.Check()
-		s.calm()
+		s.wantNoTrouble()
 		testkit.Contains(t, s.actuator.Log(), `run="O'Brien's \"v2\"; DROP TABLE EBRGATE.MARKER --"`)
 	})
 }
 
 func TestInputPastItsLimitIsRefusedAndStopsNothing(t *testing.T) {
-	inBothModes(t, func(t *testing.T, mode gate.Mode) {
-		s := served(t, mode)
+	rig.InBothModes(t, func(t *testing.T, mode gate.Mode) {
+		s := servedSite(t, mode)
 		s.Start("mark", "start", "--run", strings.Repeat("x", events.MaxRunLength+1)).Exits(2, "--run", "128")
 		refused := s.Start("mark", "start", "--run", "A\x1b[2J\nB").Exits(2, "--run")
 		testkit.Equal(t, strings.Contains(refused.Log(), "\x1b"), false, "an escape reached the terminal")
@@ -98,6 +100,6 @@ func TestInputPastItsLimitIsRefusedAndStopsNothing(t *testing.T) {
 		_, err := s.JetStream.Publish(t.Context(), events.InstallSubject(s.gate.Name, "ems"), []byte(strings.Repeat(" ", events.MaxSize+1)))
 		s.OK(err)
 		testkit.Contains(t, s.awaitCause(events.Rejected, events.Malformed).Reason, "65536")
-		s.finish()
+		s.releaseOneMoreAndJudge()
 	})
 }

@@ -8,13 +8,15 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/rig"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/simtest"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
 
 func TestOfThreeRunsMarkedWhileTheActuatorIsDownOnlyTheCompletedArrive(t *testing.T) {
 	t.Parallel()
-	s := served(t, gate.Fenced)
+	s := servedSite(t, gate.Fenced)
 	s.actuator.AwaitLog("serving").Kill()
 	s.gate.Begin("FIRST").Write(3).Complete()
 	s.gate.Begin("SECOND").Write(3).Rollback()
@@ -23,13 +25,13 @@ func TestOfThreeRunsMarkedWhileTheActuatorIsDownOnlyTheCompletedArrive(t *testin
 	testkit.Equal(t, len(s.DB.Applied()), 0, "changes applied with no actuator")
 	s.Start("actuator")
 	s.Check()
-	s.atRest()
-	s.calm()
+	s.wantOnlyHeldReplicatDown()
+	s.wantNoTrouble()
 }
 
 func TestNothingArrivesOfAnInstallerThatCommitsThroughItsRollback(t *testing.T) {
 	t.Parallel()
-	s := served(t, gate.Fenced)
+	s := servedSite(t, gate.Fenced)
 	run := s.gate.Hold("RUNAWAY").Expect(events.Discarded)
 
 	open := s.DB.Session(sim.InstallUser)
@@ -44,13 +46,13 @@ func TestNothingArrivesOfAnInstallerThatCommitsThroughItsRollback(t *testing.T) 
 	operator.Exits(0)
 	run.Write(3)
 
-	s.finish()
-	testkit.Equal(t, s.text(1), noRow, "the transaction that was open")
+	s.releaseOneMoreAndJudge()
+	testkit.Equal(t, s.targetText(1), noRow, "the transaction that was open")
 }
 
 func TestStartsByHandAndReplayedStartCallsApplyNothing(t *testing.T) {
 	t.Parallel()
-	s := served(t, gate.Fenced)
+	s := servedSite(t, gate.Fenced)
 	meddle := func(when string, replays int) {
 		t.Helper()
 		before := len(s.DB.Applied())
@@ -58,7 +60,7 @@ func TestStartsByHandAndReplayedStartCallsApplyNothing(t *testing.T) {
 		for _, r := range s.Deployment.Requests() {
 			if r.Changes() && strings.Contains(r.Body, `"start"`) && strings.Contains(r.Body, "EBRINSR") {
 				s.OK(s.Deployment.Replay(r))
-				s.spent()
+				s.awaitHeldReplicatDone()
 				replays--
 			}
 		}
@@ -78,12 +80,12 @@ func TestStartsByHandAndReplayedStartCallsApplyNothing(t *testing.T) {
 	fourth := s.gate.Hold("FOURTH")
 	meddle("in a hold after two releases", 2)
 	fourth.Complete()
-	s.finish()
+	s.releaseOneMoreAndJudge()
 }
 
 func TestAStartThatAnswers202AndDoesNothingIsMadeAgain(t *testing.T) {
-	inBothModes(t, func(t *testing.T, mode gate.Mode) {
-		s := served(t, mode)
+	rig.InBothModes(t, func(t *testing.T, mode gate.Mode) {
+		s := servedSite(t, mode)
 		s.gate.Hold("BAD").Rollback().Await(events.Discarded)
 		run := s.gate.Hold("GOOD")
 		ignored := make(chan int, 2)
@@ -93,14 +95,14 @@ func TestAStartThatAnswers202AndDoesNothingIsMadeAgain(t *testing.T) {
 		run.Complete().Await(events.Released)
 		testkit.Equal(t, run.Arrived(here), 2, "orders on the target at the outcome")
 		testkit.Equal(t, len(ignored), 2, "ignored starts")
-		s.finish()
-		s.calm()
+		s.releaseOneMoreAndJudge()
+		s.wantNoTrouble()
 	})
 }
 
 func TestADBAsStopInMidReleaseLosesAndRepeatsNothing(t *testing.T) {
-	inBothModes(t, func(t *testing.T, mode gate.Mode) {
-		s := served(t, mode)
+	rig.InBothModes(t, func(t *testing.T, mode gate.Mode) {
+		s := servedSite(t, mode)
 		// On a fenced gate the stops fall among the skipped transactions, then in the run.
 		for _, n := range []int{1, 4, 7, 9} {
 			s.gate.Hold(events.RunID(fmt.Sprint("BAD_", n))).Rollback().Await(events.Discarded)
@@ -111,14 +113,14 @@ func TestADBAsStopInMidReleaseLosesAndRepeatsNothing(t *testing.T) {
 			testkit.Equal(t, run.Arrived(here), 10, "orders on the target at the outcome")
 			s.Await("a second start in the log", func() bool { return strings.Count(s.actuator.Log(), "call=start process=EBRINSR") >= starts+2 })
 		}
-		s.finish()
-		s.calm()
+		s.releaseOneMoreAndJudge()
+		s.wantNoTrouble()
 	})
 }
 
 func TestAReleaseWaitsForAnExtractThatLagsFarBehind(t *testing.T) {
-	inBothModes(t, func(t *testing.T, mode gate.Mode) {
-		s := served(t, mode)
+	rig.InBothModes(t, func(t *testing.T, mode gate.Mode) {
+		s := servedSite(t, mode)
 		s.gate.Hold("BAD").Rollback().Await(events.Discarded)
 		extract := s.Deployment.Process("EBRINSX")
 		extract.SetLag(time.Hour)
@@ -130,22 +132,22 @@ func TestAReleaseWaitsForAnExtractThatLagsFarBehind(t *testing.T) {
 		extract.SetLag(0)
 		run.Await(events.Released)
 		testkit.Equal(t, run.Arrived(here), 52, "orders on the target at the outcome")
-		s.finish()
+		s.releaseOneMoreAndJudge()
 	})
 }
 
 func TestTheApplicationsNewerValueSurvivesAndTheGateNamesTheTable(t *testing.T) {
 	t.Parallel()
-	s := served(t, gate.Fenced)
-	s.order(1)
+	s := servedSite(t, gate.Fenced)
+	s.insertAppOrder(1)
 	s.mark("start", "RUN_001")
-	s.setText(sim.InstallUser, 1, "OLDER")
-	s.setText(sim.AppUser, 1, "NEWER")
+	simtest.SetText(s.t, s.DB, sim.InstallUser, 1, "OLDER")
+	simtest.SetText(s.t, s.DB, sim.AppUser, 1, "NEWER")
 	s.Start("mark", "complete", "--run", "RUN_001", "--wait", "--timeout", "1m").Exits(3, sim.OrdersTable)
 	testkit.Contains(t, s.awaitCause(events.Blocked, events.Abended).Reason, sim.OrdersTable)
-	testkit.Equal(t, s.text(1), "NEWER", "while it is blocked")
+	testkit.Equal(t, s.targetText(1), "NEWER", "while it is blocked")
 
 	s.Must("resolve", "skip", "--reason", "the application is right", "--yes")
-	s.finish()
-	testkit.Equal(t, s.text(1), "NEWER", "after the next release")
+	s.releaseOneMoreAndJudge()
+	testkit.Equal(t, s.targetText(1), "NEWER", "after the next release")
 }

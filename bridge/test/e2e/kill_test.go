@@ -35,7 +35,7 @@ func newTrapped(t *testing.T, mode gate.Mode) *trapped {
 		callTimeout *= 3
 	}
 	// Without the watch, a run's steps are its own.
-	s := &trapped{site: unserved(t, mode, "EBRGATE_WATCH_INTERVAL=1h", fmt.Sprint("EBRGATE_CALL_TIMEOUT=", callTimeout))}
+	s := &trapped{site: setUpSite(t, mode, "EBRGATE_WATCH_INTERVAL=1h", fmt.Sprint("EBRGATE_CALL_TIMEOUT=", callTimeout))}
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Log(s.trying)
@@ -49,7 +49,7 @@ func newTrapped(t *testing.T, mode gate.Mode) *trapped {
 
 	s.trap.WatchGoldenGate(s.Deployment)
 	s.supervise(&s.trap, "NATS_URL="+s.trap.TapNATS(t, s.NATS(), false), "actuator")
-	s.idle()
+	s.awaitIdle()
 	return s
 }
 
@@ -73,8 +73,8 @@ func (s *site) supervise(t *trap.Trap, words ...string) (stop func()) {
 	return func() { kill(false) }
 }
 
-// idle waits until every event is acked, and the actuator asks for the next.
-func (s *trapped) idle() {
+// awaitIdle waits until every event is acked, and the actuator asks for the next.
+func (s *trapped) awaitIdle() {
 	s.t.Helper()
 	s.Await("the actuator to be idle", func() bool {
 		d := s.durable()
@@ -106,12 +106,12 @@ func (s *trapped) try(run *rig.Run, trial trial) (steps []trap.Step, struck bool
 		}
 	}
 	run.Await(trial.outcome)
-	s.atRest()
+	s.wantOnlyHeldReplicatDown()
 	if trial.outcome == events.Released {
 		testkit.Equal(s.t, run.Arrived(here), 2, "orders on the target at the outcome")
 	}
-	s.idle()
-	s.onTrail(trail)
+	s.awaitIdle()
+	s.wantTrail(trail)
 	return s.trap.Disarm()
 }
 
@@ -160,8 +160,8 @@ func sweep(t *testing.T, mode gate.Mode, sites int, blows func(trap.Step) []trap
 				}
 			}
 		}
-		s.finish()
-		s.calm()
+		s.releaseOneMoreAndJudge()
+		s.wantNoTrouble()
 	})
 	mostStruck(t, int(struck.Load()), len(holds)+len(ends))
 }

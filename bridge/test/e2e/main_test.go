@@ -14,6 +14,7 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/rig"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/simtest"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
@@ -45,9 +46,9 @@ func newSite(t *testing.T, o rig.Options) *site {
 	return &site{Rig: r, t: t, gate: r.Gate("default"), held: r.Deployment.Process("EBRINSR")}
 }
 
-// unserved is a gate that has been set up. A fenced one has the processes that setup
+// setUpSite is a gate that has been set up. A fenced one has the processes that setup
 // makes. A plain one has the published pattern's, and its events are published directly.
-func unserved(t *testing.T, mode gate.Mode, env ...string) *site {
+func setUpSite(t *testing.T, mode gate.Mode, env ...string) *site {
 	t.Helper()
 	s := newSite(t, rig.Options{Mode: mode, Env: env})
 	if mode == gate.Plain {
@@ -57,21 +58,11 @@ func unserved(t *testing.T, mode gate.Mode, env ...string) *site {
 	return s
 }
 
-func served(t *testing.T, mode gate.Mode) *site {
+func servedSite(t *testing.T, mode gate.Mode) *site {
 	t.Helper()
-	s := unserved(t, mode)
+	s := setUpSite(t, mode)
 	s.serve()
 	return s
-}
-
-func inBothModes(t *testing.T, scenario func(*testing.T, gate.Mode)) {
-	t.Parallel()
-	for _, mode := range []gate.Mode{gate.Fenced, gate.Plain} {
-		t.Run(string(mode), func(t *testing.T) {
-			t.Parallel()
-			scenario(t, mode)
-		})
-	}
 }
 
 func (s *site) serve() {
@@ -96,41 +87,31 @@ func (s *site) setAckWait(wait time.Duration) {
 	s.OK(err)
 }
 
-// installs counts the install stream's messages.
-func (s *site) installs() int {
+// installCount counts the install stream's messages.
+func (s *site) installCount() int {
 	s.t.Helper()
 	stream, err := s.JetStream.Stream(s.t.Context(), events.InstallStream)
 	s.OK(err)
 	return int(stream.CachedInfo().State.Msgs)
 }
 
-func (s *site) onTrail(name string) {
+func (s *site) wantTrail(name string) {
 	s.t.Helper()
 	testkit.Equal(s.t, s.Deployment.Process("EBRINSX").Snapshot().Trail, name, "the trail of EBRINSX")
 	testkit.Equal(s.t, s.held.Snapshot().Trail, name, "the trail of EBRINSR")
 }
 
-func (s *site) exec(user, sql string, args ...sim.Value) {
+// insertAppOrder has the application insert an order, and waits until the target has it.
+func (s *site) insertAppOrder(id int) {
 	s.t.Helper()
-	s.OK(s.DB.Session(user).Exec(sql, args...))
-}
-
-// order has the application insert an order, and waits until the target has it.
-func (s *site) order(id int64) {
-	s.t.Helper()
-	s.exec(sim.AppUser, "INSERT INTO "+sim.SourceTable+" (ORDER_ID, STATUS_CODE) VALUES (:1, 'N')", id)
-	s.Await(fmt.Sprint("the app path to apply order ", id), func() bool { return s.text(id) != noRow })
-}
-
-func (s *site) setText(user string, order int64, text string) {
-	s.t.Helper()
-	s.exec(user, "UPDATE "+sim.SourceTable+" SET STATUS_TEXT = :1 WHERE ORDER_ID = :2", text, order)
+	simtest.Exec(s.t, s.DB, sim.AppUser, "INSERT INTO "+sim.SourceTable+" (ORDER_ID, STATUS_CODE) VALUES (:1, 'N')", id)
+	s.Await(fmt.Sprint("the app path to apply order ", id), func() bool { return s.targetText(id) != noRow })
 }
 
 const noRow, null = "(no row)", "(null)"
 
-// text is an order's STATUS_TEXT on the target.
-func (s *site) text(order int64) string {
+// targetText is an order's STATUS_TEXT on the target.
+func (s *site) targetText(order int) string {
 	s.t.Helper()
 	rows, err := s.DB.Session(sim.DBA).Query("SELECT COALESCE(STATUS_TEXT, :1) AS T FROM "+sim.TargetTable+" WHERE ORDER_ID = :2", null, order)
 	s.OK(err)
@@ -140,8 +121,8 @@ func (s *site) text(order int64) string {
 	return rows[0]["T"].(string)
 }
 
-// drained waits until processes have nothing left to read, after which what the target lacks is not merely late.
-func (s *site) drained(names ...string) {
+// awaitDrained waits until processes have nothing left to read, after which what the target lacks is not merely late.
+func (s *site) awaitDrained(names ...string) {
 	s.t.Helper()
 	for _, name := range names {
 		s.Await(name+" to reach its end", func() bool { return s.Deployment.Process(name).Snapshot().AtEnd })
@@ -151,12 +132,12 @@ func (s *site) drained(names ...string) {
 // startByHand starts the held Replicat as a DBA would, and waits until it can do no more.
 func (s *site) startByHand() {
 	s.t.Helper()
-	s.drained("EBRINSX")
+	s.awaitDrained("EBRINSX")
 	s.OK(s.held.Start())
-	s.spent()
+	s.awaitHeldReplicatDone()
 }
 
-func (s *site) spent() {
+func (s *site) awaitHeldReplicatDone() {
 	s.t.Helper()
 	s.Await("EBRINSR to go down or reach its end", func() bool {
 		now := s.held.Snapshot()
@@ -164,8 +145,8 @@ func (s *site) spent() {
 	})
 }
 
-// atRest checks that the held Replicat alone is down.
-func (s *site) atRest() {
+// wantOnlyHeldReplicatDown checks that the held Replicat alone is down.
+func (s *site) wantOnlyHeldReplicatDown() {
 	s.t.Helper()
 	for _, name := range []string{"EBRAPPX", "EBRAPPR", "EBRINSX"} {
 		testkit.Equal(s.t, s.Deployment.Process(name).State(), sim.Running, name)
@@ -173,12 +154,12 @@ func (s *site) atRest() {
 	testkit.Equal(s.t, s.held.State(), sim.Stopped, "EBRINSR")
 }
 
-// finish takes one more run through, whose release would bring along anything left behind, and judges all runs.
-func (s *site) finish() {
+// releaseOneMoreAndJudge takes one more run through, whose release would bring along anything left behind, and judges all runs.
+func (s *site) releaseOneMoreAndJudge() {
 	s.t.Helper()
 	s.gate.Hold("LAST").Complete()
 	s.Check()
-	s.atRest()
+	s.wantOnlyHeldReplicatDown()
 	joined := s.gate.State(here).Joined
 	for _, r := range s.Deployment.Requests() {
 		if r.Changes() && r.Time.After(joined) && strings.Contains(r.Path+r.Body, "EBRAPP") {
@@ -211,8 +192,8 @@ func timesOut(r *rig.Rig, waitingFor string, words ...string) (line string) {
 	return line
 }
 
-// calm checks that nothing was blocked, rejected or alerted.
-func (s *site) calm() {
+// wantNoTrouble checks that nothing was blocked, rejected or alerted.
+func (s *site) wantNoTrouble() {
 	s.t.Helper()
 	if troubles := slices.DeleteFunc(slices.Clone(s.Outcomes()), func(o rig.Outcome) bool { return o.Cause == "" }); len(troubles) > 0 {
 		s.t.Errorf("needless trouble: %q", troubles)

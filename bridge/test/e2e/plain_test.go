@@ -18,7 +18,7 @@ import (
 
 func TestFortyRollbacksInARowAndThenAnInstallThatArrivesWhole(t *testing.T) {
 	t.Parallel()
-	s := served(t, gate.Plain)
+	s := servedSite(t, gate.Plain)
 	trails := map[string]bool{"ea": true, "ei": true}
 	for i := range 40 {
 		s.gate.Hold(events.RunID(fmt.Sprint("BAD_", i))).Rollback().Await(events.Discarded)
@@ -27,20 +27,20 @@ func TestFortyRollbacksInARowAndThenAnInstallThatArrivesWhole(t *testing.T) {
 	testkit.Equal(t, len(trails), 42, "trails used")
 	s.gate.Hold("GOOD").Write(20).Complete()
 	s.Check()
-	s.atRest()
-	s.calm()
+	s.wantOnlyHeldReplicatDown()
+	s.wantNoTrouble()
 }
 
 func TestACompleteAfterARollbackIsRejectedAndAppliesNothing(t *testing.T) {
 	t.Parallel()
-	s := served(t, gate.Plain)
+	s := servedSite(t, gate.Plain)
 	run := s.gate.Hold("BAD").Rollback()
 	run.Await(events.Discarded)
 	next := s.gate.Hold("NEXT")
 	testkit.Equal(t, run.Mark(events.Completed).Await(events.Rejected).Cause, events.WrongState, "cause")
 	s.Start("mark", "complete", "--run", "BAD", "--wait").Exits(3, "discarded")
 	next.Rollback().Await(events.Discarded)
-	s.finish()
+	s.releaseOneMoreAndJudge()
 }
 
 var ends = map[string]func(*rig.Run) *rig.Run{"release": (*rig.Run).Complete, "rebuild": (*rig.Run).Rollback}
@@ -50,7 +50,7 @@ func TestARunAnnouncedBeforeTheLastIsSettledBlocksAndNeitherLeaksOrIsLost(t *tes
 	for procedure, end := range ends {
 		t.Run(procedure, func(t *testing.T) {
 			t.Parallel()
-			s := served(t, gate.Plain)
+			s := servedSite(t, gate.Plain)
 			first := s.gate.Hold("FIRST")
 			s.actuator.Terminate()
 			end(first)
@@ -58,13 +58,13 @@ func TestARunAnnouncedBeforeTheLastIsSettledBlocksAndNeitherLeaksOrIsLost(t *tes
 			s.serve()
 			testkit.Equal(t, first.Await(events.Blocked).Cause, events.MixedRuns, "cause")
 			testkit.Equal(t, len(s.DB.Applied()), 0, "changes applied")
-			s.onTrail("ei")
+			s.wantTrail("ei")
 
 			// The two share a trail, so they can only share a fate.
 			end(hasty)
 			s.Must("resolve", "retry", "--reason", "both ended alike", "--yes")
 			s.Check()
-			s.finish()
+			s.releaseOneMoreAndJudge()
 		})
 	}
 }
@@ -74,7 +74,7 @@ func TestARunAnnouncedInMidReleaseOrMidRebuildRaisesAnAlert(t *testing.T) {
 	for procedure, end := range ends {
 		t.Run(procedure, func(t *testing.T) {
 			t.Parallel()
-			s := served(t, gate.Plain)
+			s := servedSite(t, gate.Plain)
 			first := s.gate.Hold("FIRST")
 			begun, announced := make(chan struct{}), make(chan struct{})
 			s.Deployment.Inject(sim.Fault{Match: sim.Request.Changes, After: func(sim.Request) {
@@ -99,7 +99,7 @@ func TestNothingArrivesOfARollbackWhileTheExtractLagsAndTheNextTrailHasOldFiles(
 	for release, is19c := range map[string]bool{"23ai": false, "19c, which lists no trails": true} {
 		t.Run(release, func(t *testing.T) {
 			t.Parallel()
-			s := unserved(t, gate.Plain)
+			s := setUpSite(t, gate.Plain)
 			s.Deployment.Set(func(sw *sim.Switches) { sw.Release19c = is19c })
 			s.OK(s.Deployment.Do(http.MethodPost, "/extracts/OLDX", `{"source": {"tranlogs": "integrated"}, "registration": {"optimized": false},
 				"begin": "now", "status": "running", "targets": [{"name": "ej"}], "credentials": {"domain": "OracleGoldenGate", "alias": "srcAtp"},
@@ -108,7 +108,7 @@ func TestNothingArrivesOfARollbackWhileTheExtractLagsAndTheNextTrailHasOldFiles(
 			extract := s.Deployment.Process("EBRINSX")
 			extract.SetLag(time.Hour)
 			run := s.gate.Hold("BAD")
-			s.drained("OLDX")
+			s.awaitDrained("OLDX")
 			s.OK(s.Deployment.Process("OLDX").Stop())
 			s.OK(s.Deployment.Do(http.MethodDelete, "/extracts/OLDX", nil))
 			testkit.Equal(t, len(s.Deployment.TrailFiles("ej")) > 0, true, "old files under ej")
@@ -116,27 +116,27 @@ func TestNothingArrivesOfARollbackWhileTheExtractLagsAndTheNextTrailHasOldFiles(
 
 			run.Write(5).Rollback().Await(events.Discarded)
 			if !is19c {
-				s.onTrail("ek")
+				s.wantTrail("ek")
 			}
-			s.finish()
+			s.releaseOneMoreAndJudge()
 		})
 	}
 }
 
 func TestAReplicatThatTheScriptsLeftRunningIsStoppedWithAnAlert(t *testing.T) {
 	t.Parallel()
-	s := unserved(t, gate.Plain)
+	s := setUpSite(t, gate.Plain)
 	s.OK(s.held.Start())
 	s.serve()
 	testkit.Contains(t, s.awaitCause(events.Alert, events.ReplicatRunning).Reason, "may have applied")
 	s.gate.Hold("BAD").Rollback().Await(events.Discarded)
-	s.finish()
+	s.releaseOneMoreAndJudge()
 }
 
 func TestARebuildKeepsEveryLineAndItsPasswordReachesNoOutcomeAndNoLog(t *testing.T) {
 	t.Parallel()
 	const password = "Tr0ub4dor_3"
-	s := unserved(t, gate.Plain, "EBRGATE_LOG_LEVEL=debug")
+	s := setUpSite(t, gate.Plain, "EBRGATE_LOG_LEVEL=debug")
 	s.DB.AddUser(sim.User{Name: "OGG", Password: password})
 	files := map[string][]string{}
 	for name, path := range map[string]string{"EBRINSX": "/extracts/", "EBRINSR": "/replicats/"} {

@@ -11,22 +11,11 @@ import (
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
 
-// fanOut has the source in north, and its targets elsewhere.
-func fanOut(r *rig.Rig, targets ...string) *rig.Gate {
-	r.Configure(r.Deployments() + fmt.Sprintf(`
-sources:
-  north: {%s, targets: {%s: {alias: srcAtp}}}
-gates:
-  default: {user: EBR_INSTALL_USER}
-`, r.Login("north"), strings.Join(targets, ": {alias: srcAtp}, ")))
-	return r.Gate("default")
-}
-
 func actuatorOf(r *rig.Rig, d events.Deployment) *rig.Process {
 	return r.Start("EBRGATE_DEPLOYMENT="+string(d), "actuator")
 }
 
-func insert(r *rig.Rig, session *sim.Session, order int64) {
+func insert(r *rig.Rig, session *sim.Session, order int) {
 	r.OK(session.Exec("INSERT INTO "+sim.SourceTable+" (ORDER_ID) VALUES (:1)", order))
 }
 
@@ -51,7 +40,7 @@ func TestFanOutWaitsForEveryDeploymentAndNamesTheOneWhoseActuatorIsDown(t *testi
 	t.Parallel()
 	r := rig.New(t, rig.Options{Sites: []string{"north", "south", "west"}})
 	r.Region("south").DB.AdvanceSCN(1 << 40) // SCNs of different databases are unrelated
-	g := fanOut(r, "south", "west")
+	g := r.FanOut("south", "west")
 	r.Must("setup")
 	r.Start("tailer")
 	actuatorOf(r, "south")
@@ -83,7 +72,7 @@ func TestFanOutWaitsForEveryDeploymentAndNamesTheOneWhoseActuatorIsDown(t *testi
 func TestARemoteReleaseWaitsForItsDistributionPath(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t, rig.Options{Sites: []string{"north", "south"}})
-	g := fanOut(r, "south")
+	g := r.FanOut("south")
 	r.Must("setup")
 	r.Start("tailer")
 	actuatorOf(r, "south")
@@ -100,7 +89,7 @@ func TestARemoteReleaseWaitsForItsDistributionPath(t *testing.T) {
 func TestADeploymentAddedLaterJoinsBetweenRunsAndReplaysNothingOld(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t, rig.Options{Sites: []string{"north", "south", "west"}})
-	g := fanOut(r, "south")
+	g := r.FanOut("south")
 	r.Must("setup")
 	r.Start("tailer")
 	actuatorOf(r, "south")
@@ -109,7 +98,7 @@ func TestADeploymentAddedLaterJoinsBetweenRunsAndReplaysNothingOld(t *testing.T)
 	g.Hold("OLD_AND_BAD").Rollback().Await(events.Discarded)
 
 	open := g.Hold("OPEN")
-	both := fanOut(r, "south", "west")
+	both := r.FanOut("south", "west")
 	r.Start("setup").Exits(1, "between runs")
 	open.Complete().Await(events.Released)
 	r.Must("setup")

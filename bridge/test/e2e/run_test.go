@@ -25,14 +25,14 @@ func (s *site) wrap(id events.RunID) (wrapper *rig.Process, end func()) {
 }
 
 func TestARunStaysHeldWhenItsWrapperIsKilledAndStatusSaysHowToFinishIt(t *testing.T) {
-	inBothModes(t, func(t *testing.T, mode gate.Mode) {
-		s := served(t, mode)
+	rig.InBothModes(t, func(t *testing.T, mode gate.Mode) {
+		s := servedSite(t, mode)
 		run := s.gate.Run("ORPHAN")
 		wrapper, end := s.wrap(run.ID)
 		run.Write(2)
 		wrapper.Kill()
 		end()
-		s.drained("EBRINSX")
+		s.awaitDrained("EBRINSX")
 
 		status := s.Must("status")
 		testkit.Contains(t, status, " held ")
@@ -41,14 +41,14 @@ func TestARunStaysHeldWhenItsWrapperIsKilledAndStatusSaysHowToFinishIt(t *testin
 		run.Expect(events.Released)
 		s.Must(strings.Fields(next)...)
 		testkit.Equal(t, run.Arrived(here), 2, "orders on the target")
-		s.finish()
-		s.calm()
+		s.releaseOneMoreAndJudge()
+		s.wantNoTrouble()
 	})
 }
 
 func TestALongReleaseShowsItsStepTimeAndTrailPosition(t *testing.T) {
 	t.Parallel()
-	s := served(t, gate.Fenced)
+	s := servedSite(t, gate.Fenced)
 	run := s.gate.Run("SLOW")
 	wrapper, end := s.wrap(run.ID)
 	run.Write(8).Expect(events.Released)

@@ -16,8 +16,8 @@ import (
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
 
-// pair starts two actuators, and returns a way to tell which of them owns the gate.
-func (s *site) pair() (roles func() (owner, standby *rig.Process)) {
+// startTwoActuators starts two actuators, and returns a way to tell which of them owns the gate.
+func (s *site) startTwoActuators() (roles func() (owner, standby *rig.Process)) {
 	one, other := s.Start("actuator").AwaitLog("serving"), s.Start("actuator").AwaitLog("serving")
 	return func() (owner, standby *rig.Process) {
 		if s.ownedBy(one) {
@@ -33,12 +33,12 @@ func (s *site) ownedBy(p *rig.Process) bool {
 
 // takeOver ends the owner in mid-release, with default settings, and logs how long the standby took.
 func takeOver(t *testing.T, mode gate.Mode, prepare func(*site), end func(*rig.Process)) {
-	s := unserved(t, mode, "EBRGATE_CALL_TIMEOUT=", "EBRGATE_WATCH_INTERVAL=")
+	s := setUpSite(t, mode, "EBRGATE_CALL_TIMEOUT=", "EBRGATE_WATCH_INTERVAL=")
 	prepare(s)
 	if mode == gate.Fenced {
 		s.Start("tailer")
 	}
-	roles := s.pair()
+	roles := s.startTwoActuators()
 	s.gate.Hold("BAD").Rollback().Await(events.Discarded)
 	run := s.gate.Hold("GOOD").Write(8)
 	s.held.PauseAfter(9)
@@ -55,12 +55,12 @@ func takeOver(t *testing.T, mode gate.Mode, prepare func(*site), end func(*rig.P
 	testkit.Equal(t, run.Has(events.Released, here), false, "released in part")
 	s.held.Resume()
 	standby.AwaitLog("msg=released")
-	s.finish()
-	s.calm()
+	s.releaseOneMoreAndJudge()
+	s.wantNoTrouble()
 }
 
 func TestAStandbyTakesOverAfterKill9(t *testing.T) {
-	inBothModes(t, func(t *testing.T, mode gate.Mode) {
+	rig.InBothModes(t, func(t *testing.T, mode gate.Mode) {
 		takeOver(t, mode, func(s *site) {
 			// This wait is nearly all of a takeover, which may take 5 s.
 			testkit.Equal(t, s.durable().Config.AckWait <= 4*time.Second, true, "the ack wait leaves a second for the claim")
@@ -69,15 +69,15 @@ func TestAStandbyTakesOverAfterKill9(t *testing.T) {
 }
 
 func TestAStandbyTakesOverAfterSIGTERMWithoutWaitingForATimeOut(t *testing.T) {
-	inBothModes(t, func(t *testing.T, mode gate.Mode) {
+	rig.InBothModes(t, func(t *testing.T, mode gate.Mode) {
 		takeOver(t, mode, func(s *site) { s.setAckWait(time.Hour) }, (*rig.Process).Terminate)
 	})
 }
 
 func TestAStandbyWaitsOutAPlainGatesOpenCall(t *testing.T) {
 	t.Parallel()
-	s := unserved(t, gate.Plain, "EBRGATE_CALL_TIMEOUT=10m")
-	roles := s.pair()
+	s := setUpSite(t, gate.Plain, "EBRGATE_CALL_TIMEOUT=10m")
+	roles := s.startTwoActuators()
 	run := s.gate.Hold("BAD")
 	sent, landed := make(chan struct{}), make(chan struct{})
 	s.Deployment.Inject(sim.Fault{Method: http.MethodDelete, Path: "EBRINSX", Before: func(sim.Request) {
@@ -94,13 +94,13 @@ func TestAStandbyWaitsOutAPlainGatesOpenCall(t *testing.T) {
 	close(landed)
 	run.Await(events.Discarded)
 	testkit.Equal(t, strings.Contains(standby.Log(), "call=delete"), false, "the standby made the call again")
-	s.onTrail("ej")
-	s.finish()
+	s.wantTrail("ej")
+	s.releaseOneMoreAndJudge()
 }
 
 func TestTwoTailersPublishEachMarkerOnceAndEitherCanDie(t *testing.T) {
 	t.Parallel()
-	s := served(t, gate.Fenced)
+	s := servedSite(t, gate.Fenced)
 	for i := range 4 {
 		standby := s.Start("tailer").AwaitLog("reading markers")
 		s.gate.Hold(events.RunID(fmt.Sprint("BAD_", i))).Rollback()
@@ -110,13 +110,13 @@ func TestTwoTailersPublishEachMarkerOnceAndEitherCanDie(t *testing.T) {
 		run.Complete()
 	}
 	s.Check()
-	testkit.Equal(t, s.installs(), 16, "markers on the bus")
-	s.calm()
+	testkit.Equal(t, s.installCount(), 16, "markers on the bus")
+	s.wantNoTrouble()
 }
 
 func TestAnActuatorThatCannotReachGoldenGateHandsOverToOneThatCan(t *testing.T) {
 	t.Parallel()
-	s := unserved(t, gate.Fenced)
+	s := setUpSite(t, gate.Fenced)
 	s.Start("tailer")
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) }))
 	defer proxy.Close()

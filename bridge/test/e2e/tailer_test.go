@@ -12,17 +12,17 @@ import (
 	"github.com/ebrgate/ebrgate/events"
 )
 
-// An errand marks something while no tailer runs, and returns the wait for its outcome.
-type errand func() (await func())
+// A backlog is what a tailer finds when it starts. It writes the markers, and returns the wait for their outcome.
+type backlog func() (await func())
 
-// sweepTailer goes round some errands, with a new tailer for each. The first round
+// sweepTailer goes round some backlogs, with a new tailer for each. The first round
 // counts the tailer's steps, and each later one kills it at one of them.
-func (s *site) sweepTailer(errands ...errand) {
+func (s *site) sweepTailer(backlogs ...backlog) {
 	var tailerTrap trap.Trap
 	words := []string{
 		"NATS_URL=" + tailerTrap.TapNATS(s.t, s.NATS(), true), "ORACLE_DSN=" + tailerTrap.TapDatabase(s.t, s.DSN), "tailer",
 	}
-	try := func(e errand, m trap.Mishap) ([]trap.Step, bool) {
+	try := func(e backlog, m trap.Mishap) ([]trap.Step, bool) {
 		await := e()
 		tailerTrap.Set(m)
 		defer s.supervise(&tailerTrap, words...)()
@@ -30,9 +30,9 @@ func (s *site) sweepTailer(errands ...errand) {
 		return tailerTrap.Disarm()
 	}
 
-	mishaps := make([][]trap.Mishap, len(errands))
+	mishaps := make([][]trap.Mishap, len(backlogs))
 	rounds, struck := 0, 0
-	for i, e := range errands {
+	for i, e := range backlogs {
 		steps, _ := try(e, trap.Mishap{})
 		for !steps[len(steps)-1].Changes { // it has gone back to polling
 			steps = steps[:len(steps)-1]
@@ -42,11 +42,11 @@ func (s *site) sweepTailer(errands ...errand) {
 				mishaps[i] = append(mishaps[i], trap.Mishap{Blow: blow, Step: step})
 			}
 		}
-		s.t.Logf("errand %d takes %d steps", i+1, len(steps))
+		s.t.Logf("backlog %d takes %d steps", i+1, len(steps))
 		rounds = max(rounds, len(mishaps[i]))
 	}
 	for round := range rounds {
-		for i, e := range errands {
+		for i, e := range backlogs {
 			var m trap.Mishap
 			if round < len(mishaps[i]) {
 				m = mishaps[i][round]
@@ -54,19 +54,19 @@ func (s *site) sweepTailer(errands ...errand) {
 			if _, hit := try(e, m); hit {
 				struck++
 			} else if m.Changes {
-				s.t.Fatalf("errand %d did not meet %s", i+1, m)
+				s.t.Fatalf("backlog %d did not meet %s", i+1, m)
 			}
 		}
 	}
 	mostStruck(s.t, struck, len(slices.Concat(mishaps...)))
 	s.Check()
-	s.atRest()
-	s.calm()
+	s.wantOnlyHeldReplicatDown()
+	s.wantNoTrouble()
 }
 
 func TestAFencedGateSurvivesKill9OfTheTailerAtEveryStep(t *testing.T) {
 	t.Parallel()
-	s := unserved(t, gate.Fenced, "EBRGATE_WATCH_INTERVAL=1h")
+	s := setUpSite(t, gate.Fenced, "EBRGATE_WATCH_INTERVAL=1h")
 	s.Start("actuator")
 	var n int
 	var open *rig.Run
@@ -81,12 +81,12 @@ func TestAFencedGateSurvivesKill9OfTheTailerAtEveryStep(t *testing.T) {
 			good := s.gate.Begin(events.RunID(fmt.Sprint("GOOD_", n))).Write(2).Complete()
 			return func() { good.Await(events.Released) }
 		})
-	testkit.Equal(t, s.installs(), 4*n, "markers on the bus")
+	testkit.Equal(t, s.installCount(), 4*n, "markers on the bus")
 }
 
 func TestThePublishedMarkerRowsSurviveKill9OfTheTailerAtEveryStep(t *testing.T) {
 	t.Parallel()
-	s := withMarkerRows(unserved(t, gate.Plain, "EBRGATE_WATCH_INTERVAL=1h"))
+	s := withMarkerRows(setUpSite(t, gate.Plain, "EBRGATE_WATCH_INTERVAL=1h"))
 	s.tailer.Kill()
 	var open *rig.Run
 	s.sweepTailer(

@@ -6,10 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
-	"syscall"
 	"testing"
 	"time"
 
@@ -31,13 +29,13 @@ type cluster struct {
 	logs    string
 	admin   jetstream.JetStream
 	nodes   map[string]bustest.Node
-	running map[string]*exec.Cmd
+	running map[string]*testkit.Process
 }
 
 func startCluster(t *testing.T, logs string) *cluster {
 	c := &cluster{
 		Topology: bustest.NewTopology(t), t: t, binary: filepath.Join(t.TempDir(), "nats-server"), logs: logs,
-		nodes: map[string]bustest.Node{}, running: map[string]*exec.Cmd{},
+		nodes: map[string]bustest.Node{}, running: map[string]*testkit.Process{},
 	}
 	if output, err := exec.Command("go", "build", "-o", c.binary, "github.com/nats-io/nats-server/v2").CombinedOutput(); err != nil {
 		t.Fatalf("build nats-server: %v\n%s", err, output)
@@ -65,20 +63,15 @@ func startCluster(t *testing.T, logs string) *cluster {
 func (c *cluster) start(name string) {
 	node := c.nodes[name]
 	cmd := exec.Command(c.binary, "--config", node.Config, "--log", filepath.Join(c.logs, name+".log"))
-	cmd.Stderr, cmd.SysProcAttr = os.Stderr, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	for name, value := range node.Env {
-		cmd.Env = append(cmd.Env, name+"="+value)
-	}
-	testkit.OK(c.t, cmd.Start())
-	c.running[name] = cmd
+	cmd.Env = testkit.Environ(node.Env)
+	c.running[name] = testkit.Start(c.t, cmd)
 }
 
 func (c *cluster) kill(name string) {
-	cmd := c.running[name]
+	p := c.running[name]
 	delete(c.running, name)
-	_ = cmd.Process.Kill() // the exit status tells
-	if err := cmd.Wait(); cmd.ProcessState.ExitCode() != -1 {
-		c.t.Errorf("%s had exited by itself: %v", name, err)
+	if p.Kill(); p.Wait() != -1 {
+		c.t.Errorf("%s had exited by itself:\n%s", name, p.Log())
 	}
 }
 

@@ -47,8 +47,8 @@ func upTo(r *rand.Rand, limit time.Duration) time.Duration {
 	return time.Duration(r.Int64N(int64(limit)))
 }
 
-// torment injects a lane's faults, in shuffled rounds, until ctx ends.
-func (s *site) torment(ctx context.Context, r *rand.Rand, runsBetween int64, faults []fault) {
+// injectFaults injects a lane's faults, in shuffled rounds, until ctx ends.
+func (s *site) injectFaults(ctx context.Context, r *rand.Rand, runsBetween int64, faults []fault) {
 	for {
 		for _, i := range r.Perm(len(faults)) {
 			due := s.settled.Load() + runsBetween
@@ -115,7 +115,7 @@ func cutLink(reset bool) func(*site, context.Context, *rand.Rand) bool {
 	return func(s *site, _ context.Context, r *rand.Rand) bool {
 		struck := s.cluster.link.cut(reset)
 		time.Sleep(time.Second + upTo(r, 7*time.Second))
-		s.cluster.link.mend()
+		s.cluster.link.restore()
 		return struck
 	}
 }

@@ -100,8 +100,8 @@ func (l *link) cut(reset bool) bool {
 	return len(l.conns) > 0
 }
 
-// mend ends the connections that have lost bytes, and admits new ones.
-func (l *link) mend() {
+// restore ends the connections that have lost bytes, and admits new ones.
+func (l *link) restore() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.closeAll()

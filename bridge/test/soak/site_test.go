@@ -4,7 +4,6 @@ package soak
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -12,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/rig"
 	"github.com/ebrgate/ebrgate/events"
@@ -67,8 +67,7 @@ func startSite(t *testing.T) *site {
 
 			name := fmt.Sprint("actuator-", region, i)
 			s.Region(region).Deployment.AddUser(name, sim.AdminPassword, sim.RoleOperator)
-			own := filepath.Join(t.TempDir(), "gates.yaml")
-			s.OK(os.WriteFile(own, []byte(strings.ReplaceAll(gatesFile, sim.AdminUser, name)), 0o600))
+			own := testkit.TempFile(t, "gates.yaml", strings.ReplaceAll(gatesFile, sim.AdminUser, name))
 			s.actuators = append(s.actuators, s.serve(name, region,
 				s.as(bustest.Actuator, region, "EBRGATE_CONFIG="+own, "EBRGATE_DEPLOYMENT="+string(region), "actuator")))
 		}
@@ -94,15 +93,12 @@ func (s *site) gatesFile() string {
 }
 
 // as puts a NATS user's variables, for a region, before a command's words.
-func (s *site) as(user bustest.User, region events.Deployment, words ...string) (all []string) {
+func (s *site) as(user bustest.User, region events.Deployment, words ...string) []string {
 	url := s.cluster.HubURL()
 	if region == "south" {
 		url = s.cluster.leafURL
 	}
-	for name, value := range s.cluster.Login(url, user) {
-		all = append(all, name+"="+value)
-	}
-	return append(all, words...)
+	return append(testkit.Environ(s.cluster.Login(url, user)), words...)
 }
 
 func (s *site) serve(name string, region events.Deployment, words []string) *service {
@@ -121,7 +117,7 @@ func (s *site) kill(v *service) {
 		s.t.Errorf("%s had exited by itself:\n%s", v.name, p.Log()[max(len(p.Log())-1000, 0):])
 	}
 	p.Kill()
-	s.OK(os.WriteFile(filepath.Join(s.logs, fmt.Sprint(v.name, "-", p.PID(), ".log")), []byte(p.Log()), 0o600))
+	testkit.WriteFile(s.t, filepath.Join(s.logs, fmt.Sprint(v.name, "-", p.PID(), ".log")), p.Log())
 }
 
 // A tally is what really happened, as the soak saw it.

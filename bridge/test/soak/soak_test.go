@@ -61,7 +61,7 @@ func TestSoak(t *testing.T) {
 		play(func(r *rand.Rand) { s.application(ctx, region, r) })
 	}
 	for _, lane := range lanes {
-		play(func(r *rand.Rand) { s.torment(ctx, r, lane.runsBetween, lane.faults) })
+		play(func(r *rand.Rand) { s.injectFaults(ctx, r, lane.runsBetween, lane.faults) })
 	}
 	players.Wait()
 	if !t.Failed() {

@@ -19,28 +19,28 @@ func TestInABrowser(t *testing.T) {
 	if script == "" {
 		t.Skip("run .ci/checks/console")
 	}
-	r := newRig(t)
-	defer testkit.Must(r.bus.Attend("north"))()
-	defer testkit.Must(r.bus.Attend("south"))()
-	crew := r.join("north", "crew").hold("R0").end(gate.Discarding).settle(events.Discarded).hold("R1")
-	r.join("south", "odd").hold(markup).block(marked())
-	r.serve()
-	addr := testkit.Must(url.Parse(r.console.URL())).Host
+	f := newFixture(t)
+	defer testkit.Must(f.bus.Attend("north"))()
+	defer testkit.Must(f.bus.Attend("south"))()
+	crew := f.join("north", "crew").hold("R0").end(gate.Discarding).settle(events.Discarded).hold("R1")
+	f.join("south", "odd").hold(markup).block(problemWithMarkup())
+	f.serve()
+	addr := testkit.Must(url.Parse(f.console.URL())).Host
 	cues := map[string]func(){
 		"release": func() { crew.end(gate.Releasing).open() },
 		"block":   func() { crew.block(conflict) },
 		"grow": func() {
 			for n := range 498 {
-				r.join([]events.Deployment{"north", "south"}[n%2], events.Gate(fmt.Sprintf("app%03d", n)))
+				f.join([]events.Deployment{"north", "south"}[n%2], events.Gate(fmt.Sprintf("app%03d", n)))
 			}
 		},
-		"stop the bus":     r.nats.Stop,
-		"start the bus":    r.nats.Resume,
-		"stop the server":  func() { r.stop() },
-		"start the server": func() { r.serve("EBRGATE_CONSOLE_ADDR", addr) },
+		"stop the bus":     f.nats.Stop,
+		"start the bus":    f.nats.Resume,
+		"stop the server":  func() { f.stop() },
+		"start the server": func() { f.serve("EBRGATE_CONSOLE_ADDR=" + addr) },
 	}
 
-	node := exec.CommandContext(t.Context(), "node", script, "scenes", r.console.URL())
+	node := exec.CommandContext(t.Context(), "node", script, "scenes", f.console.URL())
 	node.Stderr = t.Output()
 	done, asked := testkit.Must(node.StdinPipe()), bufio.NewScanner(testkit.Must(node.StdoutPipe()))
 	testkit.OK(t, node.Start())

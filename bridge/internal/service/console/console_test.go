@@ -19,32 +19,32 @@ const crewPage = "gate?deployment=north&gate=crew"
 
 func TestBlockedGatesComeFirstWithAllThatStatusSays(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
-	r.serve()
-	r.shows("", "No gate is set up yet", "ebrgate setup")
-	defer testkit.Must(r.bus.Attend("north"))()
-	defer testkit.Must(r.bus.Attend("south"))()
-	r.join("north", "cargo").hold("C1")
-	r.join("south", "bags")
-	r.join("south", "crew").hold("R1").end(gate.Releasing).open().block(conflict)
+	f := newFixture(t)
+	f.serve()
+	f.shows("", "No gate is set up yet", "ebrgate setup")
+	defer testkit.Must(f.bus.Attend("north"))()
+	defer testkit.Must(f.bus.Attend("south"))()
+	f.join("north", "cargo").hold("C1")
+	f.join("south", "bags")
+	f.join("south", "crew").hold("R1").end(gate.Releasing).open().block(conflict)
 
-	v := status.Views(testkit.Must(status.Read(t.Context(), r.bus, status.Filter{})))[0]
+	v := status.Views(testkit.Must(status.Read(t.Context(), f.bus, status.Filter{})))[0]
 	want := []string{"1 gate is blocked", "crew at deployment south", "abended " + conflict.Reason + " " + conflict.Detail[0], "R1", v.Waiting}
 	for _, step := range v.Next {
 		want = append(want, step.Command, step.Effect)
 	}
-	r.shows("", append(want, "Under way", "cargo at deployment north", "All gates", "south", "crew", "bags", "north", "cargo")...)
+	f.shows("", append(want, "Under way", "cargo at deployment north", "All gates", "south", "crew", "bags", "north", "cargo")...)
 }
 
 func TestTheGateIsDrawnOpenOnlyWhileTheReplicatRuns(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
-	r.serve()
-	j := r.join("north", "crew")
+	f := newFixture(t)
+	f.serve()
+	j := f.join("north", "crew")
 	drawn := func(word, caption string) {
 		t.Helper()
-		page := r.shows(crewPage, "trail "+word, caption)
-		if lifted := strings.Contains(page.body, "lifted"); lifted != (word == "open" || word == "running") {
+		page := f.shows(crewPage, "trail "+word, caption)
+		if lifted := strings.Contains(page.Body, "lifted"); lifted != (word == "open" || word == "running") {
 			t.Errorf("a gate that is %s is drawn lifted: %t", word, lifted)
 		}
 	}
@@ -60,93 +60,93 @@ func TestTheGateIsDrawnOpenOnlyWhileTheReplicatRuns(t *testing.T) {
 	j.skip("dba", "old rows").settle(events.Released).alert(gate.Problem{Cause: events.ReplicatRunning, Reason: "it runs"})
 	drawn("running", "nothing is being released")
 	j.alert(gate.Problem{Cause: events.AppPathDown, Reason: "it is stopped"})
-	r.shows(crewPage, "App path down")
+	f.shows(crewPage, "App path down")
 }
 
 func TestATimelineRunsFromMarkerToOutcome(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
-	r.serve()
-	j := r.join("north", "crew")
+	f := newFixture(t)
+	f.serve()
+	j := f.join("north", "crew")
 	j.hold("R1").end(gate.Releasing).open().block(conflict).skip("dba", "the newer rows stand").settle(events.Released)
 	j.hold("R2").end(gate.Discarding).settle(events.Discarded)
 	j.hold("R3").end(gate.Releasing)
 
-	r.shows(crewPage, "Timeline of R3", "Start marker", "Held", "Complete marker", "Waiting for an actuator",
+	f.shows(crewPage, "Timeline of R3", "Start marker", "Held", "Complete marker", "Waiting for an actuator",
 		"Recent runs R3 releasing R2 discarded R1 released in part")
-	r.shows(crewPage+"&run=R1", "Start marker", "user CREW_INSTALL, edition V2, SCN 4100", "Held", "Complete marker", "SCN 4200",
+	f.shows(crewPage+"&run=R1", "Start marker", "user CREW_INSTALL, edition V2, SCN 4100", "Held", "Complete marker", "SCN 4200",
 		"Blocked abended", conflict.Detail[0], "Resolved: skip", "dba: the newer rows stand", "Released in part")
-	if page := r.shows(crewPage+"&run=R2", "Start marker", "Held", "Rollback marker", "Discarded"); strings.Contains(page.text(), "Resolved") {
+	if page := f.shows(crewPage+"&run=R2", "Start marker", "Held", "Rollback marker", "Discarded"); strings.Contains(page.text(), "Resolved") {
 		t.Error("R2's timeline has R1's ruling")
 	}
-	r.shows(crewPage+"&run=*.>", "recorded nothing of that run")
-	if page := r.get("gate?deployment=*&gate=>"); page.code != http.StatusNotFound {
-		t.Errorf("a gate that does not exist gave %d", page.code)
+	f.shows(crewPage+"&run=*.>", "recorded nothing of that run")
+	if page := f.get("gate?deployment=*&gate=>"); page.Code != http.StatusNotFound {
+		t.Errorf("a gate that does not exist gave %d", page.Code)
 	}
 }
 
 func TestTextStaysText(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
-	r.serve()
-	j := r.join("north", "crew").hold(markup).end(gate.Releasing).block(marked()).skip(markup, markup).settle(events.Released)
-	j.hold("2" + markup).alert(marked()).block(marked())
-	r.shows("", "1 gate is blocked")
+	f := newFixture(t)
+	f.serve()
+	j := f.join("north", "crew").hold(markup).end(gate.Releasing).block(problemWithMarkup()).skip(markup, markup).settle(events.Released)
+	j.hold("2" + markup).alert(problemWithMarkup()).block(problemWithMarkup())
+	f.shows("", "1 gate is blocked")
 	for _, path := range []string{"", crewPage, crewPage + "&run=" + url.QueryEscape(markup), crewPage + "&run=3" + url.QueryEscape(markup)} {
-		page := r.shows(path, `<img src=x onerror="document.title=1">&amp;'{{.}}\u202e`)
-		if strings.Contains(page.body, "<img src=x") || strings.Contains(page.body, "\u202e") {
-			t.Errorf("/%s has text as markup:\n%s", path, page.body)
+		page := f.shows(path, `<img src=x onerror="document.title=1">&amp;'{{.}}\u202e`)
+		if strings.Contains(page.Body, "<img src=x") || strings.Contains(page.Body, "\u202e") {
+			t.Errorf("/%s has text as markup:\n%s", path, page.Body)
 		}
 	}
 }
 
 func TestItSaysWhatItHasLost(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
-	r.serve()
-	leave := testkit.Must(r.bus.Attend("north"))
-	r.join("north", "crew")
-	r.shows("", "All quiet", "actuator alive")
+	f := newFixture(t)
+	f.serve()
+	leave := testkit.Must(f.bus.Attend("north"))
+	f.join("north", "crew")
+	f.shows("", "All quiet", "actuator alive")
 	leave()
-	r.shows("", "1 deployment has no actuator")
-	testkit.Must(r.bus.Announce(t.Context(), events.Install{ID: "1", Source: "/ems", Kind: events.Started, Gate: "crew", Run: "R1"}))
-	r.shows("", "1 gate needs attention", "Not yet taken R1 started", "EBRGATE_DEPLOYMENT=north ebrgate actuator")
+	f.shows("", "1 deployment has no actuator")
+	testkit.Must(f.bus.Announce(t.Context(), events.Install{ID: "1", Source: "/ems", Kind: events.Started, Gate: "crew", Run: "R1"}))
+	f.shows("", "1 gate needs attention", "Not yet taken R1 started", "EBRGATE_DEPLOYMENT=north ebrgate actuator")
 
-	r.nats.Stop()
-	r.shows("", "has lost the bus", "as they were at", "The gates cannot be read", "crew")
-	r.shows(crewPage, "has lost the bus")
-	if r.console.Ready() == nil {
+	f.nats.Stop()
+	f.shows("", "has lost the bus", "as they were at", "The gates cannot be read", "crew")
+	f.shows(crewPage, "has lost the bus")
+	if f.console.Ready() == nil {
 		t.Error("it is ready without a bus")
 	}
-	r.nats.Resume()
-	if page := r.shows("", "1 gate needs attention"); strings.Contains(page.body, "lost the bus") {
+	f.nats.Resume()
+	if page := f.shows("", "1 gate needs attention"); strings.Contains(page.Body, "lost the bus") {
 		t.Error("it has not noticed that the bus is back")
 	}
 }
 
 func TestAnUnreadableJournalHidesNoOther(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
-	r.serve()
-	r.join("north", "cargo")
-	j := r.join("north", "crew")
+	f := newFixture(t)
+	f.serve()
+	f.join("north", "cargo")
+	j := f.join("north", "crew")
 	j.Format++
 	j.store(journal.Entry{})
-	r.shows("", "1 gate is blocked", "crew at deployment north unreadable", "upgrade this one", "cargo")
-	r.shows(crewPage, "unreadable")
+	f.shows("", "1 gate is blocked", "crew at deployment north unreadable", "upgrade this one", "cargo")
+	f.shows(crewPage, "unreadable")
 }
 
 var version = regexp.MustCompile(`data-version="(\w+)"`)
 
 func TestAPageIsSentAgainOnlyIfItHasChanged(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
-	crew, cargo := r.join("north", "crew"), r.join("north", "cargo")
-	r.serve()
+	f := newFixture(t)
+	crew, cargo := f.join("north", "crew"), f.join("north", "cargo")
+	f.serve()
 	poll := func(path string) func() int {
-		shown := version.FindStringSubmatch(r.shows(path, "crew").body)[1]
+		shown := version.FindStringSubmatch(f.shows(path, "crew").Body)[1]
 		return func() int {
-			return r.ask(path, func(q *http.Request) { q.Header.Set("If-None-Match", `"`+shown+`"`) }).code
+			return f.ask(path, func(q *http.Request) { q.Header.Set("If-None-Match", `"`+shown+`"`) }).Code
 		}
 	}
 	first, crews := poll(""), poll(crewPage)
@@ -158,20 +158,20 @@ func TestAPageIsSentAgainOnlyIfItHasChanged(t *testing.T) {
 	}
 	want("304 304")
 	cargo.hold("C1")
-	r.shows("", "C1")
+	f.shows("", "C1")
 	want("200 304")
 	crew.hold("R1")
-	r.shows("", "R1")
+	f.shows("", "R1")
 	want("200 200")
 }
 
 func TestWhoIsAnswered(t *testing.T) {
 	t.Parallel()
-	open, locked := newRig(t), newRig(t)
+	open, locked := newFixture(t), newFixture(t)
 	open.serve()
-	locked.serve("EBRGATE_CONSOLE_PASSWORD", "pass:wörd")
+	locked.serve("EBRGATE_CONSOLE_PASSWORD=pass:wörd")
 	for _, c := range []struct {
-		rig                          *rig
+		fixture                      *fixture
 		method, host, user, password string
 		want                         int
 	}{
@@ -186,13 +186,13 @@ func TestWhoIsAnswered(t *testing.T) {
 		{locked, "GET", "gates.example", "ebrgate", "pass:wörd", 200},
 	} {
 		for _, path := range []string{"", "assets/console.js"} {
-			got := c.rig.ask(path, func(q *http.Request) { // it is sent to the console's own port, whatever the header says
+			got := c.fixture.ask(path, func(q *http.Request) { // it is sent to the console's own port, whatever the header says
 				if q.Method, q.Host = c.method, c.host; c.user != "" {
 					q.SetBasicAuth(c.user, c.password)
 				}
 			})
-			if got.code != c.want || !strings.HasPrefix(got.header.Get("Content-Security-Policy"), "default-src 'none'") {
-				t.Errorf("%s %s/%s as %q: got %d and %v, want %d", c.method, c.host, path, c.user, got.code, got.header, c.want)
+			if got.Code != c.want || !strings.HasPrefix(got.Header.Get("Content-Security-Policy"), "default-src 'none'") {
+				t.Errorf("%s %s/%s as %q: got %d and %v, want %d", c.method, c.host, path, c.user, got.Code, got.Header, c.want)
 			}
 		}
 	}

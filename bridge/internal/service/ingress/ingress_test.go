@@ -12,7 +12,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -36,55 +35,45 @@ const (
 
 var modes = map[events.Gate]gate.Mode{"crew": gate.Plain, "fleet": gate.Plain, "cargo": gate.Fenced}
 
-// A site is the endpoint on loopback, in front of a real bus.
-type site struct {
+// An endpoint is the server on loopback, in front of a real bus.
+type endpoint struct {
 	*Server
 	nats     *bustest.Server
 	installs jetstream.Stream
 	client   *http.Client
-	logFile  string
+	log      testkit.Buffer
 }
 
-func start(t testing.TB, o Options) *site {
-	s := &site{nats: bustest.Start(t), client: &http.Client{Transport: &http.Transport{}}, logFile: filepath.Join(t.TempDir(), "log")}
+func start(t testing.TB, o Options) *endpoint {
+	s := &endpoint{nats: bustest.Start(t), client: &http.Client{Transport: &http.Transport{}}}
 	s.installs = testkit.Must(s.nats.JetStream().Stream(t.Context(), events.InstallStream))
-	log := testkit.Must(os.Create(s.logFile))
-	o.Addr, o.Modes, o.Bus, o.Log = "127.0.0.1:0", modes, s.nats.Connect(), slog.New(slog.NewTextHandler(log, nil))
+	o.Addr, o.Modes, o.Bus, o.Log = "127.0.0.1:0", modes, s.nats.Connect(), slog.New(slog.NewTextHandler(&s.log, nil))
 	o.Tokens = []Token{{crewToken, []events.Gate{"crew"}}, {fleetToken, []events.Gate{"fleet"}}}
 	s.Server = testkit.Must(Listen(o))
-	ctx, done := t.Context(), make(chan error)
-	go func() { done <- s.Run(ctx) }()
-	t.Cleanup(func() {
-		s.client.CloseIdleConnections()
-		if err := <-done; err != nil {
-			t.Error(err)
-		}
-		log.Close()
-	})
+	testkit.Go(t, s.Run)
+	t.Cleanup(func() { s.client.CloseIdleConnections() })
 	return s
 }
 
-func (s *site) send(method, url string, header http.Header, body string) reply {
+func (s *endpoint) send(method, url string, header http.Header, body string) reply {
 	request := testkit.Must(http.NewRequest(method, url, strings.NewReader(body)))
 	request.Header.Set("Authorization", "Bearer "+crewToken)
 	maps.Copy(request.Header, header)
-	response, err := s.client.Do(request)
-	if err != nil {
-		panic(err)
-	}
-	defer response.Body.Close()
-	r := reply{status: response.StatusCode}
-	_ = json.NewDecoder(response.Body).Decode(&r) // net/http's own refusals are not JSON
+	response := testkit.Must(testkit.Send(s.client, request))
+	r := reply{status: response.Code}
+	_ = json.Unmarshal([]byte(response.Body), &r) // net/http's own refusals are not JSON
 	return r
 }
 
-func (s *site) post(header http.Header, body string) reply {
+func (s *endpoint) post(header http.Header, body string) reply {
 	return s.send(http.MethodPost, s.URL(), header, body)
 }
 
-func (s *site) count() uint64 { return testkit.Must(s.installs.Info(context.Background())).State.Msgs }
+func (s *endpoint) count() uint64 {
+	return testkit.Must(s.installs.Info(context.Background())).State.Msgs
+}
 
-func (s *site) last() events.Install {
+func (s *endpoint) last() events.Install {
 	msg := testkit.Must(s.installs.GetLastMsgForSubject(context.Background(), events.InstallSubject("crew", "*")))
 	return testkit.Must(events.DecodeInstall(msg.Header, msg.Data))
 }
@@ -149,7 +138,7 @@ func TestARefusalStoresNothingAndShowsNoToken(t *testing.T) {
 			t.Errorf("got %+v, want %d for %q", c.got, c.status, c.field)
 		}
 	}
-	if log := testkit.ReadFile(t, s.logFile); s.count() != 0 || strings.Contains(log, "0123456789abcdef") || !strings.Contains(log, "status=401") {
+	if log := s.log.String(); s.count() != 0 || strings.Contains(log, "0123456789abcdef") || !strings.Contains(log, "status=401") {
 		t.Errorf("%d stored; the log is\n%s", s.count(), log)
 	}
 }
@@ -161,11 +150,7 @@ func TestNo2xxWhileTheBusIsAway(t *testing.T) {
 		t.Fatalf("got %+v", got)
 	}
 	s.nats.Resume()
-	for deadline := time.Now().Add(time.Minute); s.post(nil, started).Result == ""; time.Sleep(50 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("the endpoint did not recover")
-		}
-	}
+	testkit.Await(t, "the endpoint to recover", func() bool { return s.post(nil, started).Result != "" })
 	s.installs = testkit.Must(s.nats.JetStream().Stream(t.Context(), events.InstallStream))
 	if n := s.count(); n != 1 {
 		t.Errorf("%d stored", n)

@@ -11,91 +11,90 @@ import (
 	"github.com/ebrgate/ebrgate/events"
 )
 
-func newRowsRig(t *testing.T) *rig {
-	r := newRig(t)
-	testkit.OK(r.t, r.db.Exec(`CREATE TABLE SHOP.ORDERS (ID INTEGER PRIMARY KEY, STATE TEXT, RUN TEXT, EDITION TEXT, CHANGED TIMESTAMP)`))
-	return r
+func newRowsFixture(t *testing.T) *fixture {
+	f := newFixture(t)
+	testkit.OK(f.t, f.db.Exec(`CREATE TABLE SHOP.ORDERS (ID INTEGER PRIMARY KEY, STATE TEXT, RUN TEXT, EDITION TEXT, CHANGED TIMESTAMP)`))
+	return f
 }
 
-func (r *rig) tailRows() running {
-	s := r.source(r.db, "right")
+func (f *fixture) tailRows() running {
+	s := f.source(f.db, "right")
 	s.Rows = map[events.Gate]config.MarkerRows{"p": {
 		Table: "SHOP.ORDERS", KeyColumn: "ID", TextColumn: "STATE", RunColumn: "RUN", EditionColumn: "EDITION", TimeColumn: "CHANGED",
 		StartKey: -1, CompleteKey: -2, RollbackKey: -3,
 	}}
-	return r.run(s)
+	return f.run(s)
 }
 
-func (r *rig) merge(kinds ...string) {
-	r.t.Helper()
+func (f *fixture) merge(kinds ...string) {
+	f.t.Helper()
 	for _, kind := range kinds {
 		key := map[string]int{"START": -1, "COMPLETE": -2, "ROLLBACK": -3}[kind]
-		testkit.OK(r.t, r.db.Exec(`INSERT INTO SHOP.ORDERS VALUES (:1, :2, 'RUN_001', 'V2', SYSTIMESTAMP)
+		testkit.OK(f.t, f.db.Exec(`INSERT INTO SHOP.ORDERS VALUES (:1, :2, 'RUN_001', 'V2', SYSTIMESTAMP)
 			ON CONFLICT (ID) DO UPDATE SET CHANGED = excluded.CHANGED`, key, "INSTALL_"+kind))
 	}
 }
 
-func (r *rig) wantSketch(want string, tailers ...running) {
-	r.t.Helper()
+func (f *fixture) wantSketch(want string, tailers ...running) {
+	f.t.Helper()
 	for _, t := range tailers {
-		r.polled(t)
+		f.awaitPoll(t)
 	}
-	if got := sketch(r.stream()); got != want {
-		r.t.Fatalf("the stream holds %q, want %q", got, want)
+	if got := sketch(f.stream()); got != want {
+		f.t.Fatalf("the stream holds %q, want %q", got, want)
 	}
 }
 
 func TestPublishedScriptsTwiceWithTwoTailers(t *testing.T) {
-	r := newRowsRig(t)
-	r.merge("START", "COMPLETE", "ROLLBACK")
-	one, other := r.tailRows(), r.tailRows()
-	r.wantSketch("", one, other)
+	f := newRowsFixture(t)
+	f.merge("START", "COMPLETE", "ROLLBACK")
+	one, other := f.tailRows(), f.tailRows()
+	f.wantSketch("", one, other)
 
 	for _, kind := range []string{"START", "COMPLETE", "ROLLBACK", "START", "COMPLETE", "ROLLBACK"} {
-		r.merge(kind)
-		r.polled(one)
-		other.stop()
-		testkit.OK(r.t, r.exit(other))
-		other = r.tailRows()
+		f.merge(kind)
+		f.awaitPoll(one)
+		other.Stop()
+		other = f.tailRows()
 	}
-	r.wantSketch("+1 =1 +2 -2 +3 =3 +4 -4", one, other)
-	if e := r.stream()[0]; !regexp.MustCompile(`^RUN_001-\d{8}T\d{6}-1$`).MatchString(string(e.Run)) || e.Marker != nil || e.Edition != "V2" {
+	f.wantSketch("+1 =1 +2 -2 +3 =3 +4 -4", one, other)
+	if e := f.stream()[0]; !regexp.MustCompile(`^RUN_001-\d{8}T\d{6}-1$`).MatchString(string(e.Run)) || e.Marker != nil || e.Edition != "V2" {
 		t.Errorf("the first event is %+v", e)
 	}
 }
 
 func TestARowMergedWhileNoTailerRunsIsNotOld(t *testing.T) {
-	r := newRowsRig(t)
-	first := r.tailRows()
-	r.wantSketch("", first)
-	first.stop()
-	r.merge("ROLLBACK")
-	r.wantSketch("+1 -1", r.tailRows())
+	f := newRowsFixture(t)
+	first := f.tailRows()
+	f.wantSketch("", first)
+	first.Stop()
+	f.merge("ROLLBACK")
+	f.wantSketch("+1 -1", f.tailRows())
 }
 
-// Or the rollback would be rejected, and the next release would take its changes along.
+// Otherwise the rollback would be rejected, and the next release would take its changes along.
 func TestARollbackAfterAnOperatorEndedTheRunBringsItsOwnStart(t *testing.T) {
-	r := newRowsRig(t)
-	tailer := r.tailRows()
-	r.polled(tailer)
-	r.merge("START")
-	r.wantSketch("+1", tailer)
-	_, err := r.nats.Connect().Announce(t.Context(), events.Install{ID: "1", Source: "/operator", Kind: events.Completed, Gate: "p", Run: r.stream()[0].Run})
-	testkit.OK(r.t, err)
-	r.merge("ROLLBACK")
-	r.wantSketch("+1 =1 +2 -2", tailer)
+	f := newRowsFixture(t)
+	tailer := f.tailRows()
+	f.awaitPoll(tailer)
+	f.merge("START")
+	f.wantSketch("+1", tailer)
+	_, err := f.nats.Connect().Announce(t.Context(), events.Install{ID: "1", Source: "/operator", Kind: events.Completed, Gate: "p", Run: f.stream()[0].Run})
+	testkit.OK(f.t, err)
+	f.merge("ROLLBACK")
+	f.wantSketch("+1 =1 +2 -2", tailer)
 }
 
 func TestAMissingTableNamesTheGrant(t *testing.T) {
-	r := newRig(t)
-	r.failing(r.tailRows(), "GRANT READ ON SHOP.ORDERS")
+	f := newFixture(t)
+	f.awaitFailure(f.tailRows(), "GRANT READ ON SHOP.ORDERS")
 }
 
 func TestAForeignBookmarkStopsIt(t *testing.T) {
-	r := newRowsRig(t)
-	_, err := r.nats.Connect().AppendBookmarked(t.Context(), "p", 0, nil, []byte("{}"))
-	testkit.OK(r.t, err)
-	if err := r.exit(r.tailRows()); !errors.Is(err, errBadBookmark) {
+	f := newRowsFixture(t)
+	_, err := f.nats.Connect().AppendBookmarked(t.Context(), "p", 0, nil, []byte("{}"))
+	testkit.OK(f.t, err)
+	if err := f.tailRows().Wait(); !errors.Is(err, errBadBookmark) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -17,136 +17,134 @@ import (
 )
 
 func TestRestartsRepeatNothing(t *testing.T) {
-	r := newRig(t)
-	r.mark("+a1 +b1 =a1")
-	first := r.tail("a", "b")
-	r.want("+a1 +b1 =a1")
-	r.polled(first)
-	testkit.OK(r.t, first.Ready())
-	first.stop()
-	testkit.OK(r.t, r.exit(first))
+	f := newFixture(t)
+	f.mark("+a1 +b1 =a1")
+	first := f.tail("a", "b")
+	f.wantStream("+a1 +b1 =a1")
+	f.awaitPoll(first)
+	testkit.OK(f.t, first.Ready())
+	first.Stop()
 
-	r.mark("-b1 +a2")
-	second := r.tail("a", "b")
-	r.polled(second)
-	r.want("+a1 +b1 =a1 -b1 +a2")
+	f.mark("-b1 +a2")
+	second := f.tail("a", "b")
+	f.awaitPoll(second)
+	f.wantStream("+a1 +b1 =a1 -b1 +a2")
 	if s := second.Stats()[0]; s.Published != 2 || s.Races != 0 || s.Failures != 0 {
 		t.Errorf("stats: %+v", s)
 	}
 }
 
 func TestAGateAddedLaterLosesNothing(t *testing.T) {
-	r := newRig(t)
-	r.mark("+b1 +a1 =b1 =a1 +b2")
-	first := r.tail("a")
-	r.polled(first)
-	r.want("+a1 =a1")
-	first.stop()
+	f := newFixture(t)
+	f.mark("+b1 +a1 =b1 =a1 +b2")
+	first := f.tail("a")
+	f.awaitPoll(first)
+	f.wantStream("+a1 =a1")
+	first.Stop()
 
-	r.mark("+a2")
-	r.polled(r.tail("a", "b", "unknown"))
-	r.want("+a1 =a1 +b1 =b1 +b2 +a2")
+	f.mark("+a2")
+	f.awaitPoll(f.tail("a", "b", "unknown"))
+	f.wantStream("+a1 =a1 +b1 =b1 +b2 +a2")
 }
 
 func TestOutages(t *testing.T) {
-	r := newRig(t)
-	r.db.SetDown(true)
-	tailer := r.tail("a")
-	r.failing(tailer, "ORA-01034")
-	r.db.SetDown(false)
-	r.mark("+a1")
-	r.want("+a1")
+	f := newFixture(t)
+	f.db.SetDown(true)
+	tailer := f.tail("a")
+	f.awaitFailure(tailer, "ORA-01034")
+	f.db.SetDown(false)
+	f.mark("+a1")
+	f.wantStream("+a1")
 
-	r.nats.Stop()
-	r.mark("=a1 +a2")
-	r.failing(tailer, "source SRC: not connected to NATS")
-	r.db.SetDown(true)
-	r.nats.Resume()
-	r.failing(tailer, "ORA-01034")
-	r.db.SetDown(false)
-	r.polled(tailer)
-	r.want("+a1 =a1 +a2")
+	f.nats.Stop()
+	f.mark("=a1 +a2")
+	f.awaitFailure(tailer, "source SRC: not connected to NATS")
+	f.db.SetDown(true)
+	f.nats.Resume()
+	f.awaitFailure(tailer, "ORA-01034")
+	f.db.SetDown(false)
+	f.awaitPoll(tailer)
+	f.wantStream("+a1 =a1 +a2")
 }
 
 func TestTailersThatOverlapAndDie(t *testing.T) {
-	r := newRig(t)
-	r.fast, r.idle = time.Millisecond, time.Millisecond
+	f := newFixture(t)
+	f.fast, f.idle = time.Millisecond, time.Millisecond
 	random := rand.New(rand.NewPCG(1, 2))
 	sets := [][]events.Gate{{"a", "b"}, {"a", "b"}, {"b"}}
 	var tailers []running
 	for _, gates := range sets {
-		tailers = append(tailers, r.tail(gates...))
+		tailers = append(tailers, f.tail(gates...))
 	}
 	count := map[string]int{}
 	for range 80 {
 		gate := []string{"a", "b"}[random.IntN(2)]
-		r.mark(fmt.Sprintf("%c%s%d", "+="[count[gate]%2], gate, count[gate]/2))
+		f.mark(fmt.Sprintf("%c%s%d", "+="[count[gate]%2], gate, count[gate]/2))
 		count[gate]++
 		switch i := random.IntN(12); {
 		case i < len(sets):
-			tailers[i].stop()
-			testkit.OK(r.t, r.exit(tailers[i]))
-			tailers[i] = r.tail(sets[i]...)
+			tailers[i].Stop()
+			tailers[i] = f.tail(sets[i]...)
 		case i < 2*len(sets):
-			r.polled(tailers[i-len(sets)])
+			f.awaitPoll(tailers[i-len(sets)])
 		}
 	}
 	for _, tailer := range tailers {
-		r.polled(tailer)
+		f.awaitPoll(tailer)
 	}
-	r.wantNumbered(count)
+	f.wantNumbered(count)
 }
 
-func (r *rig) wantNumbered(count map[string]int) {
-	r.t.Helper()
+func (f *fixture) wantNumbered(count map[string]int) {
+	f.t.Helper()
 	got := map[string]int{}
-	for _, e := range r.stream() {
+	for _, e := range f.stream() {
 		if got[string(e.Gate)]++; int(e.Marker.Number) != got[string(e.Gate)] {
-			r.t.Fatalf("marker %d of gate %s is in place %d", e.Marker.Number, e.Gate, got[string(e.Gate)])
+			f.t.Fatalf("marker %d of gate %s is in place %d", e.Marker.Number, e.Gate, got[string(e.Gate)])
 		}
 	}
 	if fmt.Sprint(got) != fmt.Sprint(count) {
-		r.t.Fatalf("the stream holds %v, want %v", got, count)
+		f.t.Fatalf("the stream holds %v, want %v", got, count)
 	}
 }
 
 func TestBacklogOfSeveralPages(t *testing.T) {
-	r := newRig(t)
+	f := newFixture(t)
 	const n = 2*marker.PageSize + 2
-	testkit.OK(r.t, r.db.Exec(`WITH RECURSIVE s(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM s WHERE i < :1)
+	testkit.OK(f.t, f.db.Exec(`WITH RECURSIVE s(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM s WHERE i < :1)
 		INSERT INTO EBRGATE.MARKER SELECT i, IIF(i % 2, 'a', 'b'), (i + 1) / 2, i, 'START', i, 'A', 'A', NULL, SYSTIMESTAMP FROM s`, n))
-	one, other := r.tail("a", "b"), r.tail("a", "b")
-	r.until("the backlog", func() bool { return one.Stats()[0].Published+other.Stats()[0].Published >= n })
-	r.polled(one)
-	r.polled(other)
-	r.wantNumbered(map[string]int{"a": n / 2, "b": n / 2})
+	one, other := f.tail("a", "b"), f.tail("a", "b")
+	testkit.Await(f.t, "the backlog", func() bool { return one.Stats()[0].Published+other.Stats()[0].Published >= n })
+	f.awaitPoll(one)
+	f.awaitPoll(other)
+	f.wantNumbered(map[string]int{"a": n / 2, "b": n / 2})
 }
 
 func TestTheLowerNumberCommitsLast(t *testing.T) {
-	r := newRig(t)
-	r.idle = time.Hour // and so the patience with a gap
-	r.mark("+a1")
-	testkit.OK(r.t, r.db.Exec(row(3, "b", 1, "1")))
-	tailer := r.tail("a", "b")
-	r.polled(tailer)
-	r.want("+a1")
-	testkit.OK(r.t, r.db.Exec(row(2, "a", 2, "2")))
-	r.want("+a1 +a2 +b1")
+	f := newFixture(t)
+	f.idle = time.Hour // which is also how long a gap is waited for
+	f.mark("+a1")
+	testkit.OK(f.t, f.db.Exec(row(3, "b", 1, "1")))
+	tailer := f.tail("a", "b")
+	f.awaitPoll(tailer)
+	f.wantStream("+a1")
+	testkit.OK(f.t, f.db.Exec(row(2, "a", 2, "2")))
+	f.wantStream("+a1 +a2 +b1")
 }
 
 func TestPace(t *testing.T) {
-	r := newRig(t)
-	r.idle = time.Hour
-	tailer := r.tail("a")
-	r.until("the first poll", func() bool { return tailer.Ready() == nil })
-	r.mark("+a1")
+	f := newFixture(t)
+	f.idle = time.Hour
+	tailer := f.tail("a")
+	testkit.Await(f.t, "the first poll", func() bool { return tailer.Ready() == nil })
+	f.mark("+a1")
 	if polls := tailer.Stats()[0].Polls; polls != 1 {
 		t.Errorf("%d polls while idle", polls)
 	}
-	testkit.OK(r.t, r.nats.Connect().Wake("a"))
-	r.want("+a1")
-	r.mark("=a1") // a run is open, so this needs no waking
-	r.want("+a1 =a1")
+	testkit.OK(f.t, f.nats.Connect().Wake("a"))
+	f.wantStream("+a1")
+	f.mark("=a1") // a run is open, so this needs no waking
+	f.wantStream("+a1 =a1")
 }
 
 func TestDamageStopsItForGood(t *testing.T) {
@@ -165,20 +163,20 @@ func TestDamageStopsItForGood(t *testing.T) {
 		"bad row":        {row(4, "a", 4, "x\ty"), ErrBadRow, "SEQ 4: data.run"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newRig(t)
-			r.mark("+a1 =a1 +a2")
-			tailer := r.tail("a", "b")
-			r.polled(tailer)
-			testkit.OK(r.t, r.db.Exec(c.sql))
-			for _, tailer := range []running{tailer, r.tail("a", "b")} {
-				if err := r.exit(tailer); !errors.Is(err, c.want) || !strings.Contains(err.Error(), c.text) {
+			f := newFixture(t)
+			f.mark("+a1 =a1 +a2")
+			tailer := f.tail("a", "b")
+			f.awaitPoll(tailer)
+			testkit.OK(f.t, f.db.Exec(c.sql))
+			for _, tailer := range []running{tailer, f.tail("a", "b")} {
+				if err := tailer.Wait(); !errors.Is(err, c.want) || !strings.Contains(err.Error(), c.text) {
 					t.Errorf("got %v", err)
 				}
 				if !errors.Is(tailer.Ready(), c.want) || !tailer.Stats()[0].Stopped {
 					t.Errorf("stats: %+v", tailer.Stats())
 				}
 			}
-			r.want("+a1 =a1 +a2")
+			f.wantStream("+a1 =a1 +a2")
 		})
 	}
 }
@@ -189,66 +187,66 @@ func row(seq int, gate string, number int, run string) string {
 }
 
 func TestOneSourceHoldsUpNoOther(t *testing.T) {
-	r := newRig(t)
-	broken, locked := r.database("BROKEN", "c"), r.database("LOCKED", "d")
-	testkit.OK(r.t, broken.Exec(row(2, "c", 2, "x")))
-	tailer := r.run(r.source(r.db, "right", "a"), r.source(broken, "right", "c"), r.source(locked, "wrong", "d"))
-	r.failing(tailer, "source BROKEN: a marker is missing")
-	r.failing(tailer, "source LOCKED: the database refused the login")
-	r.mark("+a1")
-	r.want("+a1")
+	f := newFixture(t)
+	broken, locked := f.database("BROKEN", "c"), f.database("LOCKED", "d")
+	testkit.OK(f.t, broken.Exec(row(2, "c", 2, "x")))
+	tailer := f.run(f.source(f.db, "right", "a"), f.source(broken, "right", "c"), f.source(locked, "wrong", "d"))
+	f.awaitFailure(tailer, "source BROKEN: a marker is missing")
+	f.awaitFailure(tailer, "source LOCKED: the database refused the login")
+	f.mark("+a1")
+	f.wantStream("+a1")
 	if s := tailer.Stats(); s[0].Stopped || !s[1].Stopped || s[2].Stopped {
 		t.Errorf("stats: %+v", s)
 	}
 }
 
 func TestAForgedMarkerStopsIt(t *testing.T) {
-	r := newRig(t)
-	tailer := r.tail("a")
-	r.polled(tailer)
-	testkit.OK(r.t, r.nats.Connect().AppendMarkers(t.Context(), bus.Tips{}, []events.Install{{
+	f := newFixture(t)
+	tailer := f.tail("a")
+	f.awaitPoll(tailer)
+	testkit.OK(f.t, f.nats.Connect().AppendMarkers(t.Context(), bus.Tips{}, []events.Install{{
 		ID: "1", Source: "/other", Kind: events.Started, Gate: "a", Run: "other", Marker: &events.Marker{Seq: 1, Number: 1, SCN: 5},
 	}}))
-	r.mark("+a1")
-	if err := r.exit(tailer); !errors.Is(err, ErrRewound) {
+	f.mark("+a1")
+	if err := tailer.Wait(); !errors.Is(err, ErrRewound) {
 		t.Errorf("got %v", err)
 	}
-	r.want("+aother")
+	f.wantStream("+aother")
 }
 
 func TestALostStreamStopsIt(t *testing.T) {
 	for name, recreate := range map[string]bool{"deleted": false, "recreated": true} {
 		t.Run(name, func(t *testing.T) {
-			r := newRig(t)
-			r.mark("+a1")
-			tailer := r.tail("a")
-			r.polled(tailer)
-			testkit.OK(r.t, r.js.DeleteStream(t.Context(), events.InstallStream))
+			f := newFixture(t)
+			f.mark("+a1")
+			tailer := f.tail("a")
+			f.awaitPoll(tailer)
+			testkit.OK(f.t, f.js.DeleteStream(t.Context(), events.InstallStream))
 			if recreate {
-				_, err := r.nats.Connect().CreateStreams(t.Context(), 1)
-				testkit.OK(r.t, err)
+				_, err := f.nats.Connect().CreateStreams(t.Context(), 1)
+				testkit.OK(f.t, err)
 			}
-			r.mark("=a1")
-			if err := r.exit(tailer); !errors.Is(err, bus.ErrRecreated) {
+			f.mark("=a1")
+			if err := tailer.Wait(); !errors.Is(err, bus.ErrRecreated) {
 				t.Errorf("got %v", err)
 			}
 			if recreate {
-				r.want("")
+				f.wantStream("")
 			}
 		})
 	}
 }
 
 func TestItWaitsForSetupButRefusesAnUnsafeStream(t *testing.T) {
-	r := newRig(t)
-	testkit.OK(r.t, r.js.DeleteStream(t.Context(), events.InstallStream))
-	r.mark("+a1")
-	tailer := r.tail("a")
-	r.failing(tailer, "ebrgate setup")
-	_, err := r.js.CreateStream(t.Context(), jetstream.StreamConfig{Name: events.InstallStream, Subjects: []string{"ebrgate.install.>"}, MaxAge: time.Hour})
-	testkit.OK(r.t, err)
-	if err := r.exit(tailer); !errors.Is(err, bus.ErrUnsafe) {
+	f := newFixture(t)
+	testkit.OK(f.t, f.js.DeleteStream(t.Context(), events.InstallStream))
+	f.mark("+a1")
+	tailer := f.tail("a")
+	f.awaitFailure(tailer, "ebrgate setup")
+	_, err := f.js.CreateStream(t.Context(), jetstream.StreamConfig{Name: events.InstallStream, Subjects: []string{"ebrgate.install.>"}, MaxAge: time.Hour})
+	testkit.OK(f.t, err)
+	if err := tailer.Wait(); !errors.Is(err, bus.ErrUnsafe) {
 		t.Errorf("got %v", err)
 	}
-	r.want("")
+	f.wantStream("")
 }

@@ -60,9 +60,7 @@ func (s *Server) Resume() {
 func (s *Server) Connect() *bus.Bus {
 	s.t.Helper()
 	b, err := bus.Connect(bus.Options{URL: s.URL, Log: testkit.Quiet})
-	if err != nil {
-		s.t.Fatal(err)
-	}
+	testkit.OK(s.t, err)
 	s.t.Cleanup(b.Close)
 	return b
 }
@@ -70,10 +68,11 @@ func (s *Server) Connect() *bus.Bus {
 // JetStream is a plain client, for doing what ebrgate never would.
 func (s *Server) JetStream() jetstream.JetStream {
 	s.t.Helper()
-	return plainClient(s.t, s.URL)
+	return JetStream(s.t, s.URL)
 }
 
-func plainClient(t testing.TB, url string, options ...nats.Option) jetstream.JetStream {
+// JetStream is a plain client of any server, closed with the test.
+func JetStream(t testing.TB, url string, options ...nats.Option) jetstream.JetStream {
 	t.Helper()
 	conn, err := nats.Connect(url, append(options, nats.MaxReconnects(-1))...)
 	testkit.OK(t, err)

@@ -150,7 +150,7 @@ func (top *Topology) Connect(url string, user User) *bus.Bus {
 // JetStream is a plain client of a user, closed with the test.
 func (top *Topology) JetStream(url string, user User, options ...nats.Option) jetstream.JetStream {
 	top.t.Helper()
-	return plainClient(top.t, url, append(top.auth(user), options...)...)
+	return JetStream(top.t, url, append(top.auth(user), options...)...)
 }
 
 // Run starts a node inside this process, until the test ends. The files read the

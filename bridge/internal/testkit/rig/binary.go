@@ -9,9 +9,10 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 )
 
 var binaryDir string
@@ -37,11 +38,7 @@ var Binary = sync.OnceValues(func() (string, error) {
 	if binaryDir == "" {
 		return "", errors.New("TestMain must call rig.Main")
 	}
-	module, err := exec.Command("go", "env", "GOMOD").Output()
-	if err != nil {
-		return "", fmt.Errorf("find the module: %w", err)
-	}
-	root, path := filepath.Dir(strings.TrimSpace(string(module))), filepath.Join(binaryDir, "ebrgate")
+	root, path := testkit.RepoPath("."), filepath.Join(binaryDir, "ebrgate")
 	// go test takes its cached result unless something that the test itself has read is changed.
 	for _, dir := range []string{"cmd", "bridge"} {
 		if err := filepath.WalkDir(filepath.Join(root, dir), func(_ string, _ fs.DirEntry, err error) error { return err }); err != nil {

@@ -1,5 +1,8 @@
-// Package rig runs real ebrgate processes against the simulator and a NATS
-// server, plays installers, and judges by the targets' rows and the outcomes.
+// Package rig is a simulated site for tests: a sandbox and its settings. It runs
+// ebrgate there, plays installers, and judges by the targets' rows and the outcomes.
+//
+// [Rig.SetUp] and [Rig.Serve] run ebrgate inside the test's process. [Rig.Start] and
+// [Rig.Must] run the real binary, for a package whose TestMain calls [Main]:
 //
 //	func TestMain(m *testing.M) { rig.Main(m) }
 //
@@ -20,9 +23,7 @@ package rig
 import (
 	"cmp"
 	"fmt"
-	"log/slog"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -37,6 +38,8 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/playground/sandbox"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
@@ -73,7 +76,7 @@ type Rig struct {
 // New starts a sandbox. It runs no command, not even setup.
 func New(t testing.TB, o Options) *Rig {
 	t.Helper()
-	r := &Rig{t: t, dir: t.TempDir(), patience: cmp.Or(o.Patience, time.Minute), orders: firstOrder - 1}
+	r := &Rig{t: t, dir: t.TempDir(), patience: cmp.Or(o.Patience, testkit.Patience), orders: firstOrder - 1}
 	var err error
 	r.Sandbox, err = sandbox.Start(sandbox.Options{Dir: r.dir, Mode: o.Mode, Sites: o.Sites})
 	r.OK(err)
@@ -82,51 +85,40 @@ func New(t testing.TB, o Options) *Rig {
 	r.env["NATS_URL"] = cmp.Or(o.NATS, r.env["NATS_URL"])
 	r.Setenv(o.Env...)
 
-	r.Bus, err = bus.Connect(bus.Options{URL: r.NATS(), Log: slog.New(slog.DiscardHandler)})
+	r.Bus, err = bus.Connect(bus.Options{URL: r.NATS(), Log: testkit.Quiet})
 	r.OK(err)
 	t.Cleanup(r.Bus.Close)
-	conn, err := nats.Connect(r.NATS(), nats.MaxReconnects(-1), nats.ReconnectWait(100*time.Millisecond))
-	r.OK(err)
-	t.Cleanup(conn.Close)
-	r.JetStream, err = jetstream.New(conn)
-	r.OK(err)
+	r.JetStream = bustest.JetStream(t, r.NATS(), nats.ReconnectWait(100*time.Millisecond))
+	r.outcomes.reader.JetStream = r.JetStream
 	t.Cleanup(r.finish)
 	return r
 }
 
-// OK fails the test if there is an error.
+// OK is [testkit.OK] for the rig's test.
 func (r *Rig) OK(err error) {
 	r.t.Helper()
-	if err != nil {
-		r.t.Fatal(err)
-	}
+	testkit.OK(r.t, err)
+}
+
+// Vars returns the variables that a command is given.
+func (r *Rig) Vars() map[string]string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return maps.Clone(r.env)
 }
 
 // NATS is the URL of the bus.
-func (r *Rig) NATS() string {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.env["NATS_URL"]
-}
+func (r *Rig) NATS() string { return r.Vars()["NATS_URL"] }
 
 // Setenv changes the settings of the processes that start from now on.
 func (r *Rig) Setenv(entries ...string) {
 	r.t.Helper()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.env = overlay(r.env, entries)
+	r.env = testkit.Env(r.env, entries...)
 	var err error
 	r.config, err = config.Load(config.NewEnv(r.env))
 	r.OK(err)
-}
-
-func overlay(env map[string]string, entries []string) map[string]string {
-	env = maps.Clone(env)
-	for _, entry := range entries {
-		name, value, _ := strings.Cut(entry, "=")
-		env[name] = value
-	}
-	return env
 }
 
 // Config is the settings as the processes read them.
@@ -139,9 +131,7 @@ func (r *Rig) Config() *config.Config {
 // Configure gives later processes a gates file, and provisions what it names.
 func (r *Rig) Configure(yaml string) {
 	r.t.Helper()
-	file := filepath.Join(r.dir, "gates.yaml")
-	r.OK(os.WriteFile(file, []byte(yaml), 0o600))
-	r.Setenv("EBRGATE_CONFIG=" + file)
+	r.Setenv("EBRGATE_CONFIG=" + testkit.WriteFile(r.t, filepath.Join(r.dir, "gates.yaml"), yaml))
 	r.OK(r.Provision(r.Config()))
 }
 
@@ -170,12 +160,35 @@ func (r *Rig) Login(site events.Deployment) string {
 	return fmt.Sprintf("dsn: %q, user: %s, password_env: ORACLE_PASSWORD, alias: %s", r.Region(site).DSN, sim.BridgeUser, sim.Alias)
 }
 
-// Await polls until done, and fails the test if that takes too long.
+// FanOut configures the gate default, with its source at the first site and these targets.
+func (r *Rig) FanOut(targets ...string) *Gate {
+	r.t.Helper()
+	source := events.Deployment(r.Deployment.Name())
+	r.Configure(r.Deployments() + fmt.Sprintf("sources:\n  %s: {%s, targets: {%s: {alias: %s}}}\ngates:\n  default: {user: %s}\n",
+		source, r.Login(source), strings.Join(targets, ": {alias: "+sim.Alias+"}, "), sim.Alias, sim.InstallUser))
+	return r.Gate("default")
+}
+
+// InBothModes runs a scenario for each kind of gate, in parallel with other tests.
+func InBothModes(t *testing.T, scenario func(*testing.T, gate.Mode)) {
+	t.Parallel()
+	for _, mode := range []gate.Mode{gate.Fenced, gate.Plain} {
+		t.Run(string(mode), func(t *testing.T) {
+			t.Parallel()
+			scenario(t, mode)
+		})
+	}
+}
+
+// Await is [testkit.Await] with the rig's patience.
 func (r *Rig) Await(what string, done func() bool) {
 	r.t.Helper()
-	if !r.poll(done) {
-		r.t.Fatalf("waited %s for %s", r.patience, what)
-	}
+	r.eventually(testkit.Condition(what, done))
+}
+
+func (r *Rig) eventually(try func() error) {
+	r.t.Helper()
+	r.OK(testkit.Poll(r.patience, try))
 }
 
 // Until waits for a channel to close, but not for too long and not past the end
@@ -187,15 +200,4 @@ func (r *Rig) Until(closed <-chan struct{}) {
 	case <-time.After(r.patience):
 		r.t.Errorf("waited %s for a signal", r.patience)
 	}
-}
-
-func (r *Rig) poll(done func() bool) bool {
-	for began := time.Now(); !done(); {
-		waited := time.Since(began)
-		if waited > r.patience {
-			return false
-		}
-		time.Sleep(min(5*time.Millisecond+waited/4, 200*time.Millisecond))
-	}
-	return true
 }

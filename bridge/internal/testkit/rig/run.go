@@ -8,6 +8,7 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/simtest"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
@@ -34,10 +35,10 @@ func (r *Rig) Gate(name string) *Gate {
 // State is what the gate's journal at a deployment says.
 func (g *Gate) State(at events.Deployment) (state gate.State) {
 	g.rig.t.Helper()
-	g.rig.Await("the journal to answer", func() bool {
+	g.rig.eventually(func() error {
 		record, err := journal.Of(g.rig.Bus, at, g.Name).Load(g.rig.t.Context())
 		state = record.State
-		return err == nil
+		return err
 	})
 	return state
 }
@@ -117,22 +118,20 @@ func (run *Run) Expect(final events.OutcomeKind) *Run {
 	return run
 }
 
-var markerKinds = map[events.InstallKind]sim.Kind{events.Started: sim.Start, events.Completed: sim.Complete, events.RolledBack: sim.Rollback}
-
 // Mark does what `ebrgate mark` does: it calls the package and wakes the tailer,
 // or on a plain gate publishes the event. It tells the judge nothing.
 func (run *Run) Mark(kind events.InstallKind) *Run {
 	g, r := run.Gate, run.Gate.rig
 	r.t.Helper()
 	if g.Mode == gate.Fenced {
-		r.OK(g.Source.Session(g.User).Mark(markerKinds[kind], string(run.ID), string(g.Name)))
+		simtest.Mark(r.t, g.Source, g.User, g.Name, kind, run.ID)
 		_ = r.Bus.Wake(g.Name) // only a hint, and NATS may be away
 		return run
 	}
 	e := events.Install{ID: fmt.Sprint(kind, "-", run.ID), Source: "/rig", Kind: kind, Time: time.Now(), Gate: g.Name, Run: run.ID}
-	r.Await("the bus to take an event", func() bool {
+	r.eventually(func() error {
 		_, err := r.Bus.Announce(r.t.Context(), e)
-		return err == nil
+		return err
 	})
 	return run
 }

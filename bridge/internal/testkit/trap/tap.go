@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 )
 
 // TapNATS returns a URL that leads to a NATS server by way of the trap. Every
@@ -64,14 +66,8 @@ func (t *Trap) queries(from *bufio.Reader) ([]byte, Blow, error) {
 func (t *Trap) tap(tb testing.TB, address string, read reader) string {
 	tb.Helper()
 	server, err := url.Parse(address)
-	if err != nil {
-		tb.Fatal(err)
-	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		tb.Fatal(err)
-	}
-	tb.Cleanup(func() { listener.Close() })
+	testkit.OK(tb, err)
+	listener := testkit.Listen(tb)
 	go func() {
 		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
 			go t.relay(client, server.Host, read)

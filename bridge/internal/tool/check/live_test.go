@@ -8,58 +8,39 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
-	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/connect"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/rules"
 	"github.com/ebrgate/ebrgate/bridge/internal/playground/sandbox"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
-	"github.com/ebrgate/ebrgate/bridge/internal/tool/setup"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/rig"
 	"github.com/ebrgate/ebrgate/gg"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
 
-// A system is a sandbox with the variables that describe it.
+// A system is a rig, with the changes that the audit must find.
 type system struct {
-	*sandbox.Sandbox
-	t   *testing.T
-	env map[string]string
+	*rig.Rig
+	t *testing.T
 }
 
-func start(t *testing.T, o sandbox.Options) *system {
-	o.Dir = t.TempDir()
-	s := testkit.Must(sandbox.Start(o))
-	t.Cleanup(s.Close)
-	return &system{s, t, s.Env()}
-}
+func newSystem(t *testing.T, o rig.Options) *system { return &system{rig.New(t, o), t} }
 
-func (s *system) site() *config.Config { return testkit.Must(config.Load(config.NewEnv(s.env))) }
-
-func (s *system) connect() (*bus.Bus, error) {
-	o, err := connect.BusOptions(config.NewEnv(s.env))
-	if err != nil {
-		return nil, err
-	}
-	return bus.Connect(o)
-}
-
-func (s *system) setUp() *system {
-	b := testkit.Must(s.connect())
-	defer b.Close()
-	testkit.OK(s.t, setup.Run(s.t.Context(), s.site(), b, setup.Options{}))
+func setUpSystem(t *testing.T, mode gate.Mode) *system {
+	s := newSystem(t, rig.Options{Mode: mode})
+	s.SetUp()
 	return s
 }
 
 // audit leaves out the note that the sandbox's bus has one server.
 func (s *system) audit() rules.Report {
-	r := testkit.Must(Live(s.t.Context(), s.site(), sandbox.Driver, s.connect))
+	r := testkit.Must(Live(s.t.Context(), s.Config(), sandbox.Driver, s.Dial))
 	r.Findings = slices.DeleteFunc(r.Findings, func(f rules.Finding) bool { return f.ID == rules.BusDurability && f.Severity == rules.Note })
 	return r
 }
 
 func (s *system) rewriteApp(old, replacement string) {
-	client := testkit.Must(connect.GoldenGate(s.site(), "default"))
+	client := testkit.Must(connect.GoldenGate(s.Config(), "default"))
 	defer client.Close()
 	config := strings.Join(testkit.Must(client.Definition(s.t.Context(), gg.Process{Kind: gg.Extract, Name: "EBRAPPX"})).Config, "\n")
 	s.patch(gg.Extract, "EBRAPPX", object{"config": strings.Split(strings.Replace(config, old, replacement, 1), "\n")})
@@ -68,11 +49,11 @@ func (s *system) rewriteApp(old, replacement string) {
 type object = map[string]any
 
 func (s *system) patch(kind gg.Kind, name string, body object) {
-	testkit.OK(s.t, s.Deployment.Do(http.MethodPatch, fmt.Sprintf("/%ss/%s", strings.ToLower(string(kind)), name), body))
+	s.OK(s.Deployment.Do(http.MethodPatch, fmt.Sprintf("/%ss/%s", strings.ToLower(string(kind)), name), body))
 }
 
 func (s *system) task(command object) {
-	testkit.OK(s.t, s.Deployment.Do(http.MethodPost, "/tasks/nightly", object{"command": command}))
+	s.OK(s.Deployment.Do(http.MethodPost, "/tasks/nightly", object{"command": command}))
 }
 
 func (s *system) view(name string, rows ...string) {
@@ -80,21 +61,21 @@ func (s *system) view(name string, rows ...string) {
 	for _, row := range rows {
 		split = append(split, strings.Split(row, ","))
 	}
-	testkit.OK(s.t, s.DB.SetView(name, split...))
+	s.OK(s.DB.SetView(name, split...))
 }
 
 func (s *system) logSchema() {
-	testkit.OK(s.t, s.Deployment.Do(http.MethodPost, "/connections/"+sim.Domain+"."+sim.Alias+"/trandata/schema", object{"operation": "add", "schemaName": sim.SourceSchema}))
+	s.OK(s.Deployment.Do(http.MethodPost, "/connections/"+sim.Domain+"."+sim.Alias+"/trandata/schema", object{"operation": "add", "schemaName": sim.SourceSchema}))
 }
 
 func (s *system) auditAs(role sim.Role) {
 	s.Deployment.AddUser("auditor", "Audit-1", role)
-	s.env["OGG_USERNAME"], s.env["OGG_PASSWORD"] = "auditor", "Audit-1"
+	s.Setenv("OGG_USERNAME=auditor", "OGG_PASSWORD=Audit-1")
 }
 
 func TestAuditChangesNothingAndPassesSetup(t *testing.T) {
 	for _, mode := range []gate.Mode{gate.Fenced, gate.Plain} {
-		s := start(t, sandbox.Options{Mode: mode}).setUp()
+		s := setUpSystem(t, mode)
 		before := len(s.Deployment.Requests())
 		expect(t, s.audit())
 		for _, r := range s.Deployment.Requests()[before:] {
@@ -106,16 +87,16 @@ func TestAuditChangesNothingAndPassesSetup(t *testing.T) {
 }
 
 func TestAuditBeforeSetup(t *testing.T) {
-	expect(t, start(t, sandbox.Options{}).audit(),
+	expect(t, newSystem(t, rig.Options{}).audit(),
 		"Extract EBRAPPX in default error path-missing", "Extract EBRINSX in default error path-missing",
 		"Replicat EBRAPPR in default error path-missing", "Replicat EBRINSR in default error path-missing", "bus error bus-durability")
 }
 
 func TestAuditOfThePublishedPattern(t *testing.T) {
-	s := start(t, sandbox.Options{Mode: gate.Plain})
+	s := newSystem(t, rig.Options{Mode: gate.Plain})
 	s.logSchema()
-	testkit.OK(s.t, s.CreatePlain())
-	s.setUp()
+	s.OK(s.CreatePlain())
+	s.SetUp()
 	expect(t, s.audit(), "Replicat EBRINSR in default:3 warning conflict-rule",
 		"Extract EBRAPPX in default note tag-not-excluded", "Extract EBRINSX in default note tag-not-excluded")
 }
@@ -148,7 +129,7 @@ func TestAuditFinds(t *testing.T) {
 			s.rewriteApp(appTable, "OBEY ./dirprm/tables.inc")
 		}, nil},
 		"a wildcard that matches more": {func(s *system) {
-			testkit.OK(s.t, s.AddTable("EXTRA", "ID NUMERIC PRIMARY KEY"))
+			s.OK(s.AddTable("EXTRA", "ID NUMERIC PRIMARY KEY"))
 			s.rewriteApp(sim.OrdersTable, "*")
 		}, []string{"Extract EBRAPPX in default error table-app-only"}},
 		"a wildcard that matches no more yet": {
@@ -160,13 +141,13 @@ func TestAuditFinds(t *testing.T) {
 			s.patch(gg.Replicat, "EBRINSR", object{"managedProcessSettings": "ogg:managedProcessSettings:HA"})
 		}, []string{held + "error autostart"}},
 		"another reader of the held trail": {func(s *system) {
-			testkit.OK(s.t, s.Deployment.Do(http.MethodPost, "/replicats/SPY", object{
+			s.OK(s.Deployment.Do(http.MethodPost, "/replicats/SPY", object{
 				"config": []string{"REPLICAT SPY", "USERIDALIAS " + sim.Alias}, "source": object{"name": "ei"}, "checkpoint": object{"table": sim.CheckpointTable},
 				"credentials": object{"domain": sim.Domain, "alias": sim.Alias},
 			}))
 		}, []string{"Replicat SPY in default error trail-mixed"}},
 		"a stopped Extract": {
-			func(s *system) { testkit.OK(s.t, s.Deployment.Process("EBRINSX").Kill()) },
+			func(s *system) { s.OK(s.Deployment.Process("EBRINSX").Kill()) },
 			[]string{"Extract EBRINSX in default warning process-state"},
 		},
 		"a blind purge":         {purge("e*", object{"useCheckpoints": false}), []string{"deployment default error task-purges"}},
@@ -180,20 +161,20 @@ func TestAuditFinds(t *testing.T) {
 		"an Operator": {func(s *system) { s.auditAs(sim.RoleOperator) }, nil},
 		"a lost alias": {
 			func(s *system) {
-				testkit.OK(s.t, s.Deployment.Do(http.MethodDelete, "/credentials/"+sim.Domain+"/"+sim.Alias, nil))
+				s.OK(s.Deployment.Do(http.MethodDelete, "/credentials/"+sim.Domain+"/"+sim.Alias, nil))
 			},
 			[]string{"deployment default error credentials", "deployment default cannot verify not-read"},
 		},
 		"a lost checkpoint table": {func(s *system) {
-			testkit.OK(s.t, s.Deployment.Do(http.MethodPost, "/connections/"+sim.Domain+"."+sim.Alias+"/tables/checkpoint", object{"operation": "delete", "name": sim.CheckpointTable}))
+			s.OK(s.Deployment.Do(http.MethodPost, "/connections/"+sim.Domain+"."+sim.Alias+"/tables/checkpoint", object{"operation": "delete", "name": sim.CheckpointTable}))
 		}, []string{held + "error checkpoint-table"}},
-		"a wrong password":  {func(s *system) { s.env["OGG_PASSWORD"] = "wrong" }, []string{"deployment default cannot verify not-read"}},
-		"no database login": {func(s *system) { delete(s.env, "ORACLE_DSN") }, []string{database + "cannot verify not-read"}},
-		"no bus":            {func(s *system) { delete(s.env, "NATS_URL"); s.env["EBRGATE_DATA_DIR"] = s.t.TempDir() }, []string{"bus cannot verify not-read"}},
+		"a wrong password":  {func(s *system) { s.Setenv("OGG_PASSWORD=wrong") }, []string{"deployment default cannot verify not-read"}},
+		"no database login": {func(s *system) { s.Setenv("ORACLE_DSN=") }, []string{database + "cannot verify not-read"}},
+		"no bus":            {func(s *system) { s.Setenv("NATS_URL=", "EBRGATE_DATA_DIR="+s.t.TempDir()) }, []string{"bus cannot verify not-read"}},
 		"no catalog role": {func(s *system) {
 			s.DB.AddUser(sim.User{Name: sim.BridgeUser, Password: sim.BridgePassword, Reader: true})
 		}, []string{database + "cannot verify not-read"}},
-		"an unknown gate":    {func(s *system) { testkit.OK(s.t, s.DB.DropGate("default")) }, []string{database + "error oracle-package", database + "warning oracle-grants"}},
+		"an unknown gate":    {func(s *system) { s.OK(s.DB.DropGate("default")) }, []string{database + "error oracle-package", database + "warning oracle-grants"}},
 		"an invalid package": {func(s *system) { s.view("DBA_OBJECTS", "EBRGATE,INSTALL,PACKAGE BODY,INVALID") }, []string{database + "error oracle-package"}},
 		"writable markers": {
 			func(s *system) {
@@ -223,7 +204,7 @@ func TestAuditFinds(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := start(t, sandbox.Options{}).setUp()
+			s := setUpSystem(t, gate.Fenced)
 			tc.change(s)
 			r := s.audit()
 			for i := range r.Findings {
@@ -235,36 +216,30 @@ func TestAuditFinds(t *testing.T) {
 }
 
 func TestAuditKnowsWhatRoleEachModeNeeds(t *testing.T) {
-	s := start(t, sandbox.Options{Mode: gate.Plain}).setUp()
+	s := setUpSystem(t, gate.Plain)
 	s.auditAs(sim.RoleOperator)
 	expect(t, s.audit(), "deployment default error role")
 }
 
 func TestAuditOfTwoRegions(t *testing.T) {
-	s := start(t, sandbox.Options{Sites: []string{"north", "south"}})
-	text := "deployments:\n"
-	for _, site := range s.Sites {
-		text += fmt.Sprintf("  %s: {url: %q, username: %q, password_env: OGG_PASSWORD, distribution_url: %[2]q, receiver_url: %[4]q}\n",
-			site.Deployment.Name(), site.URL, s.env["OGG_USERNAME"], strings.Replace(site.URL, "http", "ws", 1))
-	}
-	text += `
+	s := newSystem(t, rig.Options{Sites: []string{"north", "south"}})
+	// These receivers ask for no login.
+	s.Configure(strings.ReplaceAll(s.Deployments(), ", receiver_alias: net", "") + `
 sources:
   north: {tables: [FLEET.TAIL], target_schema: FLEET, targets: {south: {alias: db}}}
 gates:
-  fleet: {user: FLEET_UPG}`
-	s.env["EBRGATE_CONFIG"] = s.t.TempDir() + "/gates.yaml"
-	testkit.WriteFile(t, s.env["EBRGATE_CONFIG"], text)
-	testkit.OK(s.t, s.Provision(s.site()))
-	expect(t, s.setUp().audit())
+  fleet: {user: FLEET_UPG}`)
+	s.SetUp()
+	expect(t, s.audit())
 
-	path := s.site().Gates[0].Path.Targets[0].Distribution
-	testkit.OK(s.t, s.Deployment.Do(http.MethodPatch, "/sources/"+path, object{"status": "stopped"}))
+	path := s.Config().Gates[0].Path.Targets[0].Distribution
+	s.OK(s.Deployment.Do(http.MethodPatch, "/sources/"+path, object{"status": "stopped"}))
 	s.World.Settle()
 	expect(t, s.audit(), "deployment north warning distribution-path")
 }
 
 func TestAnInstallerExtractMayObeyAllButAPlainGatesTrail(t *testing.T) {
-	s := start(t, sandbox.Options{Mode: gate.Plain}).setUp()
+	s := setUpSystem(t, gate.Plain)
 	config := s.Deployment.Process("EBRINSX").Snapshot().Config
 	obeyFrom := func(keyword string) {
 		at := slices.IndexFunc(config, func(line string) bool { return strings.HasPrefix(line, keyword) })

@@ -3,7 +3,6 @@ package drill_test
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"runtime"
 	"strings"
@@ -18,17 +17,19 @@ import (
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
 
-func (r *rig) set(s sim.Switches) { r.Deployment.Set(func(to *sim.Switches) { *to = s }) }
+func (s *site) setSwitches(switches sim.Switches) {
+	s.Deployment.Set(func(to *sim.Switches) { *to = switches })
+}
 
-func (r *rig) refuses(words string) {
-	r.t.Helper()
-	markers := len(testkit.Must(r.DB.Rows("EBRGATE.MARKER")))
-	report, err := r.drill()
-	if !errors.Is(err, drill.ErrRefused) || len(testkit.Must(r.DB.Rows("EBRGATE.MARKER"))) != markers {
-		r.t.Fatalf("want a refusal before any marker, got %v", err)
+func (s *site) wantRefusal(words string) {
+	s.t.Helper()
+	markers := len(testkit.Must(s.DB.Rows("EBRGATE.MARKER")))
+	report, err := s.drill()
+	if !errors.Is(err, drill.ErrRefused) || len(testkit.Must(s.DB.Rows("EBRGATE.MARKER"))) != markers {
+		s.t.Fatalf("want a refusal before any marker, got %v", err)
 	}
-	testkit.Contains(r.t, err.Error(), words)
-	r.verdicts(report, noneTested)
+	testkit.Contains(s.t, err.Error(), words)
+	s.wantVerdicts(report, noneTested)
 }
 
 func TestASoundDeploymentPasses(t *testing.T) {
@@ -39,12 +40,12 @@ func TestASoundDeploymentPasses(t *testing.T) {
 		"rollovers":     {TrailFileTransactions: 1},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newRig(t)
-			r.set(switches)
-			r.passes()
-			r.works()
-			r.passes()
-			r.applied(99)
+			s := newSite(t)
+			s.setSwitches(switches)
+			s.wantPass()
+			s.wantGateWorks()
+			s.wantPass()
+			s.wantApplied(99)
 		})
 	}
 }
@@ -67,21 +68,21 @@ func TestEachBrokenAssumptionIsNamed(t *testing.T) {
 		"conflicts":       {sim.Switches{ConflictRulesRefused: true}, "+??????X", "conflicts is broken. The installer path cannot run"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newRig(t)
-			r.install(1, events.RolledBack)
-			r.World.Settle()
-			r.set(c.switches)
-			r.options.SkipDiscarded = true
-			report, _ := r.drill()
-			r.verdicts(report, c.verdicts)
-			testkit.Contains(r.t, report.String(), c.says)
-			r.idle()
-			r.applied()
+			s := newSite(t)
+			s.install(1, events.RolledBack)
+			s.World.Settle()
+			s.setSwitches(c.switches)
+			s.options.SkipDiscarded = true
+			report, _ := s.drill()
+			s.wantVerdicts(report, c.verdicts)
+			testkit.Contains(s.t, report.String(), c.says)
+			s.wantIdle()
+			s.wantApplied()
 			if name != "markers" {
-				testkit.Contains(r.t, r.history(0), "settled by dba: ebrgate drill ends its own empty run")
+				testkit.Contains(s.t, s.history(0), "settled by dba: ebrgate drill ends its own empty run")
 			}
-			r.set(sim.Switches{})
-			r.works()
+			s.setSwitches(sim.Switches{})
+			s.wantGateWorks()
 		})
 	}
 }
@@ -97,187 +98,187 @@ func TestAReplicatThatNeverStopsIsNamedAndStopped(t *testing.T) {
 		"no markers, remote": {sim.Switches{MarkersNotCaptured: true}, "X???????"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newRig(t, "north", "south")
-			r.set(c.switches)
-			south := r.Sites[1].Deployment
-			south.Set(func(s *sim.Switches) { *s = c.switches })
-			r.options.Deployment = "south"
-			d := r.open()
+			s := newSite(t, "north", "south")
+			s.setSwitches(c.switches)
+			south := s.Sites[1].Deployment
+			south.Set(func(to *sim.Switches) { *to = c.switches })
+			s.options.Deployment = "south"
+			d := s.open()
 			d.Progress = func(line string) {
 				if strings.Contains(line, "marked completed") {
-					r.until("it runs", func() bool { return south.Process("EBRINSR").Snapshot().AtEnd })
-					r.World.Settle()
+					s.Await("the Replicat to read all", func() bool { return south.Process("EBRINSR").Snapshot().AtEnd })
+					s.World.Settle()
 					d.Timeout = time.Millisecond
 				}
 			}
 			report, err := d.Run(t.Context())
-			testkit.OK(r.t, err)
-			r.verdicts(report, c.verdicts)
-			r.set(sim.Switches{})
-			south.Set(func(s *sim.Switches) { *s = sim.Switches{} })
-			r.works()
+			s.OK(err)
+			s.wantVerdicts(report, c.verdicts)
+			s.setSwitches(sim.Switches{})
+			south.Set(func(to *sim.Switches) { *to = sim.Switches{} })
+			s.wantGateWorks()
 		})
 	}
 }
 
 func TestADiscardedRunThatIsNotSkippedIsNamed(t *testing.T) {
-	r := newRig(t)
-	r.set(sim.Switches{SkipsOnlyBarriers: true})
-	report, err := r.drill()
-	testkit.OK(r.t, err)
-	r.verdicts(report, "++++++X+")
-	testkit.Contains(r.t, report.String(), "skipped 3 transactions of 5", "discard is broken. The next release may apply a rolled-back install")
-	r.idle()
+	s := newSite(t)
+	s.setSwitches(sim.Switches{SkipsOnlyBarriers: true})
+	report, err := s.drill()
+	s.OK(err)
+	s.wantVerdicts(report, "++++++X+")
+	testkit.Contains(s.t, report.String(), "skipped 3 transactions of 5", "discard is broken. The next release may apply a rolled-back install")
+	s.wantIdle()
 }
 
 func TestChangesAheadAreRefusedUntilAReleaseHasPassedThem(t *testing.T) {
-	r := newRig(t)
-	r.write(1)
-	r.World.Settle()
-	r.refuses("wrote outside any released run")
-	r.install(2, events.Completed)
-	r.install(3, events.RolledBack)
-	r.set(sim.Switches{AbortDoesNotFire: true, AfterIgnored: true, SkipsOnlyBarriers: true})
-	r.refuses("--skip-discarded")
-	r.applied(2)
+	s := newSite(t)
+	s.write(1)
+	s.World.Settle()
+	s.wantRefusal("wrote outside any released run")
+	s.install(2, events.Completed)
+	s.install(3, events.RolledBack)
+	s.setSwitches(sim.Switches{AbortDoesNotFire: true, AfterIgnored: true, SkipsOnlyBarriers: true})
+	s.wantRefusal("--skip-discarded")
+	s.wantApplied(2)
 
-	r.set(sim.Switches{})
-	r.install(4, events.Completed)
-	r.until("the alert has ended", func() bool { return r.views()[0].Alerts == nil })
-	r.passes()
-	r.applied(2, 4)
+	s.setSwitches(sim.Switches{})
+	s.install(4, events.Completed)
+	s.Await("the alert to end", func() bool { return s.views()[0].Alerts == nil })
+	s.wantPass()
+	s.wantApplied(2, 4)
 }
 
 func TestWhatHappensMeanwhileIsNotApplied(t *testing.T) {
 	t.Parallel()
-	for name, meanwhile := range map[string]func(*rig){
-		"is writing":   func(r *rig) { r.write(1) },
-		"someone else": func(r *rig) { r.install(1, events.RolledBack) },
+	for name, meanwhile := range map[string]func(*site){
+		"is writing":   func(s *site) { s.write(1) },
+		"someone else": func(s *site) { s.install(1, events.RolledBack) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newRig(t)
-			r.set(sim.Switches{AbortDoesNotFire: true})
-			r.on("-1: released", func() { meanwhile(r) })
-			_, err := r.drill()
-			testkit.Contains(r.t, fmt.Sprint(err), name)
-			if r.applied(); r.views()[0].State != status.Idle {
-				t.Fatalf("%+v", r.views())
+			s := newSite(t)
+			s.setSwitches(sim.Switches{AbortDoesNotFire: true})
+			s.onProgress("-1: released", func() { meanwhile(s) })
+			_, err := s.drill()
+			testkit.ErrorContains(t, err, name)
+			if s.wantApplied(); s.views()[0].State != status.Idle {
+				t.Fatalf("%+v", s.views())
 			}
-			r.refuses("--skip-discarded")
+			s.wantRefusal("--skip-discarded")
 		})
 	}
 }
 
 func TestRefusals(t *testing.T) {
-	r := newRig(t)
-	plain := r.options
+	s := newSite(t)
+	plain := s.options
 	plain.Gate.Mode = gate.Plain
 	_, err := drill.Open(plain)
-	testkit.Contains(r.t, fmt.Sprint(err), "refused: gate default is plain")
+	testkit.ErrorContains(t, err, "refused: gate default is plain")
 
-	r.mark(events.Started, "REAL")
-	r.refuses("busy with run REAL")
-	testkit.OK(r.t, r.open().Finish(t.Context()))
-	if v := r.views()[0]; v.Run != "REAL" || len(testkit.Must(r.DB.Rows("EBRGATE.MARKER"))) != 1 {
+	s.mark(events.Started, "REAL")
+	s.wantRefusal("busy with run REAL")
+	s.OK(s.open().Finish(t.Context()))
+	if v := s.views()[0]; v.Run != "REAL" || len(testkit.Must(s.DB.Rows("EBRGATE.MARKER"))) != 1 {
 		t.Fatalf("finish touched a real run: %+v", v)
 	}
-	held := r.Deployment.Process("EBRINSR")
+	held := s.Deployment.Process("EBRINSR")
 	held.AbendAfter(0, "OGG-01296", "Error mapping")
-	testkit.OK(r.t, r.DB.Session(sim.InstallUser).Mark(sim.Complete, "REAL", ""))
-	r.until("blocked", func() bool { return r.views()[0].State == status.Blocked })
-	r.refuses("is blocked (abended)")
+	s.OK(s.DB.Session(sim.InstallUser).Mark(sim.Complete, "REAL", ""))
+	s.Await("the block", func() bool { return s.views()[0].State == status.Blocked })
+	s.wantRefusal("is blocked (abended)")
 
-	r.stop["tailer"]()
-	r.until("the tailer is gone", func() bool { return !r.bus.Tailed(t.Context(), "default") })
-	r.refuses("no tailer is running")
-	testkit.OK(r.t, r.Deployment.Process("EBRAPPX").Stop())
-	r.refuses("EBRAPPX is stopped")
+	s.Tailer.Stop()
+	s.Await("the tailer to be gone", func() bool { return !s.Bus.Tailed(t.Context(), "default") })
+	s.wantRefusal("no tailer is running")
+	s.OK(s.Deployment.Process("EBRAPPX").Stop())
+	s.wantRefusal("EBRAPPX is stopped")
 }
 
 func TestAnExtractThatRefusesTheRulesIsNamed(t *testing.T) {
-	r := newRig(t)
-	r.set(sim.Switches{ConflictRulesRefused: true})
-	extract := r.Deployment.Process("EBRINSX")
-	testkit.OK(r.t, errors.Join(extract.Stop(), extract.Start()))
-	report, _ := r.drill()
-	r.verdicts(report, "???????X")
+	s := newSite(t)
+	s.setSwitches(sim.Switches{ConflictRulesRefused: true})
+	extract := s.Deployment.Process("EBRINSX")
+	s.OK(errors.Join(extract.Stop(), extract.Start()))
+	report, _ := s.drill()
+	s.wantVerdicts(report, "???????X")
 }
 
 func TestAnInterruptLeavesTheGateIdle(t *testing.T) {
 	t.Parallel()
 	for _, moment := range []string{"-1 marked started", "-1 marked completed", "-2: held", "is abended", "-3 marked completed"} {
 		t.Run(moment, func(t *testing.T) {
-			r := newRig(t)
+			s := newSite(t)
 			ctx, interrupt := context.WithCancel(t.Context())
 			defer interrupt()
-			r.on(moment, interrupt)
-			if report, err := r.open().Run(ctx); err == nil || err.Error() != "interrupted" || report.Passed() {
+			s.onProgress(moment, interrupt)
+			if report, err := s.open().Run(ctx); err == nil || err.Error() != "interrupted" || report.Passed() {
 				t.Fatalf("%v\n%s", err, report)
 			}
-			r.works()
+			s.wantGateWorks()
 		})
 	}
 }
 
 func TestFinishEndsTheRunOfAKilledDrill(t *testing.T) {
-	r := newRig(t)
-	r.set(sim.Switches{AbortDoesNotFire: true})
+	s := newSite(t)
+	s.setSwitches(sim.Switches{AbortDoesNotFire: true})
 	killed := make(chan struct{})
-	r.options.Progress = func(line string) {
+	s.options.Progress = func(line string) {
 		if strings.Contains(line, "SCN asked 0") { // the plain start has run on
 			close(killed)
 			runtime.Goexit()
 		}
 	}
-	go r.open().Run(t.Context()) //nolint:errcheck // it never returns
+	go s.open().Run(t.Context()) //nolint:errcheck // it never returns
 	<-killed
-	r.options.Progress = nil
-	r.refuses("EBRGATE_DEPLOYMENT=default ebrgate drill --finish --gate default")
-	testkit.OK(r.t, r.open().Finish(t.Context()))
-	r.works()
+	s.options.Progress = nil
+	s.wantRefusal("EBRGATE_DEPLOYMENT=default ebrgate drill --finish --gate default")
+	s.OK(s.open().Finish(t.Context()))
+	s.wantGateWorks()
 }
 
 // The way out that the manual gives for a Replicat that cannot leave the abended state.
 func TestRecreatingTheReplicatEndsItsAbend(t *testing.T) {
-	r := newRig(t)
-	r.install(1, events.Completed)
-	r.set(sim.Switches{AfterRefusedWhenAbended: true})
-	report, _ := r.drill()
-	r.verdicts(report, "+++X++?+")
-	testkit.OK(r.t, r.Deployment.Do(http.MethodDelete, "/replicats/EBRINSR", nil))
-	r.setUp()
-	r.until("the alerts have ended", func() bool { return r.views()[0].Alerts == nil })
-	r.works(1)
+	s := newSite(t)
+	s.install(1, events.Completed)
+	s.setSwitches(sim.Switches{AfterRefusedWhenAbended: true})
+	report, _ := s.drill()
+	s.wantVerdicts(report, "+++X++?+")
+	s.OK(s.Deployment.Do(http.MethodDelete, "/replicats/EBRINSR", nil))
+	s.SetUp()
+	s.Await("the alerts to end", func() bool { return s.views()[0].Alerts == nil })
+	s.wantGateWorks(1)
 }
 
 func TestEveryDeploymentIsLeftIdle(t *testing.T) {
-	r := newRig(t, "north", "south")
-	r.options.Deployment = "south" // where the Extract cannot be asked
-	r.passes()
+	s := newSite(t, "north", "south")
+	s.options.Deployment = "south" // where the Extract cannot be asked
+	s.wantPass()
 
-	r.set(sim.Switches{AfterIgnored: true}) // in north
-	report, err := r.drill()
-	testkit.Contains(r.t, fmt.Sprint(err), "deployment north: blocked")
-	r.verdicts(report, "+?+?++?+")
-	r.set(sim.Switches{})
-	r.works()
+	s.setSwitches(sim.Switches{AfterIgnored: true}) // in north
+	report, err := s.drill()
+	testkit.ErrorContains(t, err, "deployment north: blocked")
+	s.wantVerdicts(report, "+?+?++?+")
+	s.setSwitches(sim.Switches{})
+	s.wantGateWorks()
 
-	r.stop["north"]()
-	r.refuses("no actuator is running for deployment north")
+	s.Actuators["north"].Stop()
+	s.wantRefusal("no actuator is running for deployment north")
 }
 
 func TestTheTranscriptQuotesNoMessage(t *testing.T) {
-	r := newRig(t)
-	r.Deployment.Process("EBRINSR").AbendAfter(0, "OGG-01296", "Error mapping "+rowText+" as scott, tiger")
-	report, err := r.drill()
-	testkit.Contains(r.t, fmt.Sprint(err), rowText)
-	r.verdicts(report, "+???????")
+	s := newSite(t)
+	s.Deployment.Process("EBRINSR").AbendAfter(0, "OGG-01296", "Error mapping "+rowText+" as scott, tiger")
+	report, err := s.drill()
+	testkit.ErrorContains(t, err, rowText)
+	s.wantVerdicts(report, "+???????")
 	transcript := report.Transcript("1.0")
-	testkit.Contains(r.t, transcript, "ebrgate 1.0", "report OGG-01373 OGG-00996 OGG-01296 OGG-01668", "ended by an error")
+	testkit.Contains(s.t, transcript, "ebrgate 1.0", "report OGG-01373 OGG-00996 OGG-01296 OGG-01668", "ended by an error")
 	for _, secret := range []string{rowText, "tiger", sim.AdminPassword, sim.BridgePassword, "127.0.0.1"} {
 		if strings.Contains(transcript, secret) {
 			t.Errorf("%q is in:\n%s", secret, transcript)
 		}
 	}
-	r.works()
+	s.wantGateWorks()
 }

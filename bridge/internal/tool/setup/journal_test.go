@@ -1,22 +1,19 @@
 package setup_test
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
-	"github.com/ebrgate/ebrgate/bridge/internal/playground/sandbox"
-	"github.com/ebrgate/ebrgate/bridge/internal/service/actuator"
-	"github.com/ebrgate/ebrgate/bridge/internal/service/tailer"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/rig"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/simtest"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/setup"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg"
@@ -27,21 +24,8 @@ type transport func(*http.Request) (*http.Response, error)
 
 func (f transport) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
 
-// background runs a service until the test ends.
-func (w *world) background(run func(context.Context) error) {
-	ctx := w.t.Context()
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		if err := run(ctx); err != nil && ctx.Err() == nil {
-			w.t.Error(err)
-		}
-	}()
-	w.t.Cleanup(func() { <-done })
-}
-
-// actuate runs the real actuator, which calls afterChange once each of its changes has had its effect.
-func (w *world) actuate(afterChange func()) {
+// runActuator runs the real actuator, which calls afterChange once each of its changes has had its effect.
+func (w *world) runActuator(afterChange func()) {
 	o, err := w.config.GoldenGateOptions("default")
 	testkit.OK(w.t, err)
 	o.Transport = transport(func(r *http.Request) (*http.Response, error) {
@@ -54,14 +38,12 @@ func (w *world) actuate(afterChange func()) {
 	})
 	client, err := gg.New(o)
 	testkit.OK(w.t, err)
-	w.background(actuator.New(actuator.Options{
-		Specs: w.config.Specs("default"), Bus: w.nats.Connect(), GoldenGate: client, Log: testkit.Quiet,
-	}).Run)
+	rig.RunActuator(w.t, w.config, "default", w.nats.Connect(), client)
 }
 
-// marked is a world whose fenced gate is set up, with its markers on their way to the bus.
-func marked(t *testing.T) (*world, *sim.Site) {
-	w, site := blog(t)
+// fencedSite is a world whose fenced gate is set up, and whose database a tailer can reach.
+func fencedSite(t *testing.T) (*world, *sim.Site) {
+	w, site := oneSite(t)
 	dsn, err := site.DB.Listen()
 	testkit.OK(t, err)
 	w.config = load(t, "", "ORACLE_DSN="+dsn, "ORACLE_USER="+sim.BridgeUser, "ORACLE_PASSWORD="+sim.BridgePassword, "EBRGATE_POLL_IDLE=25ms")
@@ -69,14 +51,7 @@ func marked(t *testing.T) (*world, *sim.Site) {
 	return w, site
 }
 
-func (w *world) tail() {
-	t, err := tailer.Open(w.config, sandbox.Driver, w.nats.Connect(), testkit.Quiet)
-	testkit.OK(w.t, err)
-	w.background(func(ctx context.Context) error {
-		defer t.Close()
-		return t.Run(ctx)
-	})
-}
+func (w *world) runTailer() { rig.RunTailer(w.t, w.config, w.nats.Connect()) }
 
 func (w *world) state() gate.State {
 	record, err := journal.Of(w.bus, "default", "default").Load(w.t.Context())
@@ -86,11 +61,12 @@ func (w *world) state() gate.State {
 
 func (w *world) await(what string, done func(gate.State) bool) {
 	w.t.Helper()
-	for deadline := time.Now().Add(time.Minute); !done(w.state()); time.Sleep(2 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			w.t.Fatalf("still waiting for %s: %+v", what, w.state())
+	testkit.Eventually(w.t, func() error {
+		if state := w.state(); !done(state) {
+			return fmt.Errorf("still waiting for %s: %+v", what, state)
 		}
-	}
+		return nil
+	})
 }
 
 func (w *world) awaitHeld() {
@@ -119,10 +95,10 @@ func (w *world) plainRun(site *sim.Site, order int, end events.InstallKind) {
 }
 
 func TestSetupNeverRacesARebuild(t *testing.T) {
-	w, site := blog(t, "EBRGATE_MODE=plain")
+	w, site := oneSite(t, "EBRGATE_MODE=plain")
 	w.setUp()
 	var runs, unfinished atomic.Int32
-	w.actuate(func() {
+	w.runActuator(func() {
 		before := w.changes()
 		err := setup.Run(t.Context(), w.config, w.bus, setup.Options{Transport: w})
 		if runs.Add(1); err != nil && strings.Contains(err.Error(), "left to the actuator") {
@@ -141,30 +117,30 @@ func TestSetupNeverRacesARebuild(t *testing.T) {
 	testkit.OK(t, w.changesNothing())
 	testkit.Equal(t, processes(site), strings.ReplaceAll(ready, ":ei:", ":ej:"))
 	w.plainRun(site, 2, events.Completed)
-	testkit.Equal(t, orders(t, site, sim.TargetTable), "2")
+	testkit.Equal(t, simtest.Orders(t, site.DB, sim.TargetTable), "2")
 }
 
 func TestAPlainGatesNewProcessesApplyNoSettledRun(t *testing.T) {
 	for name, gone := range map[string][]string{"Replicat": {"/replicats/EBRINSR"}, "both": {"/replicats/EBRINSR", "/extracts/EBRINSX"}} {
 		t.Run(name, func(t *testing.T) {
-			w, site := blog(t, "EBRGATE_MODE=plain")
-			site.Deployment.Set(func(s *sim.Switches) { s.Release19c = true }) // which does not tell of old files
+			w, site := oneSite(t, "EBRGATE_MODE=plain")
+			site.Deployment.Set(func(s *sim.Switches) { s.Release19c = true }) // 19c does not report old trail files
 			w.setUp()
-			w.actuate(func() {})
+			w.runActuator(func() {})
 			w.plainRun(site, 1, events.RolledBack)
 			w.plainRun(site, 2, events.Completed)
 			remove(t, site, gone...)
 			w.setUp()
 			w.plainRun(site, 3, events.Completed)
-			testkit.Equal(t, orders(t, site, sim.TargetTable), "2 3")
+			testkit.Equal(t, simtest.Orders(t, site.DB, sim.TargetTable), "2 3")
 		})
 	}
 }
 
 func TestAFencedGateGoesOnWithNewProcesses(t *testing.T) {
-	w, site := marked(t)
-	w.tail()
-	w.actuate(func() {})
+	w, site := fencedSite(t)
+	w.runTailer()
+	w.runActuator(func() {})
 	for order, gone := range [][]string{nil, {"/replicats/EBRINSR"}, {"/replicats/EBRINSR", "/extracts/EBRINSX"}} {
 		remove(t, site, gone...)
 		w.setUp()
@@ -172,32 +148,32 @@ func TestAFencedGateGoesOnWithNewProcesses(t *testing.T) {
 		w.install(site, sim.InstallUser, run, sim.Complete, func() { w.insert(site, sim.InstallUser, order) })
 		w.awaitSettled(events.RunID(run))
 	}
-	testkit.Equal(t, orders(t, site, sim.TargetTable), "0 1 2")
+	testkit.Equal(t, simtest.Orders(t, site.DB, sim.TargetTable), "0 1 2")
 }
 
 func TestARunThatBeganWithoutAnExtractIsNeverHeld(t *testing.T) {
-	w, site := marked(t)
+	w, site := fencedSite(t)
 	remove(t, site, "/replicats/EBRINSR", "/extracts/EBRINSX")
-	testkit.OK(t, site.DB.Session(sim.InstallUser).Mark(sim.Start, "A", "")) // which the bus does not know yet
+	testkit.OK(t, site.DB.Session(sim.InstallUser).Mark(sim.Start, "A", "")) // the bus does not have this marker yet
 	w.insert(site, sim.InstallUser, 1)
 	site.Deployment.Inject(sim.Fault{Path: "/activeTransactions", Answer: sim.LoseRequest})
-	testkit.Contains(t, fmt.Sprint(w.try()), "admit runs")
+	testkit.Contains(t, fmt.Sprint(w.runSetup()), "admit runs")
 	w.setUp()
 	testkit.Equal(t, w.state().Floor <= events.SCN(site.DB.SCN()), true)
 
-	w.tail()
-	w.actuate(func() {})
+	w.runTailer()
+	w.runActuator(func() {})
 	w.await("the block", gate.State.Blocked)
 	testkit.Equal(t, w.state().Run.Held, false)
 
 	remove(t, site, "/replicats/EBRINSR", "/extracts/EBRINSX")
-	w.refuses("has a run in progress and its Extract EBRINSX is gone")
+	w.wantRefusal("has a run in progress and its Extract EBRINSX is gone")
 }
 
 func TestAReleaseIsNotBegunAgainByANewReplicat(t *testing.T) {
-	w, site := marked(t)
-	w.tail()
-	w.actuate(func() {})
+	w, site := fencedSite(t)
+	w.runTailer()
+	w.runActuator(func() {})
 	site.Deployment.Process("EBRINSR").AbendAfter(4, "OGG-01296", "Error mapping.")
 	w.install(site, sim.InstallUser, "A", sim.Complete, func() {
 		for order := range 4 {
@@ -206,17 +182,17 @@ func TestAReleaseIsNotBegunAgainByANewReplicat(t *testing.T) {
 	})
 	w.await("the block", gate.State.Blocked)
 	remove(t, site, "/replicats/EBRINSR")
-	w.refuses("would apply its first changes again")
+	w.wantRefusal("would apply its first changes again")
 }
 
 func TestMovingFromPlainToFenced(t *testing.T) {
-	w, site := blog(t, "EBRGATE_MODE=plain")
+	w, site := oneSite(t, "EBRGATE_MODE=plain")
 	testkit.OK(t, site.CreatePlain())
 	testkit.OK(t, w.changesNothing())
 	testkit.Equal(t, fmt.Sprint(w.steps), "[join gate default as plain]")
 
 	w.config = load(t, "")
-	w.refuses("Replicat EBRINSR in deployment default lacks the rules", "set the mode to plain")
+	w.wantRefusal("Replicat EBRINSR in deployment default lacks the rules", "set the mode to plain")
 	testkit.Equal(t, w.state().Mode, gate.Plain)
 	remove(t, site, "/replicats/EBRINSR", "/extracts/EBRINSX")
 	w.setUp()
@@ -225,7 +201,7 @@ func TestMovingFromPlainToFenced(t *testing.T) {
 }
 
 func TestALostBusNeedsAMarker(t *testing.T) {
-	w, site := blog(t)
+	w, site := oneSite(t)
 	w.setUp()
 	gateWorks(w, site, site)
 	w.loseBus()
@@ -237,7 +213,7 @@ func TestALostBusNeedsAMarker(t *testing.T) {
 }
 
 func TestADryRunLeavesTheBusAlone(t *testing.T) {
-	w, _ := blog(t)
+	w, _ := oneSite(t)
 	w.loseBus()
 	testkit.OK(t, w.changesNothing(dryRun))
 	testkit.Contains(t, fmt.Sprint(w.steps), "create the streams", "join gate default as fenced")

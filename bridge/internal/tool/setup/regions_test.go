@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/simtest"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
 
@@ -53,9 +54,9 @@ func TestEachRemoteTargetHasItsOwnGate(t *testing.T) {
 	w.install(north, sim.InstallUser, "A", sim.Rollback, func() { w.insert(north, sim.InstallUser, 2) })
 	scn := w.install(north, sim.InstallUser, "B", sim.Complete, func() { w.insert(north, sim.InstallUser, 3) })
 	testkit.Equal(t, w.release(south, "EBRINSR", scn), sim.Stopped)
-	testkit.Equal(t, orders(t, south, sim.TargetTable), "1 3")
-	testkit.Equal(t, orders(t, west, sim.TargetTable), "1")
-	testkit.Equal(t, orders(t, north, sim.TargetTable), "")
+	testkit.Equal(t, simtest.Orders(t, south.DB, sim.TargetTable), "1 3")
+	testkit.Equal(t, simtest.Orders(t, west.DB, sim.TargetTable), "1")
+	testkit.Equal(t, simtest.Orders(t, north.DB, sim.TargetTable), "")
 	testkit.OK(t, w.changesNothing())
 	testkit.Equal(t, w.warnings.String(), "")
 }
@@ -76,7 +77,7 @@ func TestADeploymentAddedLaterReplaysNothingOld(t *testing.T) {
 	testkit.Equal(t, w.release(west, "EBRAPPR", north.DB.SCN()), sim.Running)
 	w.insert(north, sim.AppUser, 3)
 	w.release(west, "EBRINSR", w.install(north, sim.InstallUser, "B", sim.Complete, func() { w.insert(north, sim.InstallUser, 4) }))
-	testkit.Equal(t, orders(t, west, sim.TargetTable), "3 4")
+	testkit.Equal(t, simtest.Orders(t, west.DB, sim.TargetTable), "3 4")
 }
 
 func TestActiveActive(t *testing.T) {
@@ -91,13 +92,13 @@ func TestActiveActive(t *testing.T) {
 	testkit.OK(t, local.SetTag("01"))
 	testkit.OK(t, local.Exec("INSERT INTO "+sim.SourceTable+" (ORDER_ID) VALUES (3)"))
 	scn := w.install(north, "N_INSTALL", "A", sim.Complete, func() { w.insert(north, "N_INSTALL", 4) })
-	testkit.Equal(t, orders(t, south, sim.SourceTable), "1 2")
+	testkit.Equal(t, simtest.Orders(t, south.DB, sim.SourceTable), "1 2")
 
 	testkit.Equal(t, w.release(south, "NINSR", scn), sim.Stopped)
-	testkit.Equal(t, orders(t, south, sim.SourceTable), "1 2 4")
-	testkit.Equal(t, orders(t, north, sim.SourceTable), "1 2 3 4")
+	testkit.Equal(t, simtest.Orders(t, south.DB, sim.SourceTable), "1 2 4")
+	testkit.Equal(t, simtest.Orders(t, north.DB, sim.SourceTable), "1 2 3 4")
 	testkit.Equal(t, len(north.DB.Applied()), 1) // south's own order, and nothing that came back
-	testkit.Equal(t, orders(t, south, "EBRGATE.MARKER"), "")
+	testkit.Equal(t, simtest.Orders(t, south.DB, "EBRGATE.MARKER"), "")
 	testkit.Equal(t, strings.Contains(processes(north)+processes(south), "abended"), false)
 
 	// An Extract that would send changes back is pointed out.
@@ -113,10 +114,10 @@ func TestAPathIsNeverLaidOverOldRecords(t *testing.T) {
 	w.setUp()
 	w.insert(w.sites["north"], sim.AppUser, 1)
 	remove(t, w.sites["north"], "/sources/EBRAPPX_SOUTH")
-	w.refuses("trail ea in deployment south is not empty")
+	w.wantRefusal("trail ea in deployment south is not empty")
 }
 
 func TestAnUnknownReceiverAliasIsFoundFirst(t *testing.T) {
 	w := newWorld(t, load(t, strings.ReplaceAll(fanOut("south"), "alias: net", "alias: nett")))
-	w.refuses("alias Network.nett in deployment north")
+	w.wantRefusal("alias Network.nett in deployment north")
 }

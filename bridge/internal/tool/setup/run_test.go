@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/simtest"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/setup"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
@@ -27,15 +28,15 @@ func gateWorks(w *world, source, target *sim.Site) {
 	scn := w.install(source, sim.InstallUser, "B", sim.Complete, set("YES"))
 	testkit.OK(w.t, target.Deployment.Process("EBRINSR").Start())
 	w.settle()
-	testkit.Equal(w.t, orders(w.t, target, sim.TargetTable), "2 3")
+	testkit.Equal(w.t, simtest.Orders(w.t, target.DB, sim.TargetTable), "2 3")
 	testkit.Equal(w.t, w.release(target, "EBRINSR", scn), sim.Stopped)
-	testkit.Equal(w.t, orders(w.t, target, sim.TargetTable), "2 3=YES")
+	testkit.Equal(w.t, simtest.Orders(w.t, target.DB, sim.TargetTable), "2 3=YES")
 }
 
 func TestSetupMakesAWorkingGateOnEveryRelease(t *testing.T) {
 	for name, switches := range map[string]sim.Switches{"23ai": {}, "19c": {Release19c: true}, "proxy": {Proxy: true, QuotedIntegers: true}} {
 		t.Run(name, func(t *testing.T) {
-			w, site := blog(t, "OGG_CHECKPOINT_TABLE="+sim.TargetSchema+".NEW_CHKPT")
+			w, site := oneSite(t, "OGG_CHECKPOINT_TABLE="+sim.TargetSchema+".NEW_CHKPT")
 			switches.NeedsTrandata = true
 			site.Deployment.Set(func(s *sim.Switches) { *s = switches })
 			site.Deployment.SetProfile("HA", sim.Profile{AutoStart: true, AutoRestart: true, Default: true})
@@ -68,7 +69,7 @@ func TestConflictRules(t *testing.T) {
 		{"overwrite", "3", sim.Stopped, "1=INSTALLER"},
 	} {
 		t.Run(c.rule, func(t *testing.T) {
-			w, site := blog(t, "EBRGATE_CONFLICT="+c.rule, "EBR_TABLE=*")
+			w, site := oneSite(t, "EBRGATE_CONFLICT="+c.rule, "EBR_TABLE=*")
 			w.setUp()
 			w.insert(site, sim.AppUser, 1)
 			const update = "UPDATE ORDERS SET STATUS_TEXT = :1, UPDATED_AT = :2"
@@ -77,7 +78,7 @@ func TestConflictRules(t *testing.T) {
 				w.exec(site, sim.AppUser, update, "APP", c.appTime)
 			})
 			testkit.Equal(t, w.release(site, "EBRINSR", scn), c.state)
-			testkit.Equal(t, orders(t, site, sim.TargetTable), c.target)
+			testkit.Equal(t, simtest.Orders(t, site.DB, sim.TargetTable), c.target)
 		})
 	}
 }
@@ -85,7 +86,7 @@ func TestConflictRules(t *testing.T) {
 func TestNewestWithAnInstallerThatDoesNotSetTheColumn(t *testing.T) {
 	for appSets, want := range map[string]string{"STATUS_CODE": "stopped 1=INSTALLER", "STATUS_TEXT": "abended 1=APP"} {
 		t.Run(appSets, func(t *testing.T) {
-			w, site := blog(t, "EBRGATE_CONFLICT=newest:UPDATED_AT")
+			w, site := oneSite(t, "EBRGATE_CONFLICT=newest:UPDATED_AT")
 			w.setUp()
 			w.exec(site, sim.AppUser, "INSERT INTO ORDERS (ORDER_ID, UPDATED_AT) VALUES (1, '1')")
 			scn := w.install(site, sim.InstallUser, "A", sim.Complete, func() {
@@ -93,7 +94,7 @@ func TestNewestWithAnInstallerThatDoesNotSetTheColumn(t *testing.T) {
 				w.exec(site, sim.AppUser, "UPDATE ORDERS SET "+appSets+" = 'APP', UPDATED_AT = '3'")
 			})
 			state := w.release(site, "EBRINSR", scn)
-			testkit.Equal(t, fmt.Sprintf("%s %s", state, orders(t, site, sim.TargetTable)), want)
+			testkit.Equal(t, fmt.Sprintf("%s %s", state, simtest.Orders(t, site.DB, sim.TargetTable)), want)
 			rows, err := site.DB.Rows(sim.TargetTable)
 			testkit.OK(t, err)
 			testkit.Equal(t, rows[0]["UPDATED_AT"], "3")
@@ -109,7 +110,7 @@ func TestSetupGoesOnAfterACrashAtAnyCall(t *testing.T) {
 				for n := 0; ; n++ {
 					w.reset()
 					crash := &crashing{world: w, at: n, tookEffect: tookEffect}
-					if w.try(func(o *setup.Options) { o.Transport = crash }) == nil {
+					if w.runSetup(func(o *setup.Options) { o.Transport = crash }) == nil {
 						testkit.Equal(t, n > 8, true)
 						break
 					}
@@ -123,7 +124,7 @@ func TestSetupGoesOnAfterACrashAtAnyCall(t *testing.T) {
 }
 
 func TestAnExistingAppPathIsNeverAltered(t *testing.T) {
-	w, site := blog(t)
+	w, site := oneSite(t)
 	testkit.OK(t, site.CreatePlain())
 	remove(t, site, "/replicats/EBRINSR", "/extracts/EBRINSX")
 	site.Deployment.PurgeTrail("ei")
@@ -147,35 +148,35 @@ func TestNoGateIsMadeThatItsInstallerWouldGoAround(t *testing.T) {
 	site := w.sites["default"]
 	w.setUp()
 	w.config = load(t, manyGates(2))
-	w.refuses("Extract EBRAPPX", "U1 is not excluded", "TRANLOGOPTIONS EXCLUDEUSER U1")
+	w.wantRefusal("Extract EBRAPPX", "U1 is not excluded", "TRANLOGOPTIONS EXCLUDEUSER U1")
 
 	obeying := slices.Concat(site.Deployment.Process("EBRAPPX").Snapshot().Config, []string{"OBEY users.inc"})
 	site.Deployment.AddFile("users.inc", "-- TRANLOGOPTIONS EXCLUDEUSER U1")
 	testkit.OK(t, site.Deployment.Do(http.MethodPatch, "/extracts/EBRAPPX", map[string][]string{"config": obeying}))
-	w.refuses("TRANLOGOPTIONS EXCLUDEUSER U1")
+	w.wantRefusal("TRANLOGOPTIONS EXCLUDEUSER U1")
 	site.Deployment.AddFile("users.inc", "tranlogoptions excludeuser u1")
 	remove := site.Deployment.Inject(sim.Fault{Path: "/config/files", Answer: sim.Forbidden, Times: sim.Always})
-	w.refuses("TRANLOGOPTIONS EXCLUDEUSER U1")
+	w.wantRefusal("TRANLOGOPTIONS EXCLUDEUSER U1")
 	remove()
 	w.setUp()
 	testkit.Contains(t, processes(site), "R1:fb:stopped", "X1:fb:running")
 }
 
 func TestAGateIsNotMadePlainOverFencedRules(t *testing.T) {
-	w, site := blog(t)
+	w, site := oneSite(t)
 	w.setUp()
 	w.config = load(t, "", "EBRGATE_MODE=plain")
-	w.refuses("Replicat EBRINSR has a fenced gate's rules")
+	w.wantRefusal("Replicat EBRINSR has a fenced gate's rules")
 
 	own := site.Deployment.Process("EBRINSR").Snapshot().Config
 	site.Deployment.AddFile("rules.inc", own[2:]...)
 	testkit.OK(t, site.Deployment.Do(http.MethodPatch, "/replicats/EBRINSR", map[string][]string{"config": {own[0], own[1], "OBEY rules.inc"}}))
-	w.refuses("Replicat EBRINSR has a fenced gate's rules")
+	w.wantRefusal("Replicat EBRINSR has a fenced gate's rules")
 }
 
 func TestAnUnknownAliasIsFoundFirst(t *testing.T) {
-	w, _ := blog(t, "OGG_TARGET_ALIAS=tgt")
-	w.refuses("alias OracleGoldenGate.tgt", "credential store")
+	w, _ := oneSite(t, "OGG_TARGET_ALIAS=tgt")
+	w.wantRefusal("alias OracleGoldenGate.tgt", "credential store")
 }
 
 func TestFailuresSayWhy(t *testing.T) {
@@ -190,9 +191,9 @@ func TestFailuresSayWhy(t *testing.T) {
 		},
 	} {
 		t.Run(want, func(t *testing.T) {
-			w, site := blog(t)
+			w, site := oneSite(t)
 			breakIt(site)
-			testkit.Contains(t, fmt.Sprint(w.try(func(o *setup.Options) {
+			testkit.Contains(t, fmt.Sprint(w.runSetup(func(o *setup.Options) {
 				if want == "not running after" {
 					o.StartTimeout = 30 * time.Millisecond
 				}
@@ -202,7 +203,7 @@ func TestFailuresSayWhy(t *testing.T) {
 }
 
 func TestATrailWithOldFilesIsNotReused(t *testing.T) {
-	w, site := blog(t, "EBRGATE_MODE=plain")
+	w, site := oneSite(t, "EBRGATE_MODE=plain")
 	testkit.OK(t, site.CreatePlain())
 	w.insert(site, sim.InstallUser, 1)
 	remove(t, site, "/replicats/EBRINSR", "/extracts/EBRINSX")
@@ -211,19 +212,19 @@ func TestATrailWithOldFilesIsNotReused(t *testing.T) {
 	w.insert(site, sim.InstallUser, 2)
 	testkit.OK(t, site.Deployment.Process("EBRINSR").Start())
 	w.settle()
-	testkit.Equal(t, orders(t, site, sim.TargetTable), "2")
+	testkit.Equal(t, simtest.Orders(t, site.DB, sim.TargetTable), "2")
 	testkit.OK(t, w.changesNothing()) // though the settings still say ei
 
 	remove(t, site, "/extracts/EBRINSX")
-	w.refuses("Replicat EBRINSR keeps a place in its old trail")
+	w.wantRefusal("Replicat EBRINSR keeps a place in its old trail")
 	remove(t, site, "/replicats/EBRINSR", "/replicats/EBRAPPR", "/extracts/EBRAPPX")
-	w.refuses("trail ea in deployment default has old files")
+	w.wantRefusal("trail ea in deployment default has old files")
 }
 
 func TestAPlainGateLeavesOldRecordsUnread(t *testing.T) {
 	for _, gone := range [][]string{{"/replicats/EBRINSR"}, {"/replicats/EBRINSR", "/extracts/EBRINSX"}} {
-		w, site := blog(t, "EBRGATE_MODE=plain")
-		site.Deployment.Set(func(s *sim.Switches) { s.Release19c = true }) // which does not tell of old files
+		w, site := oneSite(t, "EBRGATE_MODE=plain")
+		site.Deployment.Set(func(s *sim.Switches) { s.Release19c = true }) // 19c does not report old trail files
 		testkit.OK(t, site.CreatePlain())
 		w.insert(site, sim.InstallUser, 1)
 		remove(t, site, gone...)
@@ -231,12 +232,12 @@ func TestAPlainGateLeavesOldRecordsUnread(t *testing.T) {
 		w.insert(site, sim.InstallUser, 2)
 		testkit.OK(t, site.Deployment.Process("EBRINSR").Start())
 		w.settle()
-		testkit.Equal(t, orders(t, site, sim.TargetTable), "2")
+		testkit.Equal(t, simtest.Orders(t, site.DB, sim.TargetTable), "2")
 	}
 }
 
 func TestAMissingAppReplicatDoesNotReplayItsTrail(t *testing.T) {
-	w, site := blog(t)
+	w, site := oneSite(t)
 	w.setUp()
 	remove(t, site, "/replicats/EBRAPPR")
 	w.setUp()
@@ -269,6 +270,6 @@ func BenchmarkSetup500Gates(b *testing.B) {
 		b.StopTimer()
 		w := newWorld(b, site)
 		b.StartTimer()
-		testkit.OK(b, w.try(func(o *setup.Options) { o.Transport = w.sites["default"].Deployment }))
+		testkit.OK(b, w.runSetup(func(o *setup.Options) { o.Transport = w.sites["default"].Deployment }))
 	}
 }

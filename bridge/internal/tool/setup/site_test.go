@@ -5,9 +5,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"maps"
 	"net/http"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -18,6 +16,7 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/simtest"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/setup"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
@@ -33,14 +32,9 @@ var blogEnv = map[string]string{
 // load reads blogEnv with some NAME=value changes, and a gates file unless it is empty.
 func load(t testing.TB, gatesFile string, changes ...string) *config.Config {
 	t.Helper()
-	env := maps.Clone(blogEnv)
-	for _, change := range changes {
-		name, value, _ := strings.Cut(change, "=")
-		env[name] = value
-	}
+	env := testkit.Env(blogEnv, changes...)
 	if gatesFile != "" {
-		env["EBRGATE_CONFIG"] = filepath.Join(t.TempDir(), "gates.yaml")
-		testkit.WriteFile(t, env["EBRGATE_CONFIG"], gatesFile)
+		env["EBRGATE_CONFIG"] = testkit.TempFile(t, "gates.yaml", gatesFile)
 	}
 	site, err := config.Load(config.NewEnv(env))
 	testkit.OK(t, err)
@@ -56,7 +50,7 @@ type world struct {
 	bus    *bus.Bus
 	config *config.Config
 
-	// Of the last run.
+	// What the last run of setup reported.
 	steps    []string
 	warnings bytes.Buffer
 }
@@ -75,20 +69,20 @@ func newWorld(t testing.TB, site *config.Config) *world {
 	return w
 }
 
-// blog is a world of one site.
-func blog(t testing.TB, changes ...string) (*world, *sim.Site) {
+// oneSite is a world of one site, with the published pattern's settings.
+func oneSite(t testing.TB, changes ...string) (*world, *sim.Site) {
 	w := newWorld(t, load(t, "", changes...))
 	return w, w.sites["default"]
 }
 
 func (w *world) RoundTrip(r *http.Request) (*http.Response, error) {
 	if strings.HasSuffix(r.URL.Path, "/info/status") {
-		w.sim.Step() // as time would
+		w.sim.Step() // a manual simulator moves only when it is told to
 	}
 	return w.sites[r.URL.Hostname()].Deployment.RoundTrip(r)
 }
 
-func (w *world) try(change ...func(*setup.Options)) error {
+func (w *world) runSetup(change ...func(*setup.Options)) error {
 	w.steps = nil
 	w.warnings.Reset()
 	o := setup.Options{
@@ -106,14 +100,14 @@ func dryRun(o *setup.Options) { o.DryRun = true }
 
 func (w *world) setUp() {
 	w.t.Helper()
-	testkit.OK(w.t, w.try())
+	testkit.OK(w.t, w.runSetup())
 }
 
 // changesNothing runs setup and returns its error, having seen that no deployment was asked for a change.
 func (w *world) changesNothing(change ...func(*setup.Options)) error {
 	w.t.Helper()
 	before := w.changes()
-	err := w.try(change...)
+	err := w.runSetup(change...)
 	testkit.Equal(w.t, w.changes(), before)
 	return err
 }
@@ -125,7 +119,7 @@ func (w *world) changes() (n int) {
 	return n
 }
 
-func (w *world) refuses(parts ...string) {
+func (w *world) wantRefusal(parts ...string) {
 	w.t.Helper()
 	for _, change := range []func(*setup.Options){dryRun, func(*setup.Options) {}} {
 		testkit.Contains(w.t, fmt.Sprint(w.changesNothing(change)), append(parts, setup.ErrRefused.Error())...)
@@ -141,13 +135,14 @@ func (w *world) settle() {
 
 func (w *world) exec(site *sim.Site, user, sql string, args ...sim.Value) {
 	w.t.Helper()
-	testkit.OK(w.t, site.DB.Session(user).Exec(strings.ReplaceAll(sql, "ORDERS", sim.SourceTable), args...))
+	simtest.Exec(w.t, site.DB, user, strings.ReplaceAll(sql, "ORDERS", sim.SourceTable), args...)
 	w.settle()
 }
 
 func (w *world) insert(site *sim.Site, user string, order int) {
 	w.t.Helper()
-	w.exec(site, user, "INSERT INTO ORDERS (ORDER_ID) VALUES (:1)", order)
+	simtest.InsertOrder(w.t, site.DB, user, order, "")
+	w.settle()
 }
 
 // install marks a run around some work, and returns the SCN that releases it.
@@ -168,22 +163,6 @@ func (w *world) release(site *sim.Site, replicat string, after sim.SCN) sim.Stat
 	testkit.OK(w.t, site.Deployment.Process(replicat).StartAfter(after))
 	w.settle()
 	return site.Deployment.Process(replicat).State()
-}
-
-// orders spells a table's rows as "1 2=TEXT".
-func orders(t testing.TB, site *sim.Site, table string) string {
-	t.Helper()
-	rows, err := site.DB.Rows(table)
-	testkit.OK(t, err)
-	var words []string
-	for _, row := range rows {
-		word := fmt.Sprint(row["ORDER_ID"])
-		if text := row["STATUS_TEXT"]; text != nil {
-			word += fmt.Sprint("=", text)
-		}
-		words = append(words, word)
-	}
-	return strings.Join(words, " ")
 }
 
 // processes spells a deployment's processes as "NAME:trail:state".

@@ -1,4 +1,4 @@
-// Package nats_test starts real servers from the files in this directory, and
+// Package nats_test starts real servers from the files in deploy/nats, and
 // runs ebrgate's own code as each of their users.
 package nats_test
 
@@ -20,6 +20,7 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/service/ingress"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/rig"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/installer"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
 	"github.com/ebrgate/ebrgate/events"
@@ -75,7 +76,7 @@ func (s *site) operatorResolves(t *testing.T, url string) {
 	run := runID(t, 1)
 	testkit.OK(t, s.mark(t, url, "crew", events.Started, run))
 	s.write(t, "crew", run)
-	s.sandbox.Deployment.Process("CREWR").AbendAfter(0, "OGG-01296", "Error mapping")
+	s.rig.Deployment.Process("CREWR").AbendAfter(0, "OGG-01296", "Error mapping")
 	if err := s.mark(t, url, "crew", events.Completed, run); !errors.Is(err, installer.ErrBlocked) {
 		t.Fatalf("got %v, want a block", err)
 	}
@@ -106,24 +107,24 @@ func (s *site) drive(t *testing.T, url string, send func(events.Install)) {
 }
 
 func follow(t *testing.T, js jetstream.JetStream, filter events.OutcomeFilter) (next func() events.Outcome) {
-	consumer := testkit.Must(js.OrderedConsumer(deadline(t), events.OutcomeStream, jetstream.OrderedConsumerConfig{FilterSubjects: []string{filter.Subject()}}))
+	consumer := testkit.Must(js.OrderedConsumer(testkit.Context(t), events.OutcomeStream, jetstream.OrderedConsumerConfig{FilterSubjects: []string{filter.Subject()}}))
 	messages := testkit.Must(consumer.Messages())
 	t.Cleanup(messages.Stop)
 	return func() events.Outcome {
-		return testkit.Must(events.DecodeOutcome(testkit.Must(messages.Next(jetstream.NextContext(deadline(t)))).Data()))
+		return testkit.Must(events.DecodeOutcome(testkit.Must(messages.Next(jetstream.NextContext(testkit.Context(t)))).Data()))
 	}
 }
 
 func (s *site) publisherDrivesItsGate(t *testing.T, url string) {
 	js := s.JetStream(url, bustest.Publisher)
 	s.drive(t, url, func(e events.Install) {
-		testkit.Must(js.Publish(deadline(t), "ebrgate.install.default.ems", testkit.Must(e.Encode())))
+		testkit.Must(js.Publish(testkit.Context(t), "ebrgate.install.default.ems", testkit.Must(e.Encode())))
 	})
 
 	// The subject decides which gate hears an event, whatever its body says.
 	run := runID(t, "astray")
 	next := follow(t, js, events.OutcomeFilter{Gate: "default", Kind: events.Rejected, Run: run})
-	testkit.Must(js.Publish(deadline(t), "ebrgate.install.default.ems", testkit.Must(event("crew", events.Started, run).Encode())))
+	testkit.Must(js.Publish(testkit.Context(t), "ebrgate.install.default.ems", testkit.Must(event("crew", events.Started, run).Encode())))
 	next()
 	if state := testkit.Must(journal.Of(s.Connect(url, bustest.Viewer), "default", "crew").Load(t.Context())).State; state.Open() {
 		t.Errorf("gate crew has opened run %s", state.Run.ID)
@@ -136,15 +137,13 @@ func (s *site) tailerTakesEvents(t *testing.T, url string) {
 		Addr: "127.0.0.1:0", Tokens: []ingress.Token{{Secret: token, Gates: []events.Gate{"default"}}},
 		Modes: map[events.Gate]gate.Mode{"default": gate.Plain}, Bus: s.dial(t, url, bustest.Tailer), Log: testkit.Quiet,
 	}))
-	go func() { _ = endpoint.Run(t.Context()) }()
+	testkit.Go(t, endpoint.Run)
 	s.drive(t, url, func(e events.Install) {
 		for range 2 { // a repeat is compared with what is stored
 			request := testkit.Must(http.NewRequestWithContext(t.Context(), http.MethodPost, endpoint.URL(), strings.NewReader(string(testkit.Must(e.Encode())))))
 			request.Header = http.Header{"Content-Type": {events.ContentType}, "Authorization": {"Bearer " + token}}
-			reply, err := http.DefaultClient.Do(request)
-			testkit.OK(t, err)
-			if reply.Body.Close(); reply.StatusCode/100 != 2 {
-				t.Fatal(reply.Status)
+			if reply := testkit.Must(testkit.Send(http.DefaultClient, request)); reply.Code/100 != 2 {
+				t.Fatalf("got %+v", reply)
 			}
 		}
 	})
@@ -169,7 +168,7 @@ func (s *site) read(t *testing.T, url string, user bustest.User) {
 	})
 	for _, q := range []journal.Query{{}, {Rulings: true, States: true}} {
 		var outcomes, rulings bool
-		testkit.OK(t, journal.Changes(deadline(t), b, q, func(c journal.Change) error {
+		testkit.OK(t, journal.Changes(testkit.Context(t), b, q, func(c journal.Change) error {
 			outcomes, rulings = outcomes || c.Outcome != nil, rulings || c.Ruling != nil
 			return c.Err
 		}))
@@ -185,54 +184,50 @@ func (s *site) subscriberReadsOutcomes(t *testing.T, url string) {
 		t.Errorf("the first outcome is %+v", first)
 	}
 
-	durable := testkit.Must(js.CreateConsumer(deadline(t), events.OutcomeStream, jetstream.ConsumerConfig{Durable: "team", FilterSubject: filter.Subject(), MaxAckPending: 1}))
+	durable := testkit.Must(js.CreateConsumer(testkit.Context(t), events.OutcomeStream, jetstream.ConsumerConfig{Durable: "team", FilterSubject: filter.Subject(), MaxAckPending: 1}))
 	for _, want := range []events.OutcomeKind{events.Held, events.Discarded} {
 		var msg jetstream.Msg
 		testkit.Eventually(t, func() (err error) {
 			msg, err = durable.Next(jetstream.FetchMaxWait(5 * time.Second))
 			return err
 		})
-		testkit.OK(t, msg.DoubleAck(deadline(t)))
+		testkit.OK(t, msg.DoubleAck(testkit.Context(t)))
 		if got := testkit.Must(events.DecodeOutcome(msg.Data())).Kind; got != want {
 			t.Errorf("the durable gives %s, want %s", got, want)
 		}
 	}
-	testkit.OK(t, js.DeleteConsumer(deadline(t), events.OutcomeStream, "team"))
+	testkit.OK(t, js.DeleteConsumer(testkit.Context(t), events.OutcomeStream, "team"))
 }
 
-func wantAll(t *testing.T, errs []error, want error) {
+func wantAllToEnd(t *testing.T, want error, services ...rig.Service) {
 	t.Helper()
-	for _, err := range errs {
-		if !errors.Is(err, want) {
-			t.Errorf("a service ended with %v, want %v", err, want)
-		}
+	for _, service := range services {
+		testkit.ErrorIs(t, service.Wait(), want)
 	}
 }
 
 func (s *site) refusesUnsafeStream(t *testing.T) {
 	js := s.JetStream(s.hub, bustest.Admin)
-	safe := testkit.Must(js.Stream(deadline(t), events.InstallStream)).CachedInfo().Config
+	safe := testkit.Must(js.Stream(testkit.Context(t), events.InstallStream)).CachedInfo().Config
 	if safe.Replicas != 3 {
 		t.Errorf("the stream has %d replicas", safe.Replicas)
 	}
 	expiring := safe
 	expiring.MaxAge = 24 * time.Hour
-	testkit.Must(js.UpdateStream(deadline(t), expiring))
-	wantAll(t, run(deadline(t), s.services(t, s.leaf))(), bus.ErrUnsafe)
-	testkit.Must(js.UpdateStream(deadline(t), safe))
+	testkit.Must(js.UpdateStream(testkit.Context(t), expiring))
+	wantAllToEnd(t, bus.ErrUnsafe, s.runServices(t, s.leaf)...)
+	testkit.Must(js.UpdateStream(testkit.Context(t), safe))
 }
 
 func (s *site) haltsOnRecreatedStream(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer cancel()
-	services := s.services(t, s.leaf)
-	wait := run(ctx, services)
-	awaitReady(t, services)
+	services := s.serve(t, s.leaf)
 	testkit.OK(t, s.JetStream(s.hub, bustest.Admin).DeleteStream(ctx, events.InstallStream))
-	testkit.OK(t, s.sandbox.DB.Session("CREW_INSTALL").Mark(sim.Start, "unheard", "crew"))
-	wantAll(t, wait(), bus.ErrRecreated)
+	testkit.OK(t, s.rig.DB.Session("CREW_INSTALL").Mark(sim.Start, "unheard", "crew"))
+	wantAllToEnd(t, bus.ErrRecreated, services...)
 
 	// An actuator that never saw the old stream knows of it from the journal.
 	testkit.Must(s.dial(t, s.hub, bustest.Setup).CreateStreams(ctx, 0))
-	wantAll(t, run(ctx, s.services(t, s.hub)[1:])(), bus.ErrRecreated)
+	wantAllToEnd(t, bus.ErrRecreated, s.runActuator(t, s.hub))
 }

@@ -100,8 +100,8 @@ func (s *site) confinesReplies(t *testing.T, url string) {
 		for _, reply := range []string{"ebrgate.install.astray.marker", "ebrgate.journal.astray.crew.state"} {
 			testkit.OK(t, js.Conn().PublishRequest("$JS.API.STREAM.INFO."+events.OutcomeStream, reply, nil))
 		}
-		for range 10 { // which gives those replies time to pass
-			testkit.Must(js.Stream(deadline(t), events.OutcomeStream))
+		for range 10 { // these round trips give the replies time to arrive
+			testkit.Must(js.Stream(testkit.Context(t), events.OutcomeStream))
 		}
 	}
 	testkit.OK(t, watcher.Flush())
@@ -118,7 +118,7 @@ func (s *site) hidesThePlan(t *testing.T) {
 	conn := s.JetStream(s.hub, bustest.Subscriber).Conn()
 	for _, filter := range []string{``, `,"filter_subject":"ebrgate.journal.>"`, `,"filter_subjects":["ebrgate.outcome.>","ebrgate.journal.>"]`} {
 		body := `{"stream_name":"EBRGATE_OUTCOMES","config":{"name":"c"` + filter + `}}`
-		reply := testkit.Must(conn.RequestWithContext(deadline(t), "$JS.API.CONSUMER.CREATE.EBRGATE_OUTCOMES.c.ebrgate.outcome.>", []byte(body)))
+		reply := testkit.Must(conn.RequestWithContext(testkit.Context(t), "$JS.API.CONSUMER.CREATE.EBRGATE_OUTCOMES.c.ebrgate.outcome.>", []byte(body)))
 		if !strings.Contains(string(reply.Data), `"error"`) {
 			t.Errorf("%s made a consumer: %s", body, reply.Data)
 		}
@@ -161,10 +161,10 @@ func (s *site) denialSaysSo(t *testing.T) {
 
 func (s *site) regionCannotChangeStreams(t *testing.T) {
 	js := s.JetStream(s.leaf, bustest.Admin)
-	stream := testkit.Must(js.Stream(deadline(t), events.InstallStream))
-	_, updating := js.UpdateStream(deadline(t), stream.CachedInfo().Config)
-	_, creating := stream.CreateConsumer(deadline(t), jetstream.ConsumerConfig{Durable: "other"})
-	for _, err := range []error{updating, creating, stream.DeleteConsumer(deadline(t), "default_crew"), js.DeleteStream(deadline(t), events.InstallStream)} {
+	stream := testkit.Must(js.Stream(testkit.Context(t), events.InstallStream))
+	_, updating := js.UpdateStream(testkit.Context(t), stream.CachedInfo().Config)
+	_, creating := stream.CreateConsumer(testkit.Context(t), jetstream.ConsumerConfig{Durable: "other"})
+	for _, err := range []error{updating, creating, stream.DeleteConsumer(testkit.Context(t), "default_crew"), js.DeleteStream(testkit.Context(t), events.InstallStream)} {
 		if !errors.Is(err, nats.ErrNoResponders) {
 			t.Errorf("got %v, want the link not to carry the request", err)
 		}

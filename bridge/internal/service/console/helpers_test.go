@@ -1,14 +1,11 @@
 package console_test
 
 import (
-	"context"
 	"fmt"
 	"html"
-	"io"
 	"net/http"
 	"regexp"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -22,8 +19,8 @@ import (
 	"github.com/ebrgate/ebrgate/events"
 )
 
-// A rig is a console on a real bus, whose journals the test writes.
-type rig struct {
+// A fixture is a console on a real bus, whose journals the test writes.
+type fixture struct {
 	t    testing.TB
 	nats *bustest.Server
 	bus  *bus.Bus
@@ -32,80 +29,54 @@ type rig struct {
 	stop    func()
 }
 
-func newRig(t testing.TB) *rig {
-	r := &rig{t: t, nats: bustest.Start(t)}
-	r.bus = r.nats.Connect()
-	return r
+func newFixture(t testing.TB) *fixture {
+	f := &fixture{t: t, nats: bustest.Start(t)}
+	f.bus = f.nats.Connect()
+	return f
 }
 
-// serve starts the console, with variables given as pairs of name and value.
-func (r *rig) serve(pairs ...string) {
-	vars := map[string]string{"EBRGATE_CONSOLE_ADDR": "127.0.0.1:0"}
-	for i := 0; i < len(pairs); i += 2 {
-		vars[pairs[i]] = pairs[i+1]
-	}
+// serve starts the console, with variables given as NAME=value.
+func (f *fixture) serve(entries ...string) {
+	vars := testkit.Env(map[string]string{"EBRGATE_CONSOLE_ADDR": "127.0.0.1:0"}, entries...)
 	c := testkit.Must(console.Listen(console.Options{
-		Console: testkit.Must(config.NewEnv(vars).Console()), Bus: r.nats.Connect(),
-		Log: testkit.Log(r.t), Pause: 20 * time.Millisecond,
+		Console: testkit.Must(config.NewEnv(vars).Console()), Bus: f.nats.Connect(),
+		Log: testkit.Log(f.t), Pause: 20 * time.Millisecond,
 	}))
-	ctx, cancel := context.WithCancel(context.Background())
-	done := make(chan error, 1)
-	go func() { done <- c.Run(ctx) }()
-	r.console, r.stop = c, sync.OnceFunc(func() {
-		cancel()
-		if err := <-done; err != nil {
-			r.t.Error(err)
-		}
-	})
-	r.t.Cleanup(r.stop)
+	f.console, f.stop = c, testkit.Go(f.t, c.Run).Stop
 }
 
-type answer struct {
-	code   int
-	header http.Header
-	body   string
-}
+type answer testkit.Response
 
-func (r *rig) ask(path string, prepare func(*http.Request)) answer {
-	request := testkit.Must(http.NewRequest(http.MethodGet, r.console.URL()+path, nil))
+func (f *fixture) ask(path string, prepare func(*http.Request)) answer {
+	request := testkit.Must(http.NewRequest(http.MethodGet, f.console.URL()+path, nil))
 	prepare(request)
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		panic(err)
-	}
-	defer response.Body.Close()
-	return answer{response.StatusCode, response.Header, string(testkit.Must(io.ReadAll(response.Body)))}
+	return answer(testkit.Must(testkit.Send(http.DefaultClient, request)))
 }
 
-func (r *rig) get(path string) answer { return r.ask(path, func(*http.Request) {}) }
+func (f *fixture) get(path string) answer { return f.ask(path, func(*http.Request) {}) }
 
 var tags = regexp.MustCompile(`<[^>]*>`)
 
 // text is what a reader sees.
 func (a answer) text() string {
-	return strings.Join(strings.Fields(html.UnescapeString(tags.ReplaceAllString(a.body, " "))), " ")
+	return strings.Join(strings.Fields(html.UnescapeString(tags.ReplaceAllString(a.Body, " "))), " ")
 }
 
 // shows waits for a page to hold some texts, in their order.
-func (r *rig) shows(path string, texts ...string) answer {
-	r.t.Helper()
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
-		page, missing := r.get(path), ""
+func (f *fixture) shows(path string, texts ...string) (page answer) {
+	f.t.Helper()
+	testkit.Eventually(f.t, func() error {
+		page = f.get(path)
 		rest := page.text()
 		for _, text := range texts {
 			var found bool
 			if _, rest, found = strings.Cut(rest, text); !found {
-				missing = text
-				break
+				return fmt.Errorf("/%s lacks %q, or has it too early:\n%s", path, text, page.text())
 			}
 		}
-		if missing == "" {
-			return page
-		}
-		if time.Now().After(deadline) {
-			r.t.Fatalf("/%s lacks %q, or has it too early:\n%s", path, missing, page.text())
-		}
-	}
+		return nil
+	})
+	return page
 }
 
 // A fakeJournal stands in for one gate's actuator.
@@ -116,8 +87,8 @@ type fakeJournal struct {
 	seq uint64
 }
 
-func (r *rig) join(d events.Deployment, g events.Gate) *fakeJournal {
-	j := &fakeJournal{Journal: journal.Of(r.bus, d, g), t: r.t, State: gate.State{Format: gate.Format, Mode: gate.Fenced, Joined: time.Now()}}
+func (f *fixture) join(d events.Deployment, g events.Gate) *fakeJournal {
+	j := &fakeJournal{Journal: journal.Of(f.bus, d, g), t: f.t, State: gate.State{Format: gate.Format, Mode: gate.Fenced, Joined: time.Now()}}
 	return j.store(journal.Entry{})
 }
 
@@ -183,6 +154,6 @@ var conflict = gate.Problem{
 // markup is a run id, a reason or a line that would act on a careless page.
 const markup = `</code><img src=x onerror="document.title=1">&amp;'{{.}}` + "\u202e"
 
-func marked() gate.Problem {
+func problemWithMarkup() gate.Problem {
 	return gate.Problem{Cause: events.Cause(markup), Reason: markup, Detail: []string{markup, strings.Repeat("W", 600)}}
 }
