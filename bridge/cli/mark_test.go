@@ -167,7 +167,7 @@ func TestBadUsageMarksNothing(t *testing.T) {
 		"flags with its value":      {"run", "--run", "--", "true"},
 		"before that each":          {"run", "--run", "A", "true", "--cleanup", "true"},
 		"--cleanup is empty":        {"run", "--run", "A", "--cleanup", "", "--", "true"},
-		"chmod +x":                  {"run", "--run", "A", "--", "./main.go"},
+		"chmod +x":                  {"run", "--run", "A", "--", testkit.TempFile(t, "install.sh", "")},
 		"nothing was marked":        {"run", "--run", "A", "--", "./absent.sh"},
 	} {
 		sh.want(exitUsage, want, args...)
