@@ -14,6 +14,7 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/retry"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/setup"
 	"github.com/ebrgate/ebrgate/events"
@@ -84,17 +85,16 @@ any time. It needs GoldenGate's Administrator role.`,
 }
 
 // awaitServe gives a serve that was started on the line before time to come up.
-func (a *app) awaitServe(ctx context.Context) (*bus.Bus, error) {
+func (a *app) awaitServe(ctx context.Context) (b *bus.Bus, err error) {
 	a.log.Info("NATS_URL is not set, so waiting a moment for `ebrgate serve`")
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	for {
-		b, err := a.connectBus()
-		if err == nil || ctx.Err() != nil {
-			return b, err
+	for range retry.Every(50 * time.Millisecond).Attempts(ctx) {
+		if b, err = a.connectBus(); err == nil {
+			break
 		}
-		time.Sleep(50 * time.Millisecond)
 	}
+	return b, err
 }
 
 func parseAfterMarkers(site *config.Config, values []string) (map[setup.Seat]uint64, error) {

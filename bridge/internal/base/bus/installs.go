@@ -9,6 +9,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/base/retry"
 	"github.com/ebrgate/ebrgate/events"
 )
 
@@ -28,7 +29,7 @@ func (b *Bus) Announce(ctx context.Context, e events.Install) (duplicate bool, e
 		return false, err
 	}
 	msg.Header.Set(jetstream.ExpectedLastSubjSeqHeader, "0")
-	for {
+	for range retry.Every(inFlightPause).Attempts(ctx) {
 		if _, err := b.Publish(ctx, msg); !errors.Is(err, ErrRace) {
 			return false, err
 		}
@@ -37,8 +38,7 @@ func (b *Bus) Announce(ctx context.Context, e events.Install) (duplicate bool, e
 			return false, err
 		}
 		if stored == nil {
-			time.Sleep(inFlightPause) // the other write is still in flight, and may yet fail
-			continue
+			continue // the other write is still in flight, and may yet fail
 		}
 		first, _ := events.DecodeInstall(stored.Header, stored.Data)
 		if !reflect.DeepEqual(substance(first), substance(e)) {
@@ -46,6 +46,7 @@ func (b *Bus) Announce(ctx context.Context, e events.Install) (duplicate bool, e
 		}
 		return true, nil
 	}
+	return false, context.Cause(ctx)
 }
 
 // Sequence is where [Bus.Announce] stored an event, or 0.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/retry"
 )
 
 // A Login says how to reach a source database.
@@ -43,10 +44,7 @@ func Open(d Driver, l Login) (*DB, error) {
 
 // Oracle's default profile locks an account after ten failed logins, however far
 // apart. These waits (10 minutes, 1, 6 and 36 hours) allow five in a week.
-const (
-	firstLoginWait  = 10 * time.Minute
-	loginWaitGrowth = 6
-)
+var loginWaits = retry.Backoff{First: 10 * time.Minute, Max: 365 * 24 * time.Hour, Growth: 6}
 
 // A lockoutGuard keeps callers' retries from locking the account. It logs in one
 // session at a time, and after a refusal repeats that error without asking the database.
@@ -56,11 +54,11 @@ type lockoutGuard struct {
 
 	refusal error
 	until   time.Time
-	wait    time.Duration
+	waits   retry.Delays
 }
 
 func newLockoutGuard(c driver.Connector) *lockoutGuard {
-	return &lockoutGuard{Connector: c, turn: make(chan struct{}, 1), wait: firstLoginWait}
+	return &lockoutGuard{Connector: c, turn: make(chan struct{}, 1), waits: loginWaits.Start()}
 }
 
 // Connect returns when ctx ends, which godror's own does not.
@@ -101,10 +99,9 @@ func (c *lockoutGuard) login(ctx context.Context) (driver.Conn, error) {
 	conn, err := c.Connector.Connect(ctx)
 	switch err = explain(err); {
 	case err == nil:
-		c.wait = firstLoginWait
+		c.waits.Reset()
 	case errors.Is(err, ErrLogin):
-		c.refusal, c.until = err, time.Now().Add(c.wait)
-		c.wait *= loginWaitGrowth
+		c.refusal, c.until = err, time.Now().Add(c.waits.NextBackOff())
 	}
 	return conn, err
 }

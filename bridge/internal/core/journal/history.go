@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/retry"
 	"github.com/ebrgate/ebrgate/events"
 )
 
@@ -122,7 +123,7 @@ func Changes(ctx context.Context, b *bus.Bus, q Query, fn func(Change) error) er
 		read = lookUp
 	}
 	var failed error
-	for tries := 1; ; tries++ {
+	for tries := range retry.Every(250 * time.Millisecond).Attempts(ctx) {
 		before := q.After
 		err := read(ctx, b, q, func(c Change) bool {
 			if !q.Until.IsZero() && c.Time.After(q.Until) {
@@ -139,11 +140,8 @@ func Changes(ctx context.Context, b *bus.Bus, q Query, fn func(Change) error) er
 		if err == nil || ctx.Err() != nil || bus.Lasting(err) || !goesOn {
 			return cmp.Or(failed, err)
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(250 * time.Millisecond):
-		}
 	}
+	return context.Cause(ctx)
 }
 
 // lookUp finds one run's few records through the stream's index, where a consumer would scan.

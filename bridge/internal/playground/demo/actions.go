@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
-	"github.com/ebrgate/ebrgate/bridge/internal/base/pause"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/retry"
 	"github.com/ebrgate/ebrgate/bridge/internal/playground/sandbox"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/installer"
 	"github.com/ebrgate/ebrgate/events"
@@ -124,16 +124,14 @@ func (s *Stage) settle(context.Context) error {
 }
 
 func until(ctx context.Context, what string, done func() (bool, error)) error {
-	for {
+	for range retry.Every(5 * time.Millisecond).Attempts(ctx) {
 		if ok, err := done(); ok || err != nil {
 			return err
 		}
-		if err := pause.For(ctx, 5*time.Millisecond); err != nil {
-			return fmt.Errorf("waiting for %s: %w", what, err)
-		}
 	}
+	return fmt.Errorf("waiting for %s: %w", what, ctx.Err())
 }
 
 func linger(d time.Duration) action {
-	return func(ctx context.Context) error { return pause.For(ctx, d) }
+	return func(ctx context.Context) error { return retry.Sleep(ctx, d) }
 }

@@ -17,7 +17,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
-	"github.com/ebrgate/ebrgate/bridge/internal/base/pause"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/retry"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/events"
@@ -84,14 +84,12 @@ func (a *Actuator) Run(ctx context.Context) error {
 }
 
 func (a *Actuator) guardStreams(ctx context.Context) error {
-	for {
+	for range retry.Every(min(a.Specs[0].WatchInterval, 5*time.Second)).Attempts(ctx) {
 		if err := a.Bus.Verify(ctx); fatal(err) {
 			return err
 		}
-		if err := pause.For(ctx, min(a.Specs[0].WatchInterval, 5*time.Second)); err != nil {
-			return err
-		}
 	}
+	return ctx.Err()
 }
 
 // Ready returns nil while the bus and GoldenGate answer for every gate. A

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
-	"github.com/ebrgate/ebrgate/bridge/internal/base/pause"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/retry"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/events"
@@ -36,7 +36,7 @@ func (w *worker) run(ctx context.Context) error {
 		if last := w.trouble.Swap(&err); *last == nil || (*last).Error() != err.Error() {
 			w.Log.WarnContext(ctx, "cannot serve the gate; trying again", "error", err)
 		}
-		if err := pause.For(ctx, 500*time.Millisecond-time.Since(began)); err != nil {
+		if err := retry.Sleep(ctx, 500*time.Millisecond-time.Since(began)); err != nil {
 			return err
 		}
 	}
@@ -161,7 +161,7 @@ func (w *worker) pass(ctx context.Context, held uint64) (Pace, error) {
 // wait pauses, but not past a takeover or an operator's resolution.
 func (w *worker) wait(ctx context.Context, wait time.Duration) error {
 	for ; wait > rereadEvery; wait -= rereadEvery {
-		if err := pause.For(ctx, rereadEvery); err != nil {
+		if err := retry.Sleep(ctx, rereadEvery); err != nil {
 			return err
 		}
 		if resolved, err := w.Refresh(ctx); err != nil || resolved || w.record.State.Owner != w.Name {
@@ -171,5 +171,5 @@ func (w *worker) wait(ctx context.Context, wait time.Duration) error {
 	if wait <= 0 {
 		return ctx.Err()
 	}
-	return pause.For(ctx, wait)
+	return retry.Sleep(ctx, wait)
 }

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
-	"github.com/ebrgate/ebrgate/bridge/internal/base/pause"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/retry"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
 	"github.com/ebrgate/ebrgate/events"
 )
@@ -71,7 +71,7 @@ func (b *board) watch(ctx context.Context) {
 		if err == nil {
 			rest = max(rest, min(restFactor*time.Since(began), maxPause))
 		}
-		if pause.For(ctx, rest) != nil {
+		if retry.Sleep(ctx, rest) != nil {
 			return
 		}
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/marker"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/retry"
 	"github.com/ebrgate/ebrgate/events"
 )
 
@@ -126,7 +127,7 @@ const verifyInterval = 10 * time.Second
 // watchStreams notices a lost stream while there is nothing to append. It looks
 // at once, since only a stream that it has seen can be told from its successor.
 func (t *Tailer) watchStreams(ctx context.Context) error {
-	for pause := time.Duration(0); sleep(ctx, pause, nil); pause = verifyInterval {
+	for range retry.Every(verifyInterval).Attempts(ctx) {
 		if err := t.bus.Verify(ctx); streamLost(err) {
 			return err
 		}

@@ -8,10 +8,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
-
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/marker"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/retry"
 	"github.com/ebrgate/ebrgate/events"
 )
 
@@ -50,9 +49,7 @@ const (
 
 // run returns nil when ctx ends, or else why the feed cannot go on.
 func (w *worker) run(ctx context.Context) error {
-	retry := &backoff.ExponentialBackOff{
-		InitialInterval: w.pauses[fast], MaxInterval: maxRetryPause, Multiplier: 2, RandomizationFactor: 0.25,
-	}
+	delays := retry.Backoff{First: w.pauses[fast], Max: maxRetryPause, Jitter: 0.25}.Start()
 	var told outage
 	for {
 		stored, next, err := w.feed.poll(ctx)
@@ -70,20 +67,23 @@ func (w *worker) run(ctx context.Context) error {
 		pause, wake := w.pauses[next], w.wake
 		switch {
 		case err == nil:
-			retry.Reset()
+			delays.Reset()
 			told.end(w.log)
 		case fatal(err):
 			w.log.Error("stopped: no marker of this source will be published", "error", err)
 			return fmt.Errorf("source %s: %w", name, err)
 		case marker.Retryable(err) && !errors.Is(err, bus.ErrDenied):
 			told.tell(ctx, w.log, slog.LevelWarn, err)
-			pause, wake = retry.NextBackOff(), nil
+			pause, wake = delays.NextBackOff(), nil
 		default:
 			told.tell(ctx, w.log, slog.LevelError, err)
 			pause, wake = mendPause, nil
 		}
-		if !sleep(ctx, pause, wake) {
+		select {
+		case <-ctx.Done():
 			return nil
+		case <-wake:
+		case <-time.After(pause):
 		}
 	}
 }
@@ -169,14 +169,4 @@ func (o *outage) end(log *slog.Logger) {
 		*o = outage{}
 		log.Info("publishing markers again")
 	}
-}
-
-// sleep reports whether ctx is still alive.
-func sleep(ctx context.Context, d time.Duration, wake <-chan struct{}) bool {
-	select {
-	case <-ctx.Done():
-	case <-wake:
-	case <-time.After(d):
-	}
-	return ctx.Err() == nil
 }

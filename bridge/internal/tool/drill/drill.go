@@ -20,7 +20,7 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/connect"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/marker"
-	"github.com/ebrgate/ebrgate/bridge/internal/base/pause"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/retry"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/installer"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
@@ -260,19 +260,19 @@ func (d *Drill) note(format string, args ...any) {
 
 var errTimeout = errors.New("timed out")
 
+var pollDelays = retry.Backoff{First: 5 * time.Millisecond, Max: time.Second, Growth: 1.2}
+
 // poll looks until it is done, for at most a limit. It outlasts GoldenGate's passing faults.
 func poll(ctx context.Context, limit time.Duration, look func() (done bool, err error)) error {
-	for began := time.Now(); ; {
+	began := time.Now()
+	for range pollDelays.Attempts(ctx) {
 		done, err := look()
-		waited := time.Since(began)
 		switch {
 		case err == nil && done, err != nil && !gg.Passing(err):
 			return err
-		case waited > limit:
+		case time.Since(began) > limit:
 			return cmp.Or(err, errTimeout)
 		}
-		if err := pause.For(ctx, min(max(waited/5, 5*time.Millisecond), time.Second)); err != nil {
-			return err
-		}
 	}
+	return ctx.Err()
 }

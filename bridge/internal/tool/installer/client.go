@@ -3,7 +3,6 @@
 package installer
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -12,7 +11,7 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/marker"
-	"github.com/ebrgate/ebrgate/bridge/internal/base/pause"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/retry"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/events"
 )
@@ -115,23 +114,16 @@ func passing(err error) bool {
 	return !settings && !bus.Lasting(err)
 }
 
-// retry returns the last error that says more than that time ran out.
-func (c *Client) retry(ctx context.Context, retryable func(error) bool, try func() error) error {
-	var last error
-	for delay := 50 * time.Millisecond; ; delay = min(2*delay, time.Second) {
-		err := try()
-		switch {
-		case err != nil && ctx.Err() != nil:
-			return cmp.Or(last, err)
-		case err == nil || !retryable(err):
-			return err
-		case last == nil || last.Error() != err.Error():
-			c.tell("trying again: " + err.Error())
+// keepTrying retries until ctx ends, and reports each new reason for it.
+func (c *Client) keepTrying(ctx context.Context, retryable func(error) bool, try func() error) error {
+	var reported string
+	return retry.Backoff{First: 50 * time.Millisecond, Max: time.Second}.Do(ctx, func(err error) bool {
+		if retryable(err) && err.Error() != reported {
+			reported = err.Error()
+			c.tell("trying again: " + reported)
 		}
-		if last = err; pause.For(ctx, delay) != nil {
-			return last
-		}
-	}
+		return retryable(err)
+	}, try)
 }
 
 func (c *Client) tell(line string) {

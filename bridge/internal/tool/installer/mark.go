@@ -37,7 +37,7 @@ func (c *Client) Mark(ctx context.Context, kind events.InstallKind, run events.R
 	if c.Gate.Mode == gate.Plain {
 		return c.publish(ctx, kind, run)
 	}
-	err := c.retry(ctx, marker.Retryable, func() error { return c.markOnce(ctx, kind, run) })
+	err := c.keepTrying(ctx, marker.Retryable, func() error { return c.markOnce(ctx, kind, run) })
 	if refusal, ok := errors.AsType[*marker.Refusal](err); ok {
 		switch refusal.Rule {
 		case marker.OtherRunOpen, marker.NotStarted, marker.Contradiction, marker.RunIDUsed:

@@ -18,7 +18,7 @@ func (c *Client) publish(ctx context.Context, kind events.InstallKind, run event
 		Gate: c.Gate.Name, Run: run,
 	}
 	m := Mark{Kind: kind, Gate: c.Gate.Name, Run: run, event: e.ID}
-	err := c.retry(ctx, passing, func() error {
+	err := c.keepTrying(ctx, passing, func() error {
 		b, err := c.bus(ctx)
 		if err == nil {
 			_, err = b.Announce(ctx, e)

@@ -10,18 +10,17 @@ import (
 	"time"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
-	"github.com/ebrgate/ebrgate/bridge/internal/base/pause"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/retry"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/terminal"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
 	"github.com/ebrgate/ebrgate/events"
 )
 
-// Looks slow down as a wait grows, so that they add a tenth to it at most.
-const (
-	fastestLook = 2 * time.Millisecond
-	slowestLook = 250 * time.Millisecond
+// pollDelays add about a tenth to a wait at most.
+var pollDelays = retry.Backoff{First: time.Millisecond, Max: 250 * time.Millisecond, Growth: 1.1}
 
+const (
 	explainEvery = time.Second      // what a wait is waiting for is worked out
 	remindEvery  = 10 * time.Second // and told even if it is the same
 )
@@ -57,7 +56,7 @@ func (c *Client) Wait(ctx context.Context, m Mark) ([]events.Deployment, error) 
 	if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) < 2*explainEvery {
 		explainAt = w.began.Add(time.Until(deadline) / 2)
 	}
-	for {
+	for range pollDelays.Attempts(ctx) {
 		if err := w.look(ctx); ctx.Err() == nil {
 			w.trouble = err
 		}
@@ -75,10 +74,8 @@ func (c *Client) Wait(ctx context.Context, m Mark) ([]events.Deployment, error) 
 			}
 			explainAt = time.Now().Add(explainEvery)
 		}
-		if err := pause.For(ctx, min(max(time.Since(w.began)/10, fastestLook), slowestLook)); err != nil {
-			return w.result(err)
-		}
 	}
+	return w.result(ctx.Err())
 }
 
 func (w *wait) look(ctx context.Context) error {

@@ -8,7 +8,7 @@ import (
 	"os/exec"
 	"time"
 
-	"github.com/ebrgate/ebrgate/bridge/internal/base/pause"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/retry"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
 	"github.com/ebrgate/ebrgate/events"
 )
@@ -106,7 +106,7 @@ func (c *Client) end(ctx context.Context, in Install, verdict events.InstallKind
 	}
 	go func() {
 		// The Ctrl-C that ended the command may reach us after its end.
-		_ = pause.For(ctx, lateSignals)
+		_ = retry.Sleep(ctx, lateSignals)
 		drain(signals)
 		select {
 		case <-signals:

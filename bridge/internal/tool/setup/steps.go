@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/ebrgate/ebrgate/bridge/internal/base/pause"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/retry"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg"
 )
@@ -125,6 +125,8 @@ func (r *run) startDistribution(d distribution) step {
 
 var errNotRunning = errors.New("it is not running")
 
+var startPolls = retry.Backoff{First: time.Millisecond, Max: time.Second}
+
 // startAndWait starts something and looks, less and less often, until it runs or has failed.
 func (r *run) startAndWait(ctx context.Context, start func() error, look func() (gg.State, error)) error {
 	state := gg.Stopped
@@ -135,7 +137,7 @@ func (r *run) startAndWait(ctx context.Context, start func() error, look func() 
 			}
 		}
 		deadline := time.Now().Add(r.StartTimeout / startAttempts)
-		for delay := time.Millisecond; time.Now().Before(deadline); delay = min(2*delay, time.Second) {
+		for range startPolls.Attempts(ctx) {
 			var err error
 			switch state, err = look(); {
 			case err != nil && !gg.Passing(err):
@@ -145,9 +147,12 @@ func (r *run) startAndWait(ctx context.Context, start func() error, look func() 
 			case state.Down() && state != gg.Stopped:
 				return fmt.Errorf("%w but %s", errNotRunning, state)
 			}
-			if err := pause.For(ctx, delay); err != nil {
-				return err
+			if time.Now().After(deadline) {
+				break
 			}
+		}
+		if err := ctx.Err(); err != nil {
+			return err
 		}
 	}
 	return fmt.Errorf("%w after %s", errNotRunning, r.StartTimeout)
