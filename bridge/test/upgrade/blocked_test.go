@@ -1,0 +1,220 @@
+package upgrade
+
+import (
+	"testing"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/rig"
+	"github.com/ebrgate/ebrgate/events"
+	"github.com/ebrgate/ebrgate/gg/sim"
+)
+
+func TestBlockThatEndsByItself(t *testing.T) {
+	playAll(t, []scenario{
+		{"app path down", bothModes, func(u *upgrade) {
+			app := u.blockOnAppPath()
+			u.upgradeAt("releasing", "blocked app-path-down")
+			u.staysBlocked()
+			testkit.OK(u.t, app.Start())
+		}},
+		{"not capturing", bothModes, func(u *upgrade) {
+			extract := u.stopProcess("EBRINSX")
+			run := u.begin("OLD")
+			u.upgradeAt("starting", "blocked not-capturing")
+			u.staysBlocked()
+			testkit.OK(u.t, extract.Start())
+			run.Await(events.Held)
+			u.complete(run.Write(2))
+		}},
+		{"denied", bothModes, func(u *upgrade) {
+			run := u.hold("OLD")
+			mend := u.Deployment.Inject(sim.Fault{Answer: sim.Unauthorized, Times: sim.Always})
+			u.complete(run)
+			u.stopAt("releasing", "blocked denied")
+			mend()
+			u.startServices()
+		}},
+	})
+}
+
+// A decision is a block that needs an operator, and one way out of it.
+type decision struct {
+	name  string
+	modes []gate.Mode
+	// block brings the first release to the block. It returns what the DBA does before resolving.
+	block  func(*upgrade) (mend func())
+	traits []string
+	action []string
+}
+
+var decisions = []decision{
+	{"abend then retry", bothModes, func(u *upgrade) func() {
+		u.abendInRelease()
+		return u.removeCollision
+	}, []string{"releasing", "blocked abended", "needs an operator"}, []string{"retry"}},
+
+	{"abend then skip", bothModes, func(u *upgrade) func() {
+		u.abendInRelease()
+		return nothing
+	}, []string{"releasing", "blocked abended", "needs an operator"}, []string{"skip"}},
+
+	{"abend then settled", fencedOnly, func(u *upgrade) func() {
+		u.abendInRelease()
+		return func() {
+			u.insert(sim.DBA, sim.TargetTable, 2, "BY_HAND")
+			u.wantRows[2] = "BY_HAND"
+		}
+	}, []string{"releasing", "blocked abended", "needs an operator"}, []string{"settled"}},
+
+	{"abend then settled", plainOnly, func(u *upgrade) func() {
+		u.abendInRelease()
+		u.wantTroubles = []string{"alert stray-changes"}
+		return u.removeCollision // what is left in the trail comes with the next release
+	}, []string{"releasing", "blocked abended", "needs an operator"}, []string{"settled"}},
+
+	{"app path down then release", bothModes, func(u *upgrade) func() {
+		u.afterRuns = u.blockOnAppPath().Start
+		u.wantTroubles = []string{"alert app-path-down"}
+		return nothing
+	}, []string{"releasing", "blocked app-path-down"}, []string{"release"}},
+
+	{"mixed runs in a release", plainOnly, func(u *upgrade) func() { return u.mixRuns((*rig.Run).Complete) },
+		[]string{"releasing", "blocked mixed-runs", "needs an operator"}, []string{"retry"}},
+
+	{"mixed runs in a discard", plainOnly, func(u *upgrade) func() { return u.mixRuns((*rig.Run).Rollback) },
+		[]string{"discarding", "blocked mixed-runs", "needs an operator"}, []string{"retry"}},
+
+	{"start inside a held run", plainOnly, func(u *upgrade) func() {
+		run := u.hold("OLD")
+		u.gate.Begin("HASTY").Write(2).Await(events.Rejected)
+		u.rollBack(run)
+		return nothing
+	}, []string{"discarding", "blocked mixed-runs", "needs an operator"}, []string{"retry"}},
+
+	{"missing marker", fencedOnly, func(u *upgrade) func() {
+		u.loseRollbackMarker()
+		return nothing
+	}, []string{"held", "blocked missing-marker", "needs an operator"}, []string{"settled", "--as", "discarded"}},
+
+	{"replicat moved", bothModes, func(u *upgrade) func() {
+		u.rollBack(u.leak())
+		return func() { testkit.OK(u.t, u.DB.Exec("DELETE FROM "+sim.TargetTable)) }
+	}, []string{"discarding", "blocked replicat-moved", "needs an operator"}, []string{"retry"}},
+
+	{"rebuild refused", plainOnly, func(u *upgrade) func() {
+		u.Deployment.Set(func(s *sim.Switches) { s.KeepRegistration = true })
+		u.rollBack(u.hold("OLD"))
+		return func() { u.DB.SetRegistered("EBRINSX", false) }
+	}, []string{"rebuilding", "blocked call-refused", "needs an operator"}, []string{"retry"}},
+
+	{"orphan rollback", plainOnly, func(u *upgrade) func() {
+		run := u.beginAfterOrphan()
+		u.wantRows[1] = "ORPHAN" // the operator keeps it
+		u.complete(run)
+		return nothing
+	}, []string{"releasing", "orphan", "blocked stray-changes"}, []string{"retry"}},
+}
+
+func nothing() {}
+
+func TestBlockThatThisVersionResolves(t *testing.T) {
+	var scenarios []scenario
+	for _, d := range decisions {
+		scenarios = append(scenarios, scenario{d.name, d.modes, func(u *upgrade) {
+			mend := d.block(u)
+			u.upgradeAt(d.traits...)
+			u.staysBlocked()
+			mend()
+			u.resolve(d.action...)
+			u.checkResolution(d.action[0])
+		}})
+	}
+	playAll(t, scenarios)
+}
+
+func TestResolutionThatTheFirstReleaseStored(t *testing.T) {
+	var scenarios []scenario
+	for _, d := range decisions {
+		scenarios = append(scenarios, scenario{d.name, d.modes, func(u *upgrade) {
+			mend := d.block(u)
+			u.awaitRecord(d.traits...)
+			u.killServices()
+			mend()
+			u.resolve(d.action...)
+			u.upgradeAt("resolved " + d.action[0])
+			u.checkResolution(d.action[0])
+		}})
+	}
+	playAll(t, scenarios)
+}
+
+// checkResolution wants an operator's decision in the final outcome of run OLD, and in the history.
+func (u *upgrade) checkResolution(action string) {
+	u.t.Helper()
+	final := u.AwaitOutcome("run OLD to be settled", func(o rig.Outcome) bool { return o.Run == "OLD" && o.Kind.Final() })
+	if final.Resolution == nil || string(final.Resolution.Action) != action || final.Partial != (action == "skip") {
+		u.t.Fatalf("after %s the outcome is %s", action, final.Message.Data)
+	}
+	testkit.Contains(u.t, u.command("history"), reason)
+}
+
+// What a plain gate's trail held before a run must not be released with it unasked, whichever version holds the run.
+func TestTrailWithChangesFromNoRun(t *testing.T) {
+	blocksAndIsDiscarded := func(u *upgrade, run *rig.Run) {
+		testkit.Equal(u.t, run.Await(events.Blocked).Cause, events.StrayChanges)
+		u.rollBack(run)
+	}
+	strays := []string{"blocked stray-changes", "alert stray-changes"}
+	playAll(t, []scenario{
+		{"orphan rollback while idle", plainOnly, func(u *upgrade) {
+			u.rollBackOrphan()
+			u.upgradeAt("idle", "orphan")
+			u.wantTroubles = strays
+			blocksAndIsDiscarded(u, u.begin("OLD"))
+		}},
+		{"orphan rollback while starting", plainOnly, func(u *upgrade) {
+			run := u.beginAfterOrphan()
+			u.upgradeAt("starting", "orphan", "blocked stray-changes")
+			u.staysBlocked()
+			blocksAndIsDiscarded(u, run)
+		}},
+	})
+	inherited := func(name string, play func(*upgrade)) {
+		t.Run("plain inherited "+name, func(t *testing.T) {
+			t.Parallel()
+			u := newUpgrade(t, gate.Plain)
+			u.insert(sim.InstallUser, sim.SourceTable, 1, "INHERITED")
+			u.awaitAtEnd("EBRINSX")
+			u.setUp()
+			play(u)
+			u.finish()
+		})
+	}
+	inherited("while idle", func(u *upgrade) {
+		u.upgradeAt("idle", "inherited", "alert stray-changes")
+		u.wantTroubles = []string{"blocked stray-changes"}
+		blocksAndIsDiscarded(u, u.begin("OLD"))
+	})
+	inherited("and kept", func(u *upgrade) {
+		run := u.begin("OLD")
+		u.upgradeAt("starting", "inherited", "blocked stray-changes")
+		u.staysBlocked()
+		u.resolve("retry")
+		run.Await(events.Held)
+		u.complete(run.Write(2))
+		u.wantRows[1] = "INHERITED"
+	})
+}
+
+// A Replicat that moved in the hold blocks the discard, though only the first release saw it move.
+func TestLeakInTheHold(t *testing.T) {
+	playAll(t, []scenario{{"then rolled back", plainOnly, func(u *upgrade) {
+		run := u.leak()
+		u.upgradeAt("held", "alert replicat-moved")
+		u.wantTroubles = []string{"blocked replicat-moved"}
+		testkit.Equal(u.t, u.rollBack(run).Await(events.Blocked).Cause, events.ReplicatMoved)
+		testkit.OK(u.t, u.DB.Exec("DELETE FROM "+sim.TargetTable))
+		u.resolve("retry")
+	}}})
+}

@@ -1,0 +1,67 @@
+package upgrade
+
+import (
+	"flag"
+	"os"
+	"testing"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/rig"
+)
+
+// The journal's format in the first release, and now.
+const (
+	firstFormat   = 1
+	currentFormat = 1
+)
+
+var firstRelease = os.Getenv("EBRGATE_TEST_FIRST_RELEASE")
+
+func TestMain(m *testing.M) {
+	// These tests mostly wait, so the number of cores is the wrong default.
+	if err := flag.Set("test.parallel", "12"); err != nil {
+		panic(err)
+	}
+	rig.Main(m)
+	if *updateSamples {
+		if err := samples.write(); err != nil {
+			panic(err)
+		}
+	}
+}
+
+var (
+	bothModes  = []gate.Mode{gate.Fenced, gate.Plain}
+	fencedOnly = []gate.Mode{gate.Fenced}
+	plainOnly  = []gate.Mode{gate.Plain}
+)
+
+// A scenario begins with the first release serving an idle gate, and must upgrade it.
+type scenario struct {
+	name  string
+	modes []gate.Mode
+	play  func(*upgrade)
+}
+
+func playAll(t *testing.T, scenarios []scenario) {
+	needFirstRelease(t)
+	for _, s := range scenarios {
+		for _, mode := range s.modes {
+			t.Run(string(mode)+" "+s.name, func(t *testing.T) {
+				t.Parallel()
+				u := newUpgrade(t, mode)
+				u.setUp()
+				s.play(u)
+				u.finish()
+			})
+		}
+	}
+}
+
+func needFirstRelease(t *testing.T) {
+	t.Helper()
+	if firstRelease == "" {
+		t.Skip("EBRGATE_TEST_FIRST_RELEASE is not set: run .ci/checks/upgrade")
+	}
+	t.Parallel()
+}
