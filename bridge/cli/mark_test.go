@@ -45,7 +45,7 @@ func TestMarkWithoutWaitReportsASureRejection(t *testing.T) {
 		sh.mark(exitDone, "held", "start", "A")
 		sh.want(exitDone, "marked", "mark", "rollback", "--run", "A")
 		sh.mark(exitDone, "discarded", "rollback", "A")
-		sh.Await("an empty queue", func() bool { return !strings.Contains(sh.do("status").stdout, "not yet taken") })
+		sh.Await("an empty queue", func() bool { return !strings.Contains(sh.want(exitDone, "", "status").stdout, "not yet taken") })
 		sh.want(exitBlocked, "rejected", "mark", "complete", "--run", "misspelt")
 		sh.want(exitBlocked, "rejected", "mark", "complete", "--run", "A")
 		sh.want(exitDone, "marked", "mark", "rollback", "--run", "A")

@@ -49,7 +49,7 @@ func TestTheServicesCarryOnByThemselvesAfterNATSWasAway(t *testing.T) {
 		testkit.Equal(t, probe(p, "/healthz"), http.StatusOK, "/healthz of "+p.String())
 	}
 	testkit.Equal(t, first.Arrived(here), 2, "orders of the release that was under way")
-	testkit.Equal(t, third.Arrived(here), 0, "orders of a run that nobody has heard of")
+	testkit.Equal(t, third.Arrived(here), 0, "orders of a run whose markers are not on the bus")
 
 	nats.Resume()
 	s.releaseOneMoreAndJudge()
@@ -86,7 +86,7 @@ func TestARecreatedStreamHaltsTheServices(t *testing.T) {
 	}
 }
 
-// loseBus is the first step of the way back: no service runs, and neither stream is left.
+// loseBus is the first step of the recovery: no service runs, and neither stream is left.
 func (s *site) loseBus() {
 	s.t.Helper()
 	s.actuator.Kill()
@@ -196,7 +196,7 @@ func TestAPlainGateFindsItsWayBackAfterTheBusIsLost(t *testing.T) {
 			s.Must("setup")
 			s.serve()
 			s.awaitCause(events.Alert, events.StrayChanges)
-			s.Start("mark", "start", "--run", "OPEN", "--wait").Exits(3) // the new bus has not heard of it
+			s.Start("mark", "start", "--run", "OPEN", "--wait").Exits(3) // the new bus has no record of it
 			s.Must("resolve", "retry", "--reason", "the trail holds this run", "--yes")
 			end(open)
 			s.Check()

@@ -17,7 +17,7 @@ import (
 	"github.com/ebrgate/ebrgate/events"
 )
 
-// exhaustive treats reads as it does the steps that change something, in twice the time.
+// exhaustive also injects at reads the faults that only writes get by default. It takes twice as long.
 var exhaustive = os.Getenv("EBRGATE_TEST_EXHAUSTIVE") != ""
 
 // A trapped site has an actuator whose every call, append and ack passes a trap,
@@ -30,11 +30,11 @@ type trapped struct {
 }
 
 func newTrapped(t *testing.T, mode gate.Mode) *trapped {
-	callTimeout := 2 * time.Second // which a plain gate's successor waits out
+	callTimeout := 2 * time.Second // a plain gate's successor waits this long
 	if rig.Race() {
 		callTimeout *= 3
 	}
-	// Without the watch, a run's steps are its own.
+	// The watch is all but off, so every step that the trap counts belongs to a run.
 	s := &trapped{site: setUpSite(t, mode, "EBRGATE_WATCH_INTERVAL=1h", fmt.Sprint("EBRGATE_CALL_TIMEOUT=", callTimeout))}
 	t.Cleanup(func() {
 		if t.Failed() {
@@ -44,7 +44,7 @@ func newTrapped(t *testing.T, mode gate.Mode) *trapped {
 	if mode == gate.Fenced {
 		s.Start("tailer")
 	}
-	// A successor is handed the event sooner than in production, whose timing the standby tests keep.
+	// A short ack wait gives a successor the event sooner. The standby tests use the real one.
 	s.setAckWait(50 * time.Millisecond)
 
 	s.trap.WatchGoldenGate(s.Deployment)
@@ -137,7 +137,7 @@ func (s *trapped) survey(blows func(trap.Step) []trap.Blow) (holds, ends []trial
 	discards := trials(first, events.Discarded)
 	s.try(second, trial{outcome: events.Held})
 	releases := trials(second, events.Released)
-	// In turns, since it takes a release to show what a discard has left behind.
+	// Discards and releases alternate, since only a release shows what a discard has left behind.
 	for i := range max(len(discards), len(releases)) {
 		ends = slices.Concat(ends, discards[min(i, len(discards)):min(i+1, len(discards))], releases[min(i, len(releases)):min(i+1, len(releases))])
 	}
@@ -189,7 +189,7 @@ func concurrently(t *testing.T, n int, test func(*testing.T)) {
 	all.Wait()
 }
 
-// kills spares the kill before a read, which leaves the same behind as the one after it.
+// kills leaves out the kill before a read, which has the same effect as the kill after it.
 func kills(s trap.Step) []trap.Blow {
 	if !s.Changes && !exhaustive {
 		return []trap.Blow{trap.KillAfter}

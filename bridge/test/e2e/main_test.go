@@ -121,7 +121,7 @@ func (s *site) targetText(order int) string {
 	return rows[0]["T"].(string)
 }
 
-// awaitDrained waits until processes have nothing left to read, after which what the target lacks is not merely late.
+// awaitDrained waits until processes have nothing left to read, so that a row missing from the target is not just late.
 func (s *site) awaitDrained(names ...string) {
 	s.t.Helper()
 	for _, name := range names {

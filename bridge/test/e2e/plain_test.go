@@ -60,7 +60,7 @@ func TestARunAnnouncedBeforeTheLastIsSettledBlocksAndNeitherLeaksOrIsLost(t *tes
 			testkit.Equal(t, len(s.DB.Applied()), 0, "changes applied")
 			s.wantTrail("ei")
 
-			// The two share a trail, so they can only share a fate.
+			// The two runs share a trail, so both must be released or both discarded.
 			end(hasty)
 			s.Must("resolve", "retry", "--reason", "both ended alike", "--yes")
 			s.Check()
@@ -87,7 +87,7 @@ func TestARunAnnouncedInMidReleaseOrMidRebuildRaisesAnAlert(t *testing.T) {
 			close(announced)
 			testkit.Contains(t, s.awaitCause(events.Alert, events.MixedRuns).Reason, "HASTY")
 
-			hasty.Await(events.Held) // it kept the other rule, so no harm is done
+			hasty.Await(events.Held) // it waits for held before it writes, so its rows are not mixed in
 			hasty.Write(2).Complete()
 			s.Check()
 		})
@@ -146,9 +146,9 @@ func TestARebuildKeepsEveryLineAndItsPasswordReachesNoOutcomeAndNoLog(t *testing
 	}
 	s.serve()
 
-	// GoldenGate quotes the password in a refusal and in a report, and each time an actuator that is new hears it.
+	// GoldenGate quotes the password in a refusal and in a report, and a newly started actuator reads each.
 	run := s.gate.Hold("BAD")
-	mend := s.Deployment.Inject(sim.Fault{
+	removeFault := s.Deployment.Inject(sim.Fault{
 		Method: http.MethodPost, Body: `"config"`, Path: "/extracts/", Times: sim.Always, Answer: sim.Refused, Code: "OGG-10143", Text: "Parsing error at " + password,
 	})
 	testkit.Contains(t, fmt.Sprint(run.Rollback().Await(events.Blocked).Detail), "Parsing error")
@@ -157,8 +157,8 @@ func TestARebuildKeepsEveryLineAndItsPasswordReachesNoOutcomeAndNoLog(t *testing
 	s.serve()
 	s.actuator.AwaitLog("Parsing error")
 	shown := s.Must("status") + s.Must("status", "--json")
-	mend()
-	s.Start("resolve", "retry", "--reason", "mended", "--yes").Wait() // the next try may have come first
+	removeFault()
+	s.Start("resolve", "retry", "--reason", "fixed", "--yes").Wait() // the next try may have come first
 	run.Await(events.Discarded)
 	for name, lines := range files {
 		want := strings.Replace(strings.Join(lines, "\n"), "EXTTRAIL ei", "EXTTRAIL ej", 1)

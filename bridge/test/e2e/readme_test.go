@@ -16,7 +16,7 @@ import (
 
 func TestTheReadmesCommandsWorkAsTyped(t *testing.T) {
 	t.Parallel()
-	// The rig has built the binary, and this is go test.
+	// The commands that build and test are left out: the rig has built the binary.
 	built := strings.NewReplacer("go run ./cmd/ebrgate", "ebrgate", "go install ./cmd/ebrgate", "", "go test ./...", "")
 	var script string
 	for _, block := range strings.Split(testkit.RepoFile(t, "README.md"), "```sh\n")[1:] {

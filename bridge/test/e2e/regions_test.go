@@ -147,7 +147,7 @@ gates:
 	south.Hold("RUN_002").Complete()
 	r.Check()
 
-	// These travel behind anything that was on its way back.
+	// Once these have arrived, any change that was replicated back to its source has arrived too.
 	insert(r, north.Source.Session(sim.AppUser), 4)
 	insert(r, south.Source.Session(sim.AppUser), 5)
 	awaitOrders(r, "north", sim.SourceTable, "1 2 3 4 5")
@@ -190,6 +190,6 @@ gates:
 	testkit.Equal(t, blocked.Arrived(here)+hung.Arrived(here), 0, "orders of the other two")
 
 	close(answer)
-	r.Must("resolve", "retry", "--gate", "blocked", "--reason", "mended", "--yes")
+	r.Must("resolve", "retry", "--gate", "blocked", "--reason", "fixed", "--yes")
 	r.Check()
 }

@@ -18,7 +18,7 @@ func (s *site) wrap(id events.RunID) (wrapper *rig.Process, end func()) {
 	s.t.Helper()
 	working := filepath.Join(s.t.TempDir(), "working")
 	s.OK(os.WriteFile(working, nil, 0o600))
-	// It lets go of the wrapper's output, or the rig would wait for it after a kill.
+	// The installer closes its output, or the rig would wait for it after killing the wrapper.
 	const installer = `echo "the installer runs" >&2; exec >&- 2>&-; while [ -e "$0" ]; do sleep 0.1; done`
 	wrapper = s.Start("PATH="+os.Getenv("PATH"), "run", "--run", string(id), "--", "sh", "-c", installer, working)
 	return wrapper.AwaitLog("the installer runs"), func() { s.OK(os.Remove(working)) }

@@ -62,7 +62,7 @@ func takeOver(t *testing.T, mode gate.Mode, prepare func(*site), end func(*rig.P
 func TestAStandbyTakesOverAfterKill9(t *testing.T) {
 	rig.InBothModes(t, func(t *testing.T, mode gate.Mode) {
 		takeOver(t, mode, func(s *site) {
-			// This wait is nearly all of a takeover, which may take 5 s.
+			// A takeover must be done in 5 s, and the ack wait is nearly all of that.
 			testkit.Equal(t, s.durable().Config.AckWait <= 4*time.Second, true, "the ack wait leaves a second for the claim")
 		}, (*rig.Process).Kill)
 	})
@@ -89,7 +89,7 @@ func TestAStandbyWaitsOutAPlainGatesOpenCall(t *testing.T) {
 	owner, standby := roles()
 	owner.Kill()
 
-	// A standby that went on would have the late call delete its new Extract.
+	// If the standby did not wait, the late call would delete the Extract that it has just created.
 	s.awaitWaiting("the deadline of an unanswered call")
 	close(landed)
 	run.Await(events.Discarded)

@@ -129,7 +129,7 @@ func (s *site) crash(v *service, r *rand.Rand) bool {
 }
 
 // A call is an actuator's start of a held Replicat, kept waiting on its way. The
-// actuator has stored its intent, and GoldenGate has yet to hear of it.
+// actuator has stored its intent, and GoldenGate has not received the call.
 type call struct {
 	actuator *service
 	body     string

@@ -51,7 +51,7 @@ func TestARequestSaysWhyItWasNotAnswered(t *testing.T) {
 		return err
 	}
 
-	// A caller takes DeadlineExceeded for its own deadline, and gives up.
+	// A caller would take DeadlineExceeded to mean that its own deadline has passed, and would give up.
 	if err := unanswered(t.Context(), time.Millisecond, func() {}); !errors.Is(err, nats.ErrTimeout) || errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("silence gives %v", err)
 	}

@@ -60,7 +60,7 @@ func TestADeadActuatorsEventGoesToTheStandbyBeforeAnyLaterOne(t *testing.T) {
 func TestKeepHoldsAnEventPastItsAckWait(t *testing.T) {
 	_, first, second := queued(t, 0)
 	go take(t, first, 1).Keep(t.Context())
-	for range 2 { // one pull ends too soon
+	for range 2 { // one pull alone is shorter than the ack wait
 		if d := testkit.Must(second.Next(t.Context(), 3*time.Second)); d != nil {
 			t.Errorf("the standby got event %d", d.Seq)
 		}

@@ -83,7 +83,7 @@ func testMarkersAndBarriers(t *testing.T, s site) {
 
 func testStates(t *testing.T, s site) {
 	a := newInstaller(t, s)
-	s.upsetSession(t, a.DB)
+	s.changeSessionSettings(t, a.DB)
 	for i, step := range []struct {
 		kind events.InstallKind
 		run  events.RunID
@@ -161,7 +161,7 @@ func testOpenTransactions(t *testing.T, s site) {
 		wantRule(t, operator.Mark(t.Context(), kind, a.gate, run), InstallerBusy)
 
 		testkit.OK(t, tx.Commit())
-		operator.mark(t, kind, a.gate, run) // the refusal has let go of the lock
+		operator.mark(t, kind, a.gate, run) // this needs the lock, which the refused call must have released
 	}
 	if n := a.last(t).Marker.Number; n != 4 {
 		t.Errorf("%d markers, want 4", n)
@@ -267,7 +267,7 @@ func wantFault(t *testing.T, err, want error, fix string) {
 	}
 }
 
-// Only the simulator can be made to fail between two commits, or to sit on the lock.
+// Only the simulator can be made to fail between two commits, or to keep the lock.
 func TestRepeatRepairsACrash(t *testing.T) {
 	s := newSimSite(t)
 	a := newInstaller(t, s)

@@ -20,8 +20,8 @@ type site interface {
 	// user makes a user who owns a table SCRATCH. With a gate, it is that gate's
 	// installer. With the role, it is an operator. With neither, it may only log in.
 	user(t *testing.T, name, password string, gate events.Gate, operator bool) (dsn string)
-	// upsetSession gives a session settings that an installer's may have, and that must change no rule.
-	upsetSession(t *testing.T, db *DB)
+	// changeSessionSettings gives a session settings that an installer's may have, and that must change no rule.
+	changeSessionSettings(t *testing.T, db *DB)
 }
 
 type simSite struct{ db *sim.Database }
@@ -45,7 +45,7 @@ func (s simSite) user(t *testing.T, name, password string, gate events.Gate, ope
 	return dsn
 }
 
-func (simSite) upsetSession(*testing.T, *DB) {} // it has no such settings
+func (simSite) changeSessionSettings(*testing.T, *DB) {} // it has no such settings
 
 // An oracleSite is a scratch database. Its users are dropped again, but their
 // gates and markers stay, as the tables are insert-only.
@@ -71,7 +71,7 @@ func (s oracleSite) user(t *testing.T, name, password string, gate events.Gate, 
 			t.Logf("drop user %s: %v", name, err)
 		}
 	})
-	exec(t, s.admin, "GRANT CREATE SESSION, UNLIMITED TABLESPACE, EXECUTE_CATALOG_ROLE TO "+name) // the last, to set a tag
+	exec(t, s.admin, "GRANT CREATE SESSION, UNLIMITED TABLESPACE, EXECUTE_CATALOG_ROLE TO "+name) // the role is needed to set a tag
 	exec(t, s.admin, "CREATE TABLE "+name+".SCRATCH (ID INTEGER PRIMARY KEY)")
 	if gate != "" {
 		exec(t, s.admin, "INSERT INTO ebrgate.gate (name, install_user) VALUES (:1, :2)", string(gate), name)
@@ -84,7 +84,7 @@ func (s oracleSite) user(t *testing.T, name, password string, gate events.Gate, 
 	return s.dsn
 }
 
-func (oracleSite) upsetSession(t *testing.T, db *DB) {
+func (oracleSite) changeSessionSettings(t *testing.T, db *DB) {
 	exec(t, db, "ALTER SESSION SET NLS_COMP = LINGUISTIC NLS_SORT = BINARY_CI")
 	exec(t, db, "ALTER SESSION FORCE PARALLEL DML")
 }

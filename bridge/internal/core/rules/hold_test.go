@@ -17,7 +17,7 @@ func TestHeldReplicat(t *testing.T) {
 	expect(t, HeldReplicat(held(plainGate()), true),
 		"Replicat INSR error barrier-rule", "Replicat INSR error fence-rule", "Replicat INSR error replicat-grouping")
 
-	// What does not bear on the hold must not block it.
+	// A parameter that cannot affect the hold must not block the gate.
 	untidy := plainGate().swap("INSR", ", "+compare, "").add("INSR", "OBEY more", "WARPFACTOR 9")
 	expect(t, HeldReplicat(held(untidy), false))
 	expect(t, HeldReplicat(held(fencedGate().add("INSR", "SETENV (A = '${B}')")), true))

@@ -64,7 +64,7 @@ func TestThePlayFailsWhenTheRowsAreWrong(t *testing.T) {
 
 func TestTrafficShowsEveryEndingAtEveryGate(t *testing.T) {
 	stage := start(t, 2)
-	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
+	ctx, stop := context.WithTimeout(t.Context(), testkit.Patience)
 	defer stop()
 	testkit.OK(t, stage.Play(ctx, io.Discard))
 	ended := make(chan error, 1)

@@ -13,7 +13,7 @@ import (
 	"github.com/ebrgate/ebrgate/events"
 )
 
-// TestInABrowser sets the scene for .ci/console.mjs, and changes it on each cue that the script prints.
+// TestInABrowser serves some gates to .ci/console.mjs, and makes each change that the script prints the name of.
 func TestInABrowser(t *testing.T) {
 	script := os.Getenv("EBRGATE_TEST_BROWSER_SCRIPT")
 	if script == "" {
@@ -26,7 +26,7 @@ func TestInABrowser(t *testing.T) {
 	f.join("south", "odd").hold(markup).block(problemWithMarkup())
 	f.serve()
 	addr := testkit.Must(url.Parse(f.console.URL())).Host
-	cues := map[string]func(){
+	changes := map[string]func(){
 		"release": func() { crew.end(gate.Releasing).open() },
 		"block":   func() { crew.block(conflict) },
 		"grow": func() {
@@ -45,7 +45,7 @@ func TestInABrowser(t *testing.T) {
 	done, asked := testkit.Must(node.StdinPipe()), bufio.NewScanner(testkit.Must(node.StdoutPipe()))
 	testkit.OK(t, node.Start())
 	for asked.Scan() {
-		cues[asked.Text()]()
+		changes[asked.Text()]()
 		fmt.Fprintln(done)
 	}
 	testkit.OK(t, node.Wait())

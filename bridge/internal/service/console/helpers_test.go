@@ -118,7 +118,7 @@ func (j *fakeJournal) end(phase gate.Phase) *fakeJournal {
 	return j.store(journal.Entry{})
 }
 
-// open is the start call of a release.
+// open records that a release has made its start call.
 func (j *fakeJournal) open() *fakeJournal {
 	j.Run.Judged.Known = true
 	return j.store(journal.Entry{})
@@ -151,7 +151,7 @@ var conflict = gate.Problem{
 	Detail: []string{"ERROR OGG-01296 Error mapping from CREW.ROSTER to CREW.ROSTER."},
 }
 
-// markup is a run id, a reason or a line that would act on a careless page.
+// markup is text that a browser would run if a page did not escape it.
 const markup = `</code><img src=x onerror="document.title=1">&amp;'{{.}}` + "\u202e"
 
 func problemWithMarkup() gate.Problem {

@@ -177,7 +177,7 @@ func TestAStalledSenderIsCutOff(t *testing.T) {
 	s := start(t, Options{ReadTimeout: 200 * time.Millisecond})
 	conn := testkit.Must(net.Dial("tcp", strings.TrimPrefix(s.port.URL(), "http://")))
 	defer conn.Close()
-	_ = conn.SetDeadline(time.Now().Add(time.Minute))
+	_ = conn.SetDeadline(time.Now().Add(testkit.Patience))
 	fmt.Fprintf(conn, "POST /events HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer %s\r\nContent-Length: 999\r\n\r\n%s", crewToken, started)
 	// On a busy machine the time may be up before the header has been read, and then there is no answer.
 	if line, err := bufio.NewReader(conn).ReadString('\n'); os.IsTimeout(err) || err == nil && !strings.Contains(line, "408") || s.count() != 0 {

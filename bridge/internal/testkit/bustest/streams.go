@@ -31,17 +31,22 @@ func (o Outcome) String() string {
 
 // An OutcomeReader reads each outcome once, oldest first. It needs no consumer, so it outlasts any outage.
 type OutcomeReader struct {
-	JetStream jetstream.JetStream
-
+	t      testing.TB
+	js     jetstream.JetStream
 	stream jetstream.Stream
 	last   uint64
+}
+
+// NewOutcomeReader begins at the first outcome. One that is not valid fails the test.
+func NewOutcomeReader(t testing.TB, js jetstream.JetStream) *OutcomeReader {
+	return &OutcomeReader{t: t, js: js}
 }
 
 // ReadNew returns the outcomes since its last call. Only the server's word that
 // there is no more ends the list: with an error, the list may be incomplete.
 func (r *OutcomeReader) ReadNew(ctx context.Context) (outcomes []Outcome, err error) {
 	if r.stream == nil {
-		if r.stream, err = r.JetStream.Stream(ctx, events.OutcomeStream); err != nil {
+		if r.stream, err = r.js.Stream(ctx, events.OutcomeStream); err != nil {
 			return nil, err
 		}
 	}
@@ -54,7 +59,7 @@ func (r *OutcomeReader) ReadNew(ctx context.Context) (outcomes []Outcome, err er
 		}
 		o, err := events.DecodeOutcome(msg.Data)
 		if err != nil {
-			return outcomes, fmt.Errorf("outcome %d is not valid: %w", msg.Sequence, err)
+			r.t.Errorf("outcome %d is not valid: %v", msg.Sequence, err)
 		}
 		outcomes, r.last = append(outcomes, Outcome{o, msg}), msg.Sequence
 	}

@@ -18,7 +18,7 @@ type Outcome = bustest.Outcome
 // An outcomeLog is a copy of the outcomes.
 type outcomeLog struct {
 	mu     sync.Mutex
-	reader bustest.OutcomeReader
+	reader *bustest.OutcomeReader
 	all    []Outcome
 }
 
@@ -66,5 +66,5 @@ func (r *Rig) LoseStreams() {
 	for _, name := range []string{events.InstallStream, events.OutcomeStream} {
 		r.OK(r.JetStream.DeleteStream(r.t.Context(), name))
 	}
-	r.outcomes.reader = bustest.OutcomeReader{JetStream: r.JetStream}
+	r.outcomes.reader = bustest.NewOutcomeReader(r.t, r.JetStream)
 }

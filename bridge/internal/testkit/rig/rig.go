@@ -89,7 +89,7 @@ func New(t testing.TB, o Options) *Rig {
 	r.OK(err)
 	t.Cleanup(r.Bus.Close)
 	r.JetStream = bustest.JetStream(t, r.NATS(), nats.ReconnectWait(100*time.Millisecond))
-	r.outcomes.reader.JetStream = r.JetStream
+	r.outcomes.reader = bustest.NewOutcomeReader(t, r.JetStream)
 	t.Cleanup(r.finish)
 	return r
 }

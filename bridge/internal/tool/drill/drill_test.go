@@ -50,7 +50,7 @@ func TestASoundDeploymentPasses(t *testing.T) {
 	}
 }
 
-// Each drill runs over a discarded run that really wrote, the worst that a trail can hold.
+// Each drill runs while the trail holds the rows of a discarded run, which must not leak.
 func TestEachBrokenAssumptionIsNamed(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
@@ -253,7 +253,7 @@ func TestRecreatingTheReplicatEndsItsAbend(t *testing.T) {
 
 func TestEveryDeploymentIsLeftIdle(t *testing.T) {
 	s := newSite(t, "north", "south")
-	s.options.Deployment = "south" // where the Extract cannot be asked
+	s.options.Deployment = "south" // which has no Extract to ask
 	s.wantPass()
 
 	s.setSwitches(sim.Switches{AfterIgnored: true}) // in north

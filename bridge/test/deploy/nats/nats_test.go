@@ -82,7 +82,7 @@ func (s *site) operatorResolves(t *testing.T, url string) {
 	}
 	b := s.dial(t, url, bustest.Operator)
 	shown := testkit.Must(status.Load(t.Context(), journal.Of(b, "default", "crew")))
-	testkit.OK(t, status.Request{Shown: shown, Resolution: events.Resolution{Action: events.Retry, By: "dba", Reason: "mended"}}.Record(t.Context(), b))
+	testkit.OK(t, status.Request{Shown: shown, Resolution: events.Resolution{Action: events.Retry, By: "dba", Reason: "fixed"}}.Record(t.Context(), b))
 	testkit.OK(t, s.mark(t, url, "crew", events.Completed, run))
 	s.wantAtTarget(t, run, true)
 }
@@ -121,8 +121,8 @@ func (s *site) publisherDrivesItsGate(t *testing.T, url string) {
 		testkit.Must(js.Publish(testkit.Context(t), "ebrgate.install.default.ems", testkit.Must(e.Encode())))
 	})
 
-	// The subject decides which gate hears an event, whatever its body says.
-	run := runID(t, "astray")
+	// The subject decides which gate gets an event, whatever its body says.
+	run := runID(t, "stray")
 	next := follow(t, js, events.OutcomeFilter{Gate: "default", Kind: events.Rejected, Run: run})
 	testkit.Must(js.Publish(testkit.Context(t), "ebrgate.install.default.ems", testkit.Must(event("crew", events.Started, run).Encode())))
 	next()
@@ -224,7 +224,7 @@ func (s *site) haltsOnRecreatedStream(t *testing.T) {
 	defer cancel()
 	services := s.serve(t, s.leaf)
 	testkit.OK(t, s.JetStream(s.hub, bustest.Admin).DeleteStream(ctx, events.InstallStream))
-	testkit.OK(t, s.rig.DB.Session("CREW_INSTALL").Mark(sim.Start, "unheard", "crew"))
+	testkit.OK(t, s.rig.DB.Session("CREW_INSTALL").Mark(sim.Start, "unseen", "crew"))
 	wantAllToEnd(t, bus.ErrRecreated, services...)
 
 	// An actuator that never saw the old stream knows of it from the journal.

@@ -93,11 +93,11 @@ func (s *site) refuses(t *testing.T, url string) {
 // confinesReplies has the users that are not ebrgate's own ask for replies on subjects that they may not write.
 func (s *site) confinesReplies(t *testing.T, url string) {
 	watcher := s.JetStream(s.hub, bustest.Admin).Conn()
-	heard := testkit.Must(watcher.SubscribeSync("ebrgate.*.astray.>"))
+	received := testkit.Must(watcher.SubscribeSync("ebrgate.*.stray.>"))
 	testkit.OK(t, watcher.Flush())
 	for _, user := range (users{bustest.Viewer, bustest.Subscriber, bustest.Publisher}) {
 		js := s.JetStream(url, user, nats.CustomInboxPrefix("_INBOX."+string(user)))
-		for _, reply := range []string{"ebrgate.install.astray.marker", "ebrgate.journal.astray.crew.state"} {
+		for _, reply := range []string{"ebrgate.install.stray.marker", "ebrgate.journal.stray.crew.state"} {
 			testkit.OK(t, js.Conn().PublishRequest("$JS.API.STREAM.INFO."+events.OutcomeStream, reply, nil))
 		}
 		for range 10 { // these round trips give the replies time to arrive
@@ -105,7 +105,7 @@ func (s *site) confinesReplies(t *testing.T, url string) {
 		}
 	}
 	testkit.OK(t, watcher.Flush())
-	n, _, err := heard.Pending()
+	n, _, err := received.Pending()
 	testkit.OK(t, err)
 	if n > 0 {
 		t.Errorf("%d replies reached ebrgate's subjects", n)

@@ -89,7 +89,7 @@ func run(t rapid.TB, name, text string, o debezium.Options) []rules.Finding {
 	return findings
 }
 
-// summary lists severities and ids, without the note that every include list draws.
+// summary lists severities and ids, without the note that every include list gets.
 func summary(findings []rules.Finding) string {
 	var words []string
 	for _, f := range findings {
