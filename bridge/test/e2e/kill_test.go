@@ -85,15 +85,15 @@ func (s *trapped) awaitIdle() {
 // A trial is a procedure, named by its outcome, and what goes wrong in it.
 type trial struct {
 	outcome events.OutcomeKind
-	trap.Mishap
+	trap.Fault
 }
 
-// try marks a run and awaits the outcome, with the trap set. It returns the steps taken, and whether one was struck.
-func (s *trapped) try(run *rig.Run, trial trial) (steps []trap.Step, struck bool) {
+// try marks a run and awaits the outcome, with the trap set. It returns the steps taken, and whether the fault fired.
+func (s *trapped) try(run *rig.Run, trial trial) (steps []trap.Step, fired bool) {
 	s.t.Helper()
-	s.trying = fmt.Sprintf("run %s was to be %s despite %s", run.ID, trial.outcome, trial.Mishap)
+	s.trying = fmt.Sprintf("run %s was to be %s despite %s", run.ID, trial.outcome, trial.Fault)
 	trail := s.held.Snapshot().Trail
-	s.trap.Set(trial.Mishap)
+	s.trap.Set(trial.Fault)
 	switch trial.outcome {
 	case events.Held:
 		run.Mark(events.Started)
@@ -120,13 +120,13 @@ func (s *trapped) newRun() *rig.Run {
 	return s.gate.Run(events.RunID(fmt.Sprint("RUN_", s.runs)))
 }
 
-// survey lists the trials for a clean hold, release and discard, each step with the blows that are given for it.
-func (s *trapped) survey(blows func(trap.Step) []trap.Blow) (holds, ends []trial) {
+// survey lists the trials for a clean hold, release and discard, each step with the failures that are given for it.
+func (s *trapped) survey(failures func(trap.Step) []trap.Failure) (holds, ends []trial) {
 	trials := func(run *rig.Run, outcome events.OutcomeKind) (all []trial) {
 		steps, _ := s.try(run, trial{outcome: outcome})
 		for _, step := range steps {
-			for _, blow := range blows(step) {
-				all = append(all, trial{outcome, trap.Mishap{Blow: blow, Step: step}})
+			for _, failure := range failures(step) {
+				all = append(all, trial{outcome, trap.Fault{Failure: failure, Step: step}})
 			}
 		}
 		s.t.Logf("%s takes %d steps", outcome, len(steps))
@@ -145,30 +145,30 @@ func (s *trapped) survey(blows func(trap.Step) []trap.Blow) (holds, ends []trial
 }
 
 // sweep makes every trial in a run of its own. Much of that is waiting, so the runs share several sites.
-func sweep(t *testing.T, mode gate.Mode, sites int, blows func(trap.Step) []trap.Blow) {
-	holds, ends := newTrapped(t, mode).survey(blows)
-	var next, struck atomic.Int64
+func sweep(t *testing.T, mode gate.Mode, sites int, failures func(trap.Step) []trap.Failure) {
+	holds, ends := newTrapped(t, mode).survey(failures)
+	var next, fired atomic.Int64
 	concurrently(t, sites, func(t *testing.T) {
 		s := newTrapped(t, mode)
 		for i := int(next.Add(1)) - 1; i < max(len(holds), len(ends)); i = int(next.Add(1)) - 1 {
 			run := s.newRun()
 			for _, trial := range []trial{nth(holds, i, events.Held), nth(ends, i, events.Released)} {
 				if _, hit := s.try(run, trial); hit {
-					struck.Add(1)
+					fired.Add(1)
 				} else if trial.Changes && trial.Nth == 1 { // polls, and the records of a wait, vary from run to run
-					t.Fatalf("a run was %s without meeting %s", trial.outcome, trial.Mishap)
+					t.Fatalf("a run was %s without meeting %s", trial.outcome, trial.Fault)
 				}
 			}
 		}
 		s.releaseOneMoreAndJudge()
 		s.wantNoTrouble()
 	})
-	mostStruck(t, int(struck.Load()), len(holds)+len(ends))
+	wantMostFired(t, int(fired.Load()), len(holds)+len(ends))
 }
 
-func mostStruck(t *testing.T, struck, of int) {
+func wantMostFired(t *testing.T, fired, of int) {
 	t.Helper()
-	if t.Logf("%d of %d mishaps struck", struck, of); 2*struck <= of {
+	if t.Logf("%d of %d faults fired", fired, of); 2*fired <= of {
 		t.Error("that is too few to show anything")
 	}
 }
@@ -190,18 +190,18 @@ func concurrently(t *testing.T, n int, test func(*testing.T)) {
 }
 
 // kills leaves out the kill before a read, which has the same effect as the kill after it.
-func kills(s trap.Step) []trap.Blow {
+func kills(s trap.Step) []trap.Failure {
 	if !s.Changes && !exhaustive {
-		return []trap.Blow{trap.KillAfter}
+		return []trap.Failure{trap.KillAfter}
 	}
-	return []trap.Blow{trap.KillBefore, trap.KillAfter}
+	return []trap.Failure{trap.KillBefore, trap.KillAfter}
 }
 
-func lostReplies(s trap.Step) []trap.Blow {
+func lostReplies(s trap.Step) []trap.Failure {
 	if !s.Changes && !exhaustive || s.Name == "ack" || strings.HasPrefix(s.Name, "publish") {
 		return nil
 	}
-	return []trap.Blow{trap.LoseReply}
+	return []trap.Failure{trap.LoseReply}
 }
 
 func TestAFencedGateSurvivesKill9OfTheActuatorAtEveryStep(t *testing.T) {

@@ -22,7 +22,7 @@ func (s *site) sweepTailer(backlogs ...backlog) {
 	words := []string{
 		"NATS_URL=" + tailerTrap.TapNATS(s.t, s.NATS(), true), "ORACLE_DSN=" + tailerTrap.TapDatabase(s.t, s.DSN), "tailer",
 	}
-	try := func(e backlog, m trap.Mishap) ([]trap.Step, bool) {
+	try := func(e backlog, m trap.Fault) ([]trap.Step, bool) {
 		await := e()
 		tailerTrap.Set(m)
 		defer s.supervise(&tailerTrap, words...)()
@@ -30,35 +30,35 @@ func (s *site) sweepTailer(backlogs ...backlog) {
 		return tailerTrap.Disarm()
 	}
 
-	mishaps := make([][]trap.Mishap, len(backlogs))
-	rounds, struck := 0, 0
+	faults := make([][]trap.Fault, len(backlogs))
+	rounds, fired := 0, 0
 	for i, e := range backlogs {
-		steps, _ := try(e, trap.Mishap{})
+		steps, _ := try(e, trap.Fault{})
 		for !steps[len(steps)-1].Changes { // it has gone back to polling
 			steps = steps[:len(steps)-1]
 		}
 		for _, step := range steps {
-			for _, blow := range kills(step) {
-				mishaps[i] = append(mishaps[i], trap.Mishap{Blow: blow, Step: step})
+			for _, failure := range kills(step) {
+				faults[i] = append(faults[i], trap.Fault{Failure: failure, Step: step})
 			}
 		}
 		s.t.Logf("backlog %d takes %d steps", i+1, len(steps))
-		rounds = max(rounds, len(mishaps[i]))
+		rounds = max(rounds, len(faults[i]))
 	}
 	for round := range rounds {
 		for i, e := range backlogs {
-			var m trap.Mishap
-			if round < len(mishaps[i]) {
-				m = mishaps[i][round]
+			var m trap.Fault
+			if round < len(faults[i]) {
+				m = faults[i][round]
 			}
 			if _, hit := try(e, m); hit {
-				struck++
+				fired++
 			} else if m.Changes {
 				s.t.Fatalf("backlog %d did not meet %s", i+1, m)
 			}
 		}
 	}
-	mostStruck(s.t, struck, len(slices.Concat(mishaps...)))
+	wantMostFired(s.t, fired, len(slices.Concat(faults...)))
 	s.Check()
 	s.wantOnlyHeldReplicatDown()
 	s.wantNoTrouble()

@@ -92,7 +92,7 @@ func (s *sweep) upgradeAtNextStep(t *testing.T) bool {
 		run = u.hold("OLD")
 	}
 	var lastSent atomic.Pointer[record]
-	tr.SetFunc(func(step trap.Step, message []byte) trap.Blow {
+	tr.SetFunc(func(step trap.Step, message []byte) trap.Failure {
 		name := step.Name
 		if header := stateInMessage.FindSubmatch(message); header != nil {
 			r := testkit.Must(decodeRecord(string(header[1])))

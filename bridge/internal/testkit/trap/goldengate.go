@@ -14,22 +14,22 @@ var (
 
 // WatchGoldenGate makes a step of every call to the Admin API.
 func (t *Trap) WatchGoldenGate(d *sim.Deployment) {
-	var due Blow // the simulator asks each fault in turn, under its own lock
+	var due Failure // the simulator asks each fault in turn, under its own lock
 	inject := func(f sim.Fault, match func(sim.Request) bool) {
 		f.Times, f.Match = sim.Always, match
 		d.Inject(f)
 	}
-	strike := func(sim.Request) { t.strike() }
-	inject(sim.Fault{Answer: sim.LoseRequest, Before: strike}, func(r sim.Request) bool {
+	killService := func(sim.Request) { t.killService() }
+	inject(sim.Fault{Answer: sim.LoseRequest, Before: killService}, func(r sim.Request) bool {
 		name := r.Method + " " + digits.ReplaceAllString(r.Path, "")
 		if strings.Contains(r.Path, "/command") {
 			for _, word := range command.FindAllStringSubmatch(r.Body, -1) {
 				name += " " + word[1]
 			}
 		}
-		due = t.meet(name, r.Changes(), []byte(r.Body))
+		due = t.countStep(name, r.Changes(), []byte(r.Body))
 		return due == KillBefore
 	})
-	inject(sim.Fault{Answer: sim.LoseReply, After: strike}, func(sim.Request) bool { return due == KillAfter })
+	inject(sim.Fault{Answer: sim.LoseReply, After: killService}, func(sim.Request) bool { return due == KillAfter })
 	inject(sim.Fault{Answer: sim.LoseReply}, func(sim.Request) bool { return due == LoseReply })
 }

@@ -26,11 +26,11 @@ func (t *Trap) TapDatabase(tb testing.TB, dsn string) string {
 	return t.tap(tb, dsn, t.queries)
 }
 
-// A reader takes a client's next message off the wire, and says what befalls it.
-type reader func(*bufio.Reader) ([]byte, Blow, error)
+// A reader takes a client's next message off the wire, and says how it is to fail, if at all.
+type reader func(*bufio.Reader) ([]byte, Failure, error)
 
 func (t *Trap) natsMessages(reads bool) reader {
-	return func(from *bufio.Reader) ([]byte, Blow, error) {
+	return func(from *bufio.Reader) ([]byte, Failure, error) {
 		line, err := from.ReadString('\n')
 		words := strings.Fields(line)
 		if err != nil || !strings.HasSuffix(words[0], "PUB") {
@@ -39,28 +39,28 @@ func (t *Trap) natsMessages(reads bool) reader {
 		size, _ := strconv.Atoi(words[len(words)-1])
 		body := make([]byte, size+len("\r\n"))
 		_, err = io.ReadFull(from, body)
-		var due Blow
+		var due Failure
 		switch tokens := strings.Split(words[1], "."); {
 		case strings.Contains(words[1], ".MSG.NEXT."):
 			t.with(func() { t.pulling = true })
 		case tokens[0] == "ebrgate":
-			due = t.meet("publish "+strings.Join(tokens[:min(len(tokens), 5)], "."), true, body)
+			due = t.countStep("publish "+strings.Join(tokens[:min(len(tokens), 5)], "."), true, body)
 		case tokens[1] == "ACK" && strings.HasPrefix(string(body), "+ACK"):
-			due = t.meet("ack", true, body)
+			due = t.countStep("ack", true, body)
 		case reads:
-			due = t.meet(words[1], false, body)
+			due = t.countStep(words[1], false, body)
 		}
 		return append([]byte(line), body...), due, err
 	}
 }
 
-func (t *Trap) queries(from *bufio.Reader) ([]byte, Blow, error) {
+func (t *Trap) queries(from *bufio.Reader) ([]byte, Failure, error) {
 	if _, err := from.Peek(1); err != nil {
 		return nil, "", err
 	}
 	message := make([]byte, from.Buffered())
 	_, err := from.Read(message)
-	return message, t.meet("ask the database", false, message), err
+	return message, t.countStep("ask the database", false, message), err
 }
 
 func (t *Trap) tap(tb testing.TB, address string, read reader) string {
@@ -92,7 +92,7 @@ func (t *Trap) relay(client net.Conn, address string, read reader) {
 	for from := bufio.NewReader(client); ; {
 		message, due, err := read(from)
 		if due != "" {
-			t.strike()
+			t.killService()
 		}
 		if due != KillBefore && err == nil {
 			_, err = server.Write(message)

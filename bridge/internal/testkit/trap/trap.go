@@ -15,31 +15,31 @@ type Step struct {
 	Changes bool // it does more than read
 }
 
-// A Blow is what befalls a step. The zero value is nothing.
-type Blow string
+// A Failure is what goes wrong at a step. The zero value is nothing.
+type Failure string
 
-// The blows.
+// The failures.
 const (
-	KillBefore Blow = "kill -9 before" // the step has no effect
-	KillAfter  Blow = "kill -9 after"  // it has, and nobody hears of it
-	LoseReply  Blow = "a lost reply to"
+	KillBefore Failure = "kill -9 before" // the step has no effect
+	KillAfter  Failure = "kill -9 after"  // the step has its effect, and the service never learns of it
+	LoseReply  Failure = "a lost reply to"
 )
 
-// A Mishap is a blow at a step.
-type Mishap struct {
-	Blow
+// A Fault is a failure at a step.
+type Fault struct {
+	Failure
 	Step
 }
 
-func (m Mishap) String() string { return fmt.Sprintf("%s %s #%d", m.Blow, m.Name, m.Nth) }
+func (f Fault) String() string { return fmt.Sprintf("%s %s #%d", f.Failure, f.Name, f.Nth) }
 
-// A Trap counts a service's steps, and strikes one of them. The zero value strikes none.
+// A Trap counts a service's steps, and makes one of them fail. The zero value only counts.
 type Trap struct {
 	mu      sync.Mutex
 	kill    func()
 	steps   []Step
-	choose  func(Step, []byte) Blow
-	sprung  bool
+	choose  func(Step, []byte) Failure
+	fired   bool
 	killing bool
 	pulling bool // the actuator's last step was to ask for an event
 }
@@ -47,25 +47,25 @@ type Trap struct {
 // KillWith gives the trap its way to kill the service, which may also start a successor.
 func (t *Trap) KillWith(kill func()) { t.with(func() { t.kill = kill }) }
 
-// Set begins a new count. The zero mishap strikes nothing.
-func (t *Trap) Set(m Mishap) {
-	t.SetFunc(func(s Step, _ []byte) Blow {
-		if s != m.Step {
+// Set begins a new count. The zero fault makes nothing fail.
+func (t *Trap) Set(f Fault) {
+	t.SetFunc(func(s Step, _ []byte) Failure {
+		if s != f.Step {
 			return ""
 		}
-		return m.Blow
+		return f.Failure
 	})
 }
 
-// SetFunc begins a new count, and asks choose about each step and its message until it returns a blow.
-func (t *Trap) SetFunc(choose func(s Step, message []byte) Blow) {
-	t.with(func() { t.steps, t.choose, t.sprung = nil, choose, false })
+// SetFunc begins a new count, and asks choose about each step and its message until it returns a failure.
+func (t *Trap) SetFunc(choose func(s Step, message []byte) Failure) {
+	t.with(func() { t.steps, t.choose, t.fired = nil, choose, false })
 }
 
-// Disarm returns the steps since the trap was set, and whether it struck one.
-func (t *Trap) Disarm() (steps []Step, sprung bool) {
-	t.with(func() { steps, sprung, t.choose = slices.Clone(t.steps), t.sprung, nil })
-	return steps, sprung
+// Disarm returns the steps since the trap was set, and whether it made one fail.
+func (t *Trap) Disarm() (steps []Step, fired bool) {
+	t.with(func() { steps, fired, t.choose = slices.Clone(t.steps), t.fired, nil })
+	return steps, fired
 }
 
 // Pulling reports whether an actuator's last step was to ask for an event, and it is not being killed.
@@ -74,8 +74,8 @@ func (t *Trap) Pulling() (pulling bool) {
 	return pulling
 }
 
-// meet counts a step and returns its blow, if it has one.
-func (t *Trap) meet(name string, changes bool, message []byte) Blow {
+// countStep counts a step and returns its failure, if it has one.
+func (t *Trap) countStep(name string, changes bool, message []byte) Failure {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	s := Step{name, 1, changes}
@@ -84,15 +84,15 @@ func (t *Trap) meet(name string, changes bool, message []byte) Blow {
 			s.Nth++
 		}
 	}
-	if t.steps, t.pulling = append(t.steps, s), false; t.choose == nil || t.sprung {
+	if t.steps, t.pulling = append(t.steps, s), false; t.choose == nil || t.fired {
 		return ""
 	}
-	blow := t.choose(s, message)
-	t.sprung, t.killing = blow != "", blow == KillBefore || blow == KillAfter
-	return blow
+	failure := t.choose(s, message)
+	t.fired, t.killing = failure != "", failure == KillBefore || failure == KillAfter
+	return failure
 }
 
-func (t *Trap) strike() {
+func (t *Trap) killService() {
 	t.kill()
 	t.with(func() { t.killing, t.pulling = false, false })
 }
