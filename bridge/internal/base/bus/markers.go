@@ -2,14 +2,13 @@ package bus
 
 import (
 	"context"
-	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"strconv"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"github.com/synadia-io/orbit.go/jetstreamext"
 
 	"github.com/ebrgate/ebrgate/events"
 )
@@ -131,36 +130,15 @@ func (b *Bus) LastInstall(ctx context.Context, gate events.Gate) (*events.Instal
 
 // commit sends a message or an atomic batch and returns the last one's sequence.
 func (b *Bus) commit(ctx context.Context, msgs []*nats.Msg) (uint64, error) {
-	body, last := msgs[:len(msgs)-1], msgs[len(msgs)-1]
-	if len(body) == 0 {
-		return b.Publish(ctx, last)
+	if len(msgs) == 1 {
+		return b.Publish(ctx, msgs[0])
 	}
-	batch := rand.Text()
-	for i, msg := range msgs {
-		msg.Header.Set("Nats-Batch-Id", batch)
-		msg.Header.Set("Nats-Batch-Sequence", strconv.Itoa(i+1))
-	}
-	last.Header.Set("Nats-Batch-Commit", "1")
 	limit := requestTimeout + time.Duration(len(msgs))*10*time.Millisecond // each is synced, and one that meets an election is lost
 	return askWithin(ctx, b, limit, "ebrgate.install.", func(ctx context.Context) (uint64, error) {
-		for _, msg := range body {
-			if err := b.conn.PublishMsg(msg); err != nil {
-				return 0, err
-			}
-		}
-		reply, err := b.conn.RequestMsgWithContext(ctx, last)
+		// No flow control: the library's wait for its first ack ignores ctx, so a denied permission would look like a time-out.
+		ack, err := jetstreamext.PublishMsgBatch(ctx, b.js, msgs, jetstreamext.BatchFlowControl{})
 		if err != nil {
 			return 0, err
-		}
-		var ack struct {
-			jetstream.PubAck
-			Error *jetstream.APIError `json:"error"`
-		}
-		if err := json.Unmarshal(reply.Data, &ack); err != nil {
-			return 0, err
-		}
-		if ack.Error != nil {
-			return 0, ack.Error
 		}
 		return ack.Sequence, nil
 	})
