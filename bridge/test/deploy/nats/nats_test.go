@@ -41,6 +41,7 @@ func TestTheShippedFiles(t *testing.T) {
 				{"operator resolves", (*site).operatorResolves},
 				{"publisher drives its gate", (*site).publisherDrivesItsGate},
 				{"tailer takes events over HTTP", (*site).tailerTakesEvents},
+				{"tailer stores a batch", (*site).tailerStoresABatch},
 				{"viewer and operator read", (*site).viewerAndOperatorRead},
 				{"subscriber reads outcomes", (*site).subscriberReadsOutcomes},
 			} {
@@ -85,6 +86,15 @@ func (s *site) operatorResolves(t *testing.T, url string) {
 	testkit.OK(t, status.Request{Shown: shown, Resolution: events.Resolution{Action: events.Retry, By: "dba", Reason: "fixed"}}.Record(t.Context(), b))
 	testkit.OK(t, s.mark(t, url, "crew", events.Completed, run))
 	s.wantAtTarget(t, run, true)
+}
+
+func (s *site) tailerStoresABatch(t *testing.T, url string) {
+	b, e := s.dial(t, url, bustest.Tailer), event("unserved", events.Started, runID(t, 1))
+	_, last, err := b.LastMarker(t.Context(), e.Gate)
+	testkit.OK(t, err)
+	store := func() error { return b.AppendMarkers(t.Context(), bus.Tips{e.Gate: last}, []events.Install{e, e}) }
+	testkit.OK(t, store())
+	testkit.ErrorIs(t, store(), bus.ErrRace)
 }
 
 func event(g events.Gate, kind events.InstallKind, run events.RunID) events.Install {
