@@ -82,8 +82,8 @@ func (c *Client) Close() {
 	}
 }
 
-// Forgive ends the pause after a denial, for when its cause has been put right.
-func (c *Client) Forgive() { c.latch.reset() }
+// ClearDenials ends the pause after a denial, for when its cause has been put right.
+func (c *Client) ClearDenials() { c.latch.reset() }
 
 // OnReply has fn told of each request that is sent: its HTTP status, or 0 if it
 // got none, and how long it took. Call it before the client is used.

@@ -100,8 +100,8 @@ func TestFailuresAreClassified(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			client, f := newFake(t, routes{"*": c.reply})
 			err := client.Start(t.Context(), insr)
-			if err == nil || !strings.Contains(err.Error(), c.says) || gg.Passing(err) != c.passing || f.count() != 1 {
-				t.Fatalf("after %d calls, passing %v: %v", f.count(), gg.Passing(err), err)
+			if err == nil || !strings.Contains(err.Error(), c.says) || gg.IsTransient(err) != c.passing || f.count() != 1 {
+				t.Fatalf("after %d calls, passing %v: %v", f.count(), gg.IsTransient(err), err)
 			}
 			for _, sentinel := range []error{gg.ErrDenied, gg.ErrNotFound, gg.ErrExists, gg.ErrBadReply} {
 				if errors.Is(err, sentinel) != errors.Is(c.is, sentinel) {
@@ -156,7 +156,7 @@ func TestARefusedLoginIsTriedOncePerPause(t *testing.T) {
 			crowd(2)
 
 			f.routes["*"] = stopped
-			client.Forgive()
+			client.ClearDenials()
 			must(client.Status(t.Context(), insr))
 		})
 	}
@@ -188,7 +188,7 @@ func TestCallsInFlightAreBounded(t *testing.T) {
 			go client.Stop(t.Context(), insr) //nolint:errcheck // they only fill the turns
 		}
 		synctest.Wait()
-		if _, err := client.Status(t.Context(), insr); !gg.Passing(err) || inFlight.Load() != 5 {
+		if _, err := client.Status(t.Context(), insr); !gg.IsTransient(err) || inFlight.Load() != 5 {
 			t.Errorf("%d in flight; the one that waited for a turn: %v", inFlight.Load(), err)
 		}
 		close(hold)
@@ -210,7 +210,7 @@ func TestAChangeIsNeverSentTwice(t *testing.T) {
 	} {
 		must(client.Status(t.Context(), insr)) // net/http resends only on a connection that it has used
 		before := f.count()
-		if err := change(); !gg.Passing(err) || f.count() != before+1 {
+		if err := change(); !gg.IsTransient(err) || f.count() != before+1 {
 			t.Errorf("sent %d times: %v", f.count()-before, err)
 		}
 	}
@@ -249,7 +249,7 @@ func TestACancelledCallIsNotPassing(t *testing.T) {
 	client, f := newFake(t, nil)
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if err := client.Start(ctx, insr); !errors.Is(err, context.Canceled) || gg.Passing(err) || f.count() != 0 {
+	if err := client.Start(ctx, insr); !errors.Is(err, context.Canceled) || gg.IsTransient(err) || f.count() != 0 {
 		t.Fatalf("sent %d: %v", f.count(), err)
 	}
 }

@@ -44,7 +44,7 @@ type Definition struct {
 
 	// Effective is what will happen, whether set inline, by a named profile or by
 	// the deployment's default profile. It is nil if that could not be read.
-	Effective *Autonomy `json:"-"`
+	Effective *SelfStart `json:"-"`
 	// Unresolved says why Effective is nil.
 	Unresolved string `json:"-"`
 }
@@ -122,8 +122,8 @@ type Credentials struct {
 	Alias  string `json:"alias"`
 }
 
-// Autonomy is whether a process starts without being asked.
-type Autonomy struct {
+// SelfStart is whether a process starts without being asked.
+type SelfStart struct {
 	AutoStart   bool
 	AutoRestart bool
 	Profile     string // where this comes from; empty if it is set on the process

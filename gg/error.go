@@ -112,9 +112,9 @@ func (e *Error) Is(target error) bool {
 // Has reports whether GoldenGate answered with a message code.
 func (e *Error) Has(code string) bool { return slices.Contains(e.Codes, code) }
 
-// Passing reports whether a fault may go away by itself: the network, a time-out,
+// IsTransient reports whether a fault may go away by itself: the network, a time-out,
 // a 5xx or a 429. The call may still have taken effect.
-func Passing(err error) bool {
+func IsTransient(err error) bool {
 	if errors.Is(err, errUnsettled) || errors.Is(err, context.DeadlineExceeded) {
 		return true
 	}
@@ -137,7 +137,7 @@ func refusedTLS(err error) bool {
 // inconclusive reports a failure that says nothing about what the deployment offers.
 func inconclusive(err error) bool {
 	e, ok := errors.AsType[*Error](err)
-	return Passing(err) || ok && (e.login || e.Status == 0)
+	return IsTransient(err) || ok && (e.login || e.Status == 0)
 }
 
 // unsupported turns a lasting failure of a call that not every release or role

@@ -64,7 +64,7 @@ func TestMissingOnlyWhenTheListAgrees(t *testing.T) {
 	} {
 		client, _ := newFake(t, c.routes)
 		status, err := client.Status(t.Context(), insr)
-		if (err == nil) != c.missing || status.State.Down() != c.missing || gg.Passing(err) != c.passing {
+		if (err == nil) != c.missing || status.State.Down() != c.missing || gg.IsTransient(err) != c.passing {
 			t.Errorf("%s: %+v, %v", name, status, err)
 		}
 	}

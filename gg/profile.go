@@ -28,7 +28,7 @@ func managedOf(raw json.RawMessage) (*Managed, error) {
 
 // autonomy follows a process to the managed settings that govern it. Nothing is
 // cached, since editing a profile is one of the ways to open a gate.
-func (c *Client) autonomy(ctx context.Context, d Definition) (*Autonomy, error) {
+func (c *Client) autonomy(ctx context.Context, d Definition) (*SelfStart, error) {
 	managed, name := d.Managed, ""
 	if managed == nil {
 		var err error
@@ -41,7 +41,7 @@ func (c *Client) autonomy(ctx context.Context, d Definition) (*Autonomy, error) 
 			return nil, fmt.Errorf("read profile %q: %w", name, err)
 		}
 	}
-	return &Autonomy{AutoStart: managed.AutoStart.Enabled, AutoRestart: managed.AutoRestart.Enabled, Profile: name}, nil
+	return &SelfStart{AutoStart: managed.AutoStart.Enabled, AutoRestart: managed.AutoRestart.Enabled, Profile: name}, nil
 }
 
 func (c *Client) profile(ctx context.Context, name string) (*Managed, error) {

@@ -64,18 +64,18 @@ func TestEffectiveSettings(t *testing.T) {
 	const profiles = "GET /config/types/ogg:managedProcessSettings/values/ogg:managedProcessSettings:"
 	const descriptions = "GET /config/types/ogg:configDataDescription/values"
 	isDefault := routes{descriptions: responds(`{"items":[{"name":"other"},{"name":"ogg:managedProcessSettings:HA"}]}`), descriptions + "/ogg:managedProcessSettings:HA": responds(`{"isDefault":true}`)}
-	ha := &gg.Autonomy{AutoStart: true, Profile: "HA"}
+	ha := &gg.SelfStart{AutoStart: true, Profile: "HA"}
 	for name, c := range map[string]struct {
 		setting string
 		more    routes
-		want    *gg.Autonomy
+		want    *gg.SelfStart
 	}{
-		"inline beats the default":  {`{"autoRestart":{"enabled":true}}`, isDefault, &gg.Autonomy{AutoRestart: true}},
+		"inline beats the default":  {`{"autoRestart":{"enabled":true}}`, isDefault, &gg.SelfStart{AutoRestart: true}},
 		"named in full":             {`"ogg:managedProcessSettings:HA"`, nil, ha},
 		"named bare":                {`"HA"`, nil, ha},
 		"none does not mean off":    {`null`, isDefault, ha},
 		"nor does an empty object":  {`{}`, isDefault, ha},
-		"the preset":                {`null`, nil, &gg.Autonomy{Profile: "Default"}},
+		"the preset":                {`null`, nil, &gg.SelfStart{Profile: "Default"}},
 		"an unknown profile":        {`"Gone"`, nil, nil},
 		"a profile of unknown form": {`"HA"`, routes{profiles + "HA": responds(`{"start":"always"}`)}, nil},
 		"the wrong service":         {`null`, routes{descriptions: fails(404, "OGG-12031", "No such URL")}, nil},
@@ -97,7 +97,7 @@ func TestEffectiveSettings(t *testing.T) {
 	}
 
 	client, _ := newFake(t, routes{"GET /replicats/INSR": responds(`{}`), "*": raw(503, "")})
-	if _, err := client.Definition(t.Context(), insr); !gg.Passing(err) {
+	if _, err := client.Definition(t.Context(), insr); !gg.IsTransient(err) {
 		t.Errorf("an outage gave %v", err)
 	}
 }

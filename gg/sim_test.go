@@ -133,7 +133,7 @@ func TestAPlainGateIsRebuiltOnEveryRelease(t *testing.T) {
 			b, ctx := newBench(t, switches, (*sim.Site).CreatePlain), t.Context()
 			b.install(1)
 			x, r := must(b.Definition(ctx, extract)), must(b.Definition(ctx, held))
-			equal(t, r.Effective, &gg.Autonomy{Profile: "Default"})
+			equal(t, r.Effective, &gg.SelfStart{Profile: "Default"})
 			equal(t, errors.Is(b.Create(ctx, r), gg.ErrExists), true)
 			b.ok(b.Delete(ctx, held))
 			b.ok(b.Delete(ctx, extract)) // while it runs
@@ -220,8 +220,8 @@ func TestAFailedCallMayHaveHappened(t *testing.T) {
 		} else {
 			err = client.Delete(t.Context(), held)
 		}
-		if err == nil || gg.Passing(err) != passing || must(client.Status(t.Context(), held)).State != gg.Missing {
-			t.Errorf("answer %d: passing %v: %v", answer, gg.Passing(err), err)
+		if err == nil || gg.IsTransient(err) != passing || must(client.Status(t.Context(), held)).State != gg.Missing {
+			t.Errorf("answer %d: passing %v: %v", answer, gg.IsTransient(err), err)
 		}
 		must(0, client.Create(t.Context(), r))
 	}

@@ -49,8 +49,8 @@ func TestTLS(t *testing.T) {
 		"not a TLS port":        {gg.Options{URL: strings.Replace(plain.URL, "http", "https", 1)}, "does not speak TLS"},
 	} {
 		_, err := connect(t, c.Options).Status(t.Context(), insr)
-		if (err == nil) != (c.refusal == "") || err != nil && !strings.Contains(err.Error(), c.refusal) || gg.Passing(err) {
-			t.Errorf("%s: passing %v: %v", name, gg.Passing(err), err)
+		if (err == nil) != (c.refusal == "") || err != nil && !strings.Contains(err.Error(), c.refusal) || gg.IsTransient(err) {
+			t.Errorf("%s: passing %v: %v", name, gg.IsTransient(err), err)
 		}
 	}
 }

@@ -52,7 +52,7 @@ func (a *app) dialBus(patient bool) (*bus.Bus, error) {
 	if err != nil {
 		return nil, err
 	}
-	o.Log, o.Patient = a.log, patient
+	o.Log, o.WaitForServer = a.log, patient
 	return bus.Connect(o)
 }
 

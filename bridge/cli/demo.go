@@ -52,7 +52,7 @@ web console. The EBRGATE_CONSOLE_ settings apply to that.`,
 // demoBeat is long enough to read a page by.
 const demoBeat = 4 * time.Second
 
-func (a *app) demoConsole(ctx context.Context, env config.Env, stage *demo.Stage) error {
+func (a *app) demoConsole(ctx context.Context, env config.Env, stage *demo.Demo) error {
 	c, err := a.openConsole(env, stage.Bus)
 	if err != nil {
 		return err

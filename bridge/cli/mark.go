@@ -54,7 +54,7 @@ rejected, and with 4 at --timeout, which releases and discards nothing.`,
 			defer cancel()
 			mark, err := client.Mark(ctx, kinds[args[0]], run)
 			if err == nil && !wait {
-				err = client.Doomed(ctx, mark)
+				err = client.CheckNotRejected(ctx, mark)
 			}
 			if err != nil {
 				return installerExit(err)
@@ -65,7 +65,7 @@ rejected, and with 4 at --timeout, which releases and discards nothing.`,
 			}
 			done, err := client.Wait(ctx, mark)
 			for _, d := range done {
-				fmt.Fprintln(a.stdout, mark.Answer(d))
+				fmt.Fprintln(a.stdout, mark.DoneAt(d))
 			}
 			return installerExit(err)
 		},

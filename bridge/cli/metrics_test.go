@@ -153,7 +153,7 @@ func TestLogsNameTheRunAndCarryItsTrace(t *testing.T) {
 	sh.want(exitDone, "", "setup")
 	m, b := sh.monitor("actuator"), sh.Bus
 	for _, kind := range []events.InstallKind{events.Started, events.Completed} {
-		_, err := b.Announce(t.Context(), events.Install{
+		_, err := b.PublishInstall(t.Context(), events.Install{
 			ID: string(kind), Source: "/ems", Kind: kind, Gate: "default", Run: "R1", Trace: events.Trace{Parent: traceparent},
 		})
 		testkit.OK(t, err)

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
-	"github.com/ebrgate/ebrgate/bridge/internal/base/bus/home"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/bus/datadir"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/metrics"
 	"github.com/ebrgate/ebrgate/bridge/internal/service/actuator"
@@ -65,7 +65,7 @@ func (a *app) siteBus(ctx context.Context) (_ *bus.Bus, closeBus func(), err err
 	if err != nil {
 		return nil, nil, err
 	}
-	server, err := home.Open(dir)
+	server, err := datadir.Open(dir)
 	if err != nil {
 		return nil, nil, err
 	}

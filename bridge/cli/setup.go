@@ -97,14 +97,14 @@ func (a *app) awaitServe(ctx context.Context) (b *bus.Bus, err error) {
 	return b, err
 }
 
-func parseAfterMarkers(site *config.Config, values []string) (map[setup.Seat]uint64, error) {
-	markers := map[setup.Seat]uint64{}
+func parseAfterMarkers(site *config.Config, values []string) (map[setup.GateAt]uint64, error) {
+	markers := map[setup.GateAt]uint64{}
 	for _, value := range values {
-		seat, number, named := strings.Cut(value, "=")
+		where, number, named := strings.Cut(value, "=")
 		if !named {
-			seat, number = "", value
+			where, number = "", value
 		}
-		deployment, name := path.Split(seat)
+		deployment, name := path.Split(where)
 		marker, err := strconv.ParseUint(number, 10, 63)
 		i := slices.IndexFunc(site.Gates, func(g config.Gate) bool { return string(g.Name) == name || name == "" && len(site.Gates) == 1 })
 		if err != nil || i < 0 || site.Gates[i].Mode != gate.Fenced {
@@ -116,7 +116,7 @@ func parseAfterMarkers(site *config.Config, values []string) (map[setup.Seat]uin
 			return nil, fmt.Errorf("--after-marker %.80q: gate %s is served by %v", value, g.Name, g.Deployments())
 		}
 		for _, d := range served {
-			markers[setup.Seat{Deployment: d, Gate: g.Name}] = marker
+			markers[setup.GateAt{Deployment: d, Gate: g.Name}] = marker
 		}
 	}
 	return markers, nil

@@ -39,7 +39,7 @@ type bench struct {
 	now      time.Time
 	admin    *gg.Client
 	defaults gate.Spec
-	fenced   []setup.Placed // as `ebrgate setup` creates them
+	fenced   []setup.PlannedProcess // as `ebrgate setup` creates them
 }
 
 func newBench() *bench {

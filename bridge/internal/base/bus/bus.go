@@ -34,8 +34,8 @@ type Options struct {
 	Auth   []nats.Option // credentials and TLS
 	Log    *slog.Logger
 
-	// Patient makes Connect succeed while NATS is away, as a service needs.
-	Patient bool
+	// WaitForServer makes Connect succeed while NATS is away, as a service needs.
+	WaitForServer bool
 }
 
 // Connect connects, and reconnects for as long as the Bus is open.
@@ -46,7 +46,7 @@ func Connect(o Options) (*Bus, error) {
 		nats.MaxReconnects(-1),
 		nats.ReconnectWait(250 * time.Millisecond),
 		nats.PingInterval(5 * time.Second),
-		nats.RetryOnFailedConnect(o.Patient),
+		nats.RetryOnFailedConnect(o.WaitForServer),
 		nats.IgnoreAuthErrorAbort(),
 		nats.ReconnectBufSize(-1), // a write fails now rather than land minutes later
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {

@@ -18,9 +18,9 @@ var ErrIDReused = errors.New("another event has this source and id: give each ev
 
 const inFlightPause = 5 * time.Millisecond
 
-// Announce stores an install event once, however often and however late it is
+// PublishInstall stores an install event once, however often and however late it is
 // sent again, and reports whether it was there already.
-func (b *Bus) Announce(ctx context.Context, e events.Install) (duplicate bool, err error) {
+func (b *Bus) PublishInstall(ctx context.Context, e events.Install) (duplicate bool, err error) {
 	msg, err := installMsg(events.InstallSubject(e.Gate, e.Key()), e)
 	if err != nil {
 		return false, err
@@ -49,8 +49,8 @@ func (b *Bus) Announce(ctx context.Context, e events.Install) (duplicate bool, e
 	return false, context.Cause(ctx)
 }
 
-// Sequence is where [Bus.Announce] stored an event, or 0.
-func (b *Bus) Sequence(ctx context.Context, e events.Install) (uint64, error) {
+// InstallSeq is where [Bus.PublishInstall] stored an event, or 0.
+func (b *Bus) InstallSeq(ctx context.Context, e events.Install) (uint64, error) {
 	msg, err := b.Last(ctx, events.InstallStream, events.InstallSubject(e.Gate, e.Key()))
 	if msg == nil {
 		return 0, err

@@ -34,7 +34,7 @@ func TestAnnounceKnowsARepeatAfterTheDuplicateWindowAndARestart(t *testing.T) {
 	if _, err := js.UpdateStream(t.Context(), config); err != nil {
 		t.Fatal(err)
 	}
-	if duplicate, err := server.Connect().Announce(t.Context(), announced); duplicate || err != nil {
+	if duplicate, err := server.Connect().PublishInstall(t.Context(), announced); duplicate || err != nil {
 		t.Fatalf("first: %t, %v", duplicate, err)
 	}
 	time.Sleep(2 * config.Duplicates)
@@ -44,13 +44,13 @@ func TestAnnounceKnowsARepeatAfterTheDuplicateWindowAndARestart(t *testing.T) {
 
 	restamped, contrary, elsewhere := announced, announced, announced
 	restamped.Time, contrary.Kind, elsewhere.Source = time.Now(), events.RolledBack, "/ems/us"
-	if duplicate, err := b.Announce(t.Context(), restamped); !duplicate || err != nil {
+	if duplicate, err := b.PublishInstall(t.Context(), restamped); !duplicate || err != nil {
 		t.Errorf("a repeat: %t, %v", duplicate, err)
 	}
-	if _, err := b.Announce(t.Context(), contrary); !errors.Is(err, bus.ErrIDReused) {
+	if _, err := b.PublishInstall(t.Context(), contrary); !errors.Is(err, bus.ErrIDReused) {
 		t.Errorf("another event with that id: %v", err)
 	}
-	if duplicate, err := b.Announce(t.Context(), elsewhere); duplicate || err != nil {
+	if duplicate, err := b.PublishInstall(t.Context(), elsewhere); duplicate || err != nil {
 		t.Errorf("that id from another source: %t, %v", duplicate, err)
 	}
 	wantAnnounced(t, server, 2)
@@ -63,7 +63,7 @@ func TestOneOfManyAnnouncersComesFirst(t *testing.T) {
 	for range 8 {
 		b := server.Connect()
 		senders.Go(func() {
-			if duplicate, err := b.Announce(t.Context(), announced); err != nil {
+			if duplicate, err := b.PublishInstall(t.Context(), announced); err != nil {
 				t.Error(err)
 			} else if !duplicate {
 				firsts.Add(1)

@@ -19,8 +19,8 @@ const MaxBatch = 1000
 // MarkerSubject is the one subject that carries a gate's markers.
 func MarkerSubject(gate events.Gate) string { return events.InstallSubject(gate, "marker") }
 
-// Tips is the stream sequence of the last message on each gate's marker subject.
-type Tips map[events.Gate]uint64
+// LastSeqs is the stream sequence of the last message on each gate's marker subject.
+type LastSeqs map[events.Gate]uint64
 
 // LastMarker returns a gate's last marker, or nil, and the tip of its subject,
 // which is 0 if that is empty. Anything else that was published there is passed over.
@@ -60,8 +60,8 @@ func (b *Bus) previous(ctx context.Context, msg *jetstream.RawStreamMsg) (*jetst
 // AppendMarkers stores 1 to [MaxBatch] markers, all or none, provided that their
 // gates' subjects still end at tips, which it then advances. After any error,
 // [ErrRace] among them, the markers may be stored: read the tips again.
-func (b *Bus) AppendMarkers(ctx context.Context, tips Tips, markers []events.Install) error {
-	offsets := Tips{} // of each gate's last marker from the end of the batch
+func (b *Bus) AppendMarkers(ctx context.Context, tips LastSeqs, markers []events.Install) error {
+	offsets := LastSeqs{} // of each gate's last marker from the end of the batch
 	msgs := make([]*nats.Msg, len(markers))
 	for i, e := range markers {
 		msg, err := installMsg(MarkerSubject(e.Gate), e)
@@ -157,9 +157,9 @@ func (b *Bus) OnWake(fn func(events.Gate)) (stop func(), err error) {
 	})
 }
 
-// Tailed reports whether anyone hears a gate's [Bus.Wake]. False is certain. True is
+// HasTailer reports whether anyone hears a gate's [Bus.Wake]. False is certain. True is
 // not: a tailer does not answer, and the listener may be another source's.
-func (b *Bus) Tailed(ctx context.Context, gate events.Gate) bool {
+func (b *Bus) HasTailer(ctx context.Context, gate events.Gate) bool {
 	ctx, cancel := context.WithTimeout(ctx, 200*time.Millisecond)
 	defer cancel()
 	_, err := b.conn.RequestWithContext(ctx, wakeSubject(gate), nil)

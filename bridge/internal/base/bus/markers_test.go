@@ -32,13 +32,13 @@ func wantLastMarker(t *testing.T, b *bus.Bus, gate events.Gate, number, tip uint
 
 func TestAppendMarkersIsAllOrNone(t *testing.T) {
 	b := bustest.Start(t).Connect()
-	tips := bus.Tips{}
+	tips := bus.LastSeqs{}
 	testkit.OK(t, b.AppendMarkers(t.Context(), tips, []events.Install{numberedMarker("a", 1), numberedMarker("b", 1), numberedMarker("a", 2)}))
 	if tips["a"] != 3 || tips["b"] != 2 {
 		t.Fatalf("tips are %v", tips)
 	}
 	for _, batch := range [][]events.Install{{numberedMarker("b", 1)}, {numberedMarker("a", 3), numberedMarker("b", 1)}} {
-		if err := b.AppendMarkers(t.Context(), bus.Tips{"a": 3}, batch); !errors.Is(err, bus.ErrRace) {
+		if err := b.AppendMarkers(t.Context(), bus.LastSeqs{"a": 3}, batch); !errors.Is(err, bus.ErrRace) {
 			t.Fatalf("with a stale tip: %v", err)
 		}
 	}
@@ -49,7 +49,7 @@ func TestAppendMarkersIsAllOrNone(t *testing.T) {
 
 func TestLastMarkerPassesOverWhatIsNoMarker(t *testing.T) {
 	server := bustest.Start(t)
-	b, js, tips := server.Connect(), server.JetStream(), bus.Tips{}
+	b, js, tips := server.Connect(), server.JetStream(), bus.LastSeqs{}
 	junk := func(gate events.Gate) {
 		ack, err := js.Publish(t.Context(), bus.MarkerSubject(gate), []byte("junk"))
 		testkit.OK(t, err)

@@ -11,9 +11,9 @@ import (
 	"github.com/ebrgate/ebrgate/events"
 )
 
-// Tip is the sequence of the outcome stream's last record. To keep a view of the
+// LastOutcomeSeq is the sequence of the outcome stream's last record. To keep a view of the
 // gates, take the tip, load the journals, and follow what comes after the tip.
-func (b *Bus) Tip(ctx context.Context) (uint64, error) {
+func (b *Bus) LastOutcomeSeq(ctx context.Context) (uint64, error) {
 	stream, err := b.stream(ctx, events.OutcomeStream)
 	if err != nil {
 		return 0, err

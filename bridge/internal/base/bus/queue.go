@@ -94,8 +94,8 @@ type Delivery struct {
 	msg jetstream.Msg
 }
 
-// Keep holds the turn until ctx ends.
-func (d *Delivery) Keep(ctx context.Context) {
+// KeepAlive holds the turn until ctx ends.
+func (d *Delivery) KeepAlive(ctx context.Context) {
 	beat := time.NewTicker(heartbeat)
 	defer beat.Stop()
 	for {
@@ -119,13 +119,13 @@ func (d *Delivery) HandOver() { _ = d.msg.Nak() } // if it is lost, the turn tim
 
 func pingSubject(d events.Deployment) string { return "ebrgate.ping." + string(d) }
 
-// Attend answers [Bus.Attended] for a deployment.
-func (b *Bus) Attend(d events.Deployment) (stop func(), err error) {
+// AnswerPings answers [Bus.HasActuator] for a deployment.
+func (b *Bus) AnswerPings(d events.Deployment) (stop func(), err error) {
 	return b.subscribe(pingSubject(d), func(msg *nats.Msg) { _ = msg.Respond(nil) }) // the asker times out
 }
 
-// Attended reports whether an actuator of a deployment is alive.
-func (b *Bus) Attended(ctx context.Context, d events.Deployment) (bool, error) {
+// HasActuator reports whether an actuator of a deployment is alive.
+func (b *Bus) HasActuator(ctx context.Context, d events.Deployment) (bool, error) {
 	_, err := askWithin(ctx, b, time.Second, pingSubject(d), func(ctx context.Context) (*nats.Msg, error) {
 		return b.conn.RequestWithContext(ctx, pingSubject(d), nil)
 	})

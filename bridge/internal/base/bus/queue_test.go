@@ -20,7 +20,7 @@ func queued(t *testing.T, after uint64) (server *bustest.Server, first, second *
 	server = bustest.Start(t)
 	b := server.Connect()
 	markers := []events.Install{numberedMarker("crew", 1), numberedMarker("fleet", 1), numberedMarker("crew", 2), numberedMarker("crew", 3)}
-	testkit.OK(t, b.AppendMarkers(t.Context(), bus.Tips{}, markers))
+	testkit.OK(t, b.AppendMarkers(t.Context(), bus.LastSeqs{}, markers))
 	testkit.OK(t, journal.Of(b, "north", "crew").CreateQueue(t.Context(), after))
 	return server, testkit.Must(journal.Of(b, "north", "crew").Queue(t.Context())), testkit.Must(journal.Of(server.Connect(), "north", "crew").Queue(t.Context()))
 }
@@ -59,7 +59,7 @@ func TestADeadActuatorsEventGoesToTheStandbyBeforeAnyLaterOne(t *testing.T) {
 
 func TestKeepHoldsAnEventPastItsAckWait(t *testing.T) {
 	_, first, second := queued(t, 0)
-	go take(t, first, 1).Keep(t.Context())
+	go take(t, first, 1).KeepAlive(t.Context())
 	for range 2 { // one pull alone is shorter than the ack wait
 		if d := testkit.Must(second.Next(t.Context(), 3*time.Second)); d != nil {
 			t.Errorf("the standby got event %d", d.Seq)
@@ -130,11 +130,11 @@ func TestOnlyTheMarkerSubjectCountsAsTheTailers(t *testing.T) {
 
 func TestAttendedKnowsWhichDeploymentHasAnActuator(t *testing.T) {
 	b := bustest.Start(t).Connect()
-	stop := testkit.Must(b.Attend("north"))
-	if !testkit.Must(b.Attended(t.Context(), "north")) || testkit.Must(b.Attended(t.Context(), "south")) {
+	stop := testkit.Must(b.AnswerPings("north"))
+	if !testkit.Must(b.HasActuator(t.Context(), "north")) || testkit.Must(b.HasActuator(t.Context(), "south")) {
 		t.Error("want north alone")
 	}
-	if stop(); testkit.Must(b.Attended(t.Context(), "north")) {
+	if stop(); testkit.Must(b.HasActuator(t.Context(), "north")) {
 		t.Error("north is attended after its actuator has stopped")
 	}
 }

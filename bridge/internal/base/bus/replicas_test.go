@@ -91,12 +91,12 @@ func TestOnThreeReplicas(t *testing.T) {
 	})
 
 	t.Run("one batch of markers is stored whole and its rivals not at all", func(t *testing.T) {
-		before, tips := stored(events.InstallStream), bus.Tips{}
+		before, tips := stored(events.InstallStream), bus.LastSeqs{}
 		for n := range uint64(races) {
 			batch := []events.Install{numberedMarker("a", 2*n+1), numberedMarker("b", n+1), numberedMarker("a", 2*n+2)}
-			own := make([]bus.Tips, len(rivals))
+			own := make([]bus.LastSeqs, len(rivals))
 			tips = own[race(t, rivals, bus.ErrRace, func(i int, b *bus.Bus) error {
-				own[i] = bus.Tips{"a": tips["a"], "b": tips["b"]}
+				own[i] = bus.LastSeqs{"a": tips["a"], "b": tips["b"]}
 				return b.AppendMarkers(t.Context(), own[i], batch)
 			})]
 			wantLastMarker(t, judge, "a", 2*n+2, tips["a"])
@@ -112,7 +112,7 @@ func TestOnThreeReplicas(t *testing.T) {
 		for range races {
 			batch := []events.Install{numberedMarker("c", number+1), numberedMarker("c", number+2)}
 			winner := race(t, rivals, bus.ErrRace, func(i int, b *bus.Bus) error {
-				return b.AppendMarkers(t.Context(), bus.Tips{"c": tip}, batch[:1+i%2])
+				return b.AppendMarkers(t.Context(), bus.LastSeqs{"c": tip}, batch[:1+i%2])
 			})
 			number, tip = number+uint64(1+winner%2), stored(events.InstallStream)
 			wantLastMarker(t, judge, "c", number, tip)
@@ -125,7 +125,7 @@ func TestOnThreeReplicas(t *testing.T) {
 			race(t, rivals, errRepeat, func(_ int, b *bus.Bus) error {
 				e := announced
 				e.ID = fmt.Sprint("same-", n)
-				duplicate, err := b.Announce(t.Context(), e)
+				duplicate, err := b.PublishInstall(t.Context(), e)
 				if duplicate {
 					return errRepeat
 				}
@@ -134,7 +134,7 @@ func TestOnThreeReplicas(t *testing.T) {
 			race(t, rivals, bus.ErrIDReused, func(i int, b *bus.Bus) error {
 				e := announced
 				e.ID, e.Run = fmt.Sprint("reused-", n), events.RunID(fmt.Sprint(i))
-				_, err := b.Announce(t.Context(), e)
+				_, err := b.PublishInstall(t.Context(), e)
 				return err
 			})
 		}

@@ -15,7 +15,7 @@ import (
 
 func TestCreateStreamsMakesOnlyWhatIsMissing(t *testing.T) {
 	server := bustest.Start(t)
-	testkit.Must(server.Connect().Announce(t.Context(), announced))
+	testkit.Must(server.Connect().PublishInstall(t.Context(), announced))
 	testkit.OK(t, server.JetStream().DeleteStream(t.Context(), events.OutcomeStream))
 	b := server.Connect()
 	testkit.ErrorIs(t, b.Verify(t.Context()), bus.ErrNotSetUp)
@@ -70,7 +70,7 @@ func TestAStreamThatCouldLoseMessagesIsRefused(t *testing.T) {
 			})
 			b := server.Connect()
 			testkit.ErrorIs(t, b.Verify(t.Context()), bus.ErrUnsafe, c.says, "nats stream edit "+events.InstallStream)
-			_, err := b.Announce(t.Context(), announced)
+			_, err := b.PublishInstall(t.Context(), announced)
 			testkit.ErrorIs(t, err, bus.ErrUnsafe)
 		})
 	}
@@ -79,7 +79,7 @@ func TestAStreamThatCouldLoseMessagesIsRefused(t *testing.T) {
 func TestAFullStreamRefusesNewEventsAndKeepsTheOld(t *testing.T) {
 	server := bustest.Start(t)
 	bustest.Recreate(t, server.JetStream(), events.InstallStream, func(c *jetstream.StreamConfig) { c.MaxMsgs = 1 })
-	b, tips := server.Connect(), bus.Tips{}
+	b, tips := server.Connect(), bus.LastSeqs{}
 	testkit.OK(t, b.Verify(t.Context()))
 	testkit.OK(t, b.AppendMarkers(t.Context(), tips, []events.Install{numberedMarker("a", 1)}))
 	if err := b.AppendMarkers(t.Context(), tips, []events.Install{numberedMarker("a", 2)}); err == nil {
@@ -98,7 +98,7 @@ func TestVerifyTellsARestartFromARecreatedStream(t *testing.T) {
 			server.Resume()
 			testkit.Eventually(t, func() error {
 				err := b.Verify(t.Context())
-				if bus.Lasting(err) {
+				if bus.IsPermanent(err) {
 					t.Fatal(err)
 				}
 				return err

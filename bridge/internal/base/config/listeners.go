@@ -109,9 +109,9 @@ type Console struct {
 	Password Secret
 }
 
-// Answers reports whether the console may answer a request for a host. Without a
+// AllowsHost reports whether the console may answer a request for a host. Without a
 // password only loopback names will do: any other could be a web page's own, rebound to this machine.
-func (c Console) Answers(host string) bool { return c.Password.IsSet() || loopback(host) }
+func (c Console) AllowsHost(host string) bool { return c.Password.IsSet() || loopback(host) }
 
 // Console checks and returns the console's settings.
 func (e Env) Console() (Console, error) {

@@ -70,7 +70,7 @@ type Query struct {
 	Rulings bool // operators' rulings too
 	States  bool // and the records that report nothing; these are not selected by run
 
-	After  uint64    // a stream sequence, such as that from [bus.Bus.Tip]
+	After  uint64    // a stream sequence, such as that from [bus.Bus.LastOutcomeSeq]
 	Since  time.Time // in place of After
 	Until  time.Time
 	Follow bool // wait for more, through any outage
@@ -137,7 +137,7 @@ func Changes(ctx context.Context, b *bus.Bus, q Query, fn func(Change) error) er
 		// A listing goes on if it was getting somewhere: a slow reader outlives its consumer.
 		// And on a cluster the first pull is lost if it overtakes the news of its consumer.
 		goesOn := q.Follow || q.After != before || errors.Is(err, jetstream.ErrNoHeartbeat) && tries < 4
-		if err == nil || ctx.Err() != nil || bus.Lasting(err) || !goesOn {
+		if err == nil || ctx.Err() != nil || bus.IsPermanent(err) || !goesOn {
 			return cmp.Or(failed, err)
 		}
 	}

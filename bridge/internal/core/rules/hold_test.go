@@ -8,7 +8,7 @@ import (
 )
 
 func (s fileSet) definition(kind gg.Kind, name string) gg.Definition {
-	return gg.Definition{Process: gg.Process{Kind: kind, Name: name}, Config: strings.Split(s[name], "\n"), Effective: &gg.Autonomy{}}
+	return gg.Definition{Process: gg.Process{Kind: kind, Name: name}, Config: strings.Split(s[name], "\n"), Effective: &gg.SelfStart{}}
 }
 
 func TestHeldReplicat(t *testing.T) {
@@ -29,7 +29,7 @@ func TestHeldReplicat(t *testing.T) {
 		expect(t, HeldReplicat(def, true), "Replicat INSR error replicat-mode")
 		expect(t, HeldReplicat(def, false))
 	}
-	for _, autonomy := range []gg.Autonomy{{AutoStart: true, Profile: "Default"}, {AutoRestart: true}} {
+	for _, autonomy := range []gg.SelfStart{{AutoStart: true, Profile: "Default"}, {AutoRestart: true}} {
 		def.Effective = &autonomy
 		expect(t, HeldReplicat(def, false), "Replicat INSR error autostart")
 	}

@@ -33,12 +33,12 @@ func perform(ctx context.Context, actions ...action) error {
 
 // A region is a source database with its gate, and where that gate's changes go.
 type region struct {
-	stage          *Stage
+	demo           *Demo
 	gate           config.Gate
 	source, target table
 }
 
-func (s *Stage) regions() (regions []region) {
+func (s *Demo) regions() (regions []region) {
 	for _, g := range s.Site.Gates {
 		from, to := g.Path.Deployment, g.Path.Targets[0].Deployment
 		r := region{s, g, table{"source", s.db(from), sim.SourceTable}, table{"target", s.db(to), g.Path.Tables[0].TargetSchema + "." + sim.OrdersTable}}
@@ -50,7 +50,7 @@ func (s *Stage) regions() (regions []region) {
 	return regions
 }
 
-func (s *Stage) db(d events.Deployment) *sim.Database {
+func (s *Demo) db(d events.Deployment) *sim.Database {
 	sites := s.Sandbox.Sites
 	return sites[slices.IndexFunc(sites, func(site sandbox.Site) bool { return site.Deployment.Name() == string(d) })].DB
 }
@@ -80,7 +80,7 @@ func (r region) setText(user string, order int, text string) action {
 // mark is `ebrgate mark --wait`.
 func (r region) mark(kind events.InstallKind, run events.RunID) action {
 	return func(ctx context.Context) error {
-		client, err := installer.Open(installer.Options{Site: r.stage.Site, Gate: r.gate, Driver: sandbox.Driver, Dial: r.stage.dial, Log: quiet})
+		client, err := installer.Open(installer.Options{Site: r.demo.Site, Gate: r.gate, Driver: sandbox.Driver, Dial: r.demo.dial, Log: quiet})
 		if err != nil {
 			return err
 		}
@@ -96,7 +96,7 @@ func (r region) mark(kind events.InstallKind, run events.RunID) action {
 // startByHand starts the held Replicat behind ebrgate's back, and waits for that life to end.
 func (r region) startByHand(ctx context.Context) error {
 	target := r.gate.Path.Targets[0]
-	client := r.stage.clients[target.Deployment]
+	client := r.demo.clients[target.Deployment]
 	before, _, err := client.Lives(ctx, target.Replicat, "")
 	if err != nil {
 		return err
@@ -116,7 +116,7 @@ func (r region) startByHand(ctx context.Context) error {
 
 // settle waits until GoldenGate has moved all that it is going to, so that a
 // target which lacks a change is not merely late.
-func (s *Stage) settle(context.Context) error {
+func (s *Demo) settle(context.Context) error {
 	if !s.Sandbox.World.Settle() {
 		return fmt.Errorf("%w: a change is going round in a loop", ErrWrong)
 	}

@@ -17,7 +17,7 @@ import (
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
 
-func start(t *testing.T, regions int) *demo.Stage {
+func start(t *testing.T, regions int) *demo.Demo {
 	t.Helper()
 	stage, err := demo.Start(t.Context(), regions)
 	testkit.OK(t, err)
@@ -36,19 +36,19 @@ func drop(d *sim.Deployment, collection, name, word string) error {
 func TestThePlayFailsWhenTheRowsAreWrong(t *testing.T) {
 	for want, c := range map[string]struct {
 		regions  int
-		sabotage func(*demo.Stage) error
+		sabotage func(*demo.Demo) error
 	}{
-		"step 1: wrong: target should hold order 1": {1, func(s *demo.Stage) error {
+		"step 1: wrong: target should hold order 1": {1, func(s *demo.Demo) error {
 			return s.Sandbox.Deployment.Process("EBRAPPR").Stop()
 		}},
-		"step 2: wrong: target should hold order 1: null": {1, func(s *demo.Stage) error {
+		"step 2: wrong: target should hold order 1: null": {1, func(s *demo.Demo) error {
 			return drop(s.Sandbox.Deployment, "/extracts/", "EBRAPPX", "EXCLUDEUSER")
 		}},
-		"step 6: wrong: target should hold": {1, func(s *demo.Stage) error {
+		"step 6: wrong: target should hold": {1, func(s *demo.Demo) error {
 			s.Sandbox.Deployment.Set(func(sw *sim.Switches) { sw.AbortDoesNotFire = true })
 			return nil
 		}},
-		"step 1: wrong: Replicat SAPPR is abended": {2, func(s *demo.Stage) error {
+		"step 1: wrong: Replicat SAPPR is abended": {2, func(s *demo.Demo) error {
 			return drop(s.Sandbox.Sites[1].Deployment, "/extracts/", "SAPPX", "EXCLUDETAG")
 		}},
 	} {

@@ -51,19 +51,19 @@ func (t table) read() (orders, error) {
 
 // A play is the telling of a script.
 type play struct {
-	*Stage
+	*Demo
 	out   io.Writer
 	shown uint64 // the last outcome that was printed
 }
 
 // Play acts out the stage's script, and prints the events, rows and processes after each step.
-func (s *Stage) Play(ctx context.Context, out io.Writer) error {
+func (s *Demo) Play(ctx context.Context, out io.Writer) error {
 	regions := s.regions()
 	script := oneRegion(regions[0])
 	if len(regions) == 2 {
 		script = twoRegions(regions[0], regions[1])
 	}
-	p := &play{Stage: s, out: out}
+	p := &play{Demo: s, out: out}
 	fmt.Fprintln(out, "The tailer, NATS and the actuator are real. Oracle and GoldenGate are simulated.")
 	for i, step := range script {
 		fmt.Fprintf(out, "\n%d. %s\n", i+1, step.title)
@@ -139,7 +139,7 @@ func (p *play) showProcesses(ctx context.Context) (wrong error) {
 	return wrong
 }
 
-func (s *Stage) processes(in events.Deployment) (processes []gg.Process) {
+func (s *Demo) processes(in events.Deployment) (processes []gg.Process) {
 	for _, g := range s.Site.Gates {
 		for _, path := range []config.Path{s.Site.SourceOf(g).App, g.Path} {
 			if path.Deployment == in {

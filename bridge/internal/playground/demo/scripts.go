@@ -66,7 +66,7 @@ func twoRegions(n, s region) []step {
 		orders{1: installed, 2: null}, orders{1: null, 2: null},
 	}, {
 		"The run completes. Its change reaches south and does not come back, and south gets no marker.",
-		[]action{n.mark(events.Completed, "RUN_001"), n.stage.settle, n.noEcho(1)},
+		[]action{n.mark(events.Completed, "RUN_001"), n.demo.settle, n.noEcho(1)},
 		orders{1: installed, 2: null}, orders{1: installed, 2: null},
 	}, {
 		"A session in north sets its own tag and inserts order 3. It stays there.",

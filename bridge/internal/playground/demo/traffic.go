@@ -19,7 +19,7 @@ const firstOrder = 101
 // Traffic keeps runs going through every gate until ctx ends, and then returns nil.
 // Of each four, two complete, one rolls back, and one meets a conflict and stays
 // blocked until the demo resolves it. Beat, at most ten seconds, is how long a run is held.
-func (s *Stage) Traffic(ctx context.Context, beat time.Duration) error {
+func (s *Demo) Traffic(ctx context.Context, beat time.Duration) error {
 	regions := s.regions()
 	for n := 0; ; n++ {
 		order := firstOrder + n
@@ -64,7 +64,7 @@ func fails(act action, want error) action {
 
 func (r region) expect(order int, text string) action {
 	return func(ctx context.Context) error {
-		if err := r.stage.settle(ctx); err != nil {
+		if err := r.demo.settle(ctx); err != nil {
 			return err
 		}
 		have, err := r.target.read()
@@ -77,10 +77,10 @@ func (r region) expect(order int, text string) action {
 
 // skip is `ebrgate resolve skip`.
 func (r region) skip(ctx context.Context) error {
-	facts, err := status.Load(ctx, journal.Of(r.stage.Bus, r.gate.Path.Targets[0].Deployment, r.gate.Name))
+	facts, err := status.Load(ctx, journal.Of(r.demo.Bus, r.gate.Path.Targets[0].Deployment, r.gate.Name))
 	if err != nil {
 		return err
 	}
 	resolution := events.Resolution{Action: events.Skip, By: "the demo", Reason: "the application's value is the newer one"}
-	return status.Request{Shown: facts, Resolution: resolution}.Record(ctx, r.stage.Bus)
+	return status.Request{Shown: facts, Resolution: resolution}.Record(ctx, r.demo.Bus)
 }

@@ -65,7 +65,7 @@ func (a *Actuator) OnOutcome(fn func(events.Outcome)) {
 // Run serves until ctx ends, and then returns nil. It outlasts any outage, and
 // fails only if a stream was recreated or could lose messages.
 func (a *Actuator) Run(ctx context.Context) error {
-	stop, err := a.Bus.Attend(a.Specs[0].Deployment)
+	stop, err := a.Bus.AnswerPings(a.Specs[0].Deployment)
 	if err != nil {
 		return err
 	}

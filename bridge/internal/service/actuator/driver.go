@@ -115,7 +115,7 @@ func (d *Driver) Refresh(ctx context.Context) (resolved bool, err error) {
 	}
 	resolved = d.record.Seq != 0 && record.State.Resolutions != d.record.State.Resolutions
 	if resolved {
-		d.GoldenGate.Forgive()
+		d.GoldenGate.ClearDenials()
 	}
 	d.record, d.readAt = record, d.Now()
 	return resolved, nil

@@ -123,7 +123,7 @@ func faultOf(err error) *gate.Fault {
 	switch {
 	case errors.Is(err, gg.ErrDenied):
 		fault.Kind = gate.Denied
-	case gg.Passing(err), errors.Is(err, context.DeadlineExceeded), reply != nil && reply.Status == 0:
+	case gg.IsTransient(err), errors.Is(err, context.DeadlineExceeded), reply != nil && reply.Status == 0:
 		fault.Kind = gate.Passing
 		if reply != nil {
 			fault.RetryAfter = reply.RetryAfter

@@ -31,7 +31,7 @@ type rig struct {
 	driver  *actuator.Driver
 	held    *sim.Process
 
-	tips     bus.Tips
+	tips     bus.LastSeqs
 	sent     int
 	acked    uint64
 	read     uint64
@@ -64,7 +64,7 @@ func unjoined(t *testing.T, mode gate.Mode) *rig {
 	t.Helper()
 	t.Parallel()
 	server := bustest.Start(t)
-	r := &rig{t: t, now: time.Date(2027, 1, 1, 22, 0, 0, 0, time.UTC), bus: server.Connect(), js: server.JetStream(), tips: bus.Tips{}}
+	r := &rig{t: t, now: time.Date(2027, 1, 1, 22, 0, 0, 0, time.UTC), bus: server.Connect(), js: server.JetStream(), tips: bus.LastSeqs{}}
 	clock := func() time.Time { return r.now }
 	r.Site = must(sim.NewBlog(sim.Options{Manual: true, Now: clock}))
 	t.Cleanup(r.Close)

@@ -120,7 +120,7 @@ const patience = 6
 func (w *worker) work(ctx context.Context, delivery *bus.Delivery) (time.Duration, error) {
 	keeping, release := context.WithCancel(ctx)
 	defer release()
-	go delivery.Keep(keeping)
+	go delivery.KeepAlive(keeping)
 
 	w.claimed = 0
 	for {

@@ -82,7 +82,7 @@ func (b *board) look(ctx context.Context, was *snapshot) (next snapshot, err err
 	if err := b.bus.Connected(); err != nil {
 		return next, err
 	}
-	if next.stored, err = b.bus.Stored(ctx); err != nil {
+	if next.stored, err = b.bus.MessageCount(ctx); err != nil {
 		return next, err
 	}
 	if was.trouble != nil || next.stored != was.stored {
@@ -93,7 +93,7 @@ func (b *board) look(ctx context.Context, was *snapshot) (next snapshot, err err
 	alive := map[events.Deployment]bool{}
 	for i, f := range next.facts {
 		if _, asked := alive[f.Deployment]; !asked {
-			if alive[f.Deployment], err = b.bus.Attended(ctx, f.Deployment); err != nil {
+			if alive[f.Deployment], err = b.bus.HasActuator(ctx, f.Deployment); err != nil {
 				return next, err
 			}
 		}

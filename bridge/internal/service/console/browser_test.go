@@ -20,8 +20,8 @@ func TestInABrowser(t *testing.T) {
 		t.Skip("run .ci/checks/console")
 	}
 	f := newFixture(t)
-	defer testkit.Must(f.bus.Attend("north"))()
-	defer testkit.Must(f.bus.Attend("south"))()
+	defer testkit.Must(f.bus.AnswerPings("north"))()
+	defer testkit.Must(f.bus.AnswerPings("south"))()
 	crew := f.join("north", "crew").hold("R0").end(gate.Discarding).settle(events.Discarded).hold("R1")
 	f.join("south", "odd").hold(markup).block(problemWithMarkup())
 	f.serve()

@@ -26,7 +26,7 @@ func guard(settings config.Console, next http.Handler) http.HandlerFunc {
 		}
 		user, password, _ := r.BasicAuth()
 		switch want := settings.Password.Reveal(); {
-		case !settings.Answers((&url.URL{Host: r.Host}).Hostname()):
+		case !settings.AllowsHost((&url.URL{Host: r.Host}).Hostname()):
 			http.Error(w, "Without a password the console answers only to localhost. To use another name, set EBRGATE_CONSOLE_PASSWORD.",
 				http.StatusMisdirectedRequest)
 		case want != "" && matches(user, settings.User)&matches(password, want) == 0:

@@ -88,7 +88,7 @@ func (h handler) serve(w http.ResponseWriter, r *http.Request) reply {
 	if e.Trace.Parent != "" {
 		log = log.With("traceparent", e.Trace.Parent)
 	}
-	switch duplicate, err := h.bus.Announce(ctx, e); {
+	switch duplicate, err := h.bus.PublishInstall(ctx, e); {
 	case errors.Is(err, bus.ErrIDReused):
 		return refusal(http.StatusConflict, &events.FieldError{Field: "id", Err: err})
 	case err != nil:

@@ -79,7 +79,7 @@ func TestARollbackAfterAnOperatorEndedTheRunBringsItsOwnStart(t *testing.T) {
 	f.awaitPoll(tailer)
 	f.merge("START")
 	f.wantSketch("+1", tailer)
-	_, err := f.nats.Connect().Announce(t.Context(), events.Install{ID: "1", Source: "/operator", Kind: events.Completed, Gate: "p", Run: f.stream()[0].Run})
+	_, err := f.nats.Connect().PublishInstall(t.Context(), events.Install{ID: "1", Source: "/operator", Kind: events.Completed, Gate: "p", Run: f.stream()[0].Run})
 	testkit.OK(f.t, err)
 	f.merge("ROLLBACK")
 	f.wantSketch("+1 =1 +2 -2", tailer)

@@ -25,7 +25,7 @@ type tableFeed struct {
 	patience time.Duration // with a gap
 
 	cursor *cursor // nil until resumed
-	tips   bus.Tips
+	tips   bus.LastSeqs
 	gapAt  time.Time // when the gap after the cursor was first seen
 }
 
@@ -115,7 +115,7 @@ func (f *tableFeed) resume(ctx context.Context) error {
 		return err
 	}
 	c := &cursor{last: map[events.Gate]*events.Install{}}
-	f.tips = bus.Tips{}
+	f.tips = bus.LastSeqs{}
 	// The stream comes first for every gate. Then no gate can gain a row below
 	// the newest marker after its rows were looked at.
 	for _, gate := range f.gates {

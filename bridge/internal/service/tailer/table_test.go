@@ -204,7 +204,7 @@ func TestAForgedMarkerStopsIt(t *testing.T) {
 	f := newFixture(t)
 	tailer := f.tail("a")
 	f.awaitPoll(tailer)
-	testkit.OK(f.t, f.nats.Connect().AppendMarkers(t.Context(), bus.Tips{}, []events.Install{{
+	testkit.OK(f.t, f.nats.Connect().AppendMarkers(t.Context(), bus.LastSeqs{}, []events.Install{{
 		ID: "1", Source: "/other", Kind: events.Started, Gate: "a", Run: "other", Marker: &events.Marker{Seq: 1, Number: 1, SCN: 5},
 	}}))
 	f.mark("+a1")

@@ -130,7 +130,7 @@ func (run *Run) Mark(kind events.InstallKind) *Run {
 	}
 	e := events.Install{ID: fmt.Sprint(kind, "-", run.ID), Source: "/rig", Kind: kind, Time: time.Now(), Gate: g.Name, Run: run.ID}
 	r.eventually(func() error {
-		_, err := r.Bus.Announce(r.t.Context(), e)
+		_, err := r.Bus.PublishInstall(r.t.Context(), e)
 		return err
 	})
 	return run

@@ -213,7 +213,7 @@ func (d *deployment) auditCredentials(ctx context.Context) {
 		}
 		switch err := d.client.TryAlias(ctx, alias); {
 		case err == nil:
-		case errors.Is(err, gg.ErrDenied), errors.Is(err, gg.ErrUnsupported), errors.Is(err, gg.ErrBadReply), gg.Passing(err):
+		case errors.Is(err, gg.ErrDenied), errors.Is(err, gg.ErrUnsupported), errors.Is(err, gg.ErrBadReply), gg.IsTransient(err):
 			d.notRead("the alias "+alias.String(), "its processes can log in", err, "")
 		default:
 			d.add(rules.Error, rules.Credentials,

@@ -238,7 +238,7 @@ func (d *Drill) await(ctx context.Context, mark installer.Mark) error {
 	defer cancel()
 	done, err := d.installer.Wait(ctx, mark)
 	for _, at := range done {
-		d.note("%s", mark.Answer(at))
+		d.note("%s", mark.DoneAt(at))
 		if at == d.Deployment && mark.Kind == events.Completed {
 			d.report.Findings.confirm(Proof, "the actuator published released on it")
 		}
@@ -268,7 +268,7 @@ func poll(ctx context.Context, limit time.Duration, look func() (done bool, err 
 	for range pollDelays.Attempts(ctx) {
 		done, err := look()
 		switch {
-		case err == nil && done, err != nil && !gg.Passing(err):
+		case err == nil && done, err != nil && !gg.IsTransient(err):
 			return err
 		case time.Since(began) > limit:
 			return cmp.Or(err, errTimeout)

@@ -189,7 +189,7 @@ func TestRefusals(t *testing.T) {
 	s.wantRefusal("is blocked (abended)")
 
 	s.Tailer.Stop()
-	s.Await("the tailer to be gone", func() bool { return !s.Bus.Tailed(t.Context(), "default") })
+	s.Await("the tailer to be gone", func() bool { return !s.Bus.HasTailer(t.Context(), "default") })
 	s.wantRefusal("no tailer is running")
 	s.OK(s.Deployment.Process("EBRAPPX").Stop())
 	s.wantRefusal("EBRAPPX is stopped")

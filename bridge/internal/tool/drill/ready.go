@@ -37,39 +37,39 @@ func (d *Drill) ready(ctx context.Context) (err error) {
 			return d.busy(last.Run)
 		}
 	}
-	seats, err := d.seats(ctx)
+	deployments, err := d.readDeployments(ctx)
 	if err != nil {
 		return err
 	}
-	for _, at := range d.Gate.Deployments() {
-		if !slices.ContainsFunc(seats, func(f status.Facts) bool { return f.Deployment == at }) {
-			return refuse("deployment %s does not serve gate %s yet: run `ebrgate setup`", at, d.Gate.Name)
+	for _, name := range d.Gate.Deployments() {
+		if !slices.ContainsFunc(deployments, func(f status.Facts) bool { return f.Deployment == name }) {
+			return refuse("deployment %s does not serve gate %s yet: run `ebrgate setup`", name, d.Gate.Name)
 		}
 	}
 	if err := d.processesReady(ctx); err != nil {
 		return err
 	}
-	if !d.bus.Tailed(ctx, d.Gate.Name) {
+	if !d.bus.HasTailer(ctx, d.Gate.Name) {
 		return refuse("no tailer is running: start `ebrgate tailer`")
 	}
-	for _, seat := range seats {
-		if err := d.idle(seat); err != nil {
+	for _, at := range deployments {
+		if err := d.idle(at); err != nil {
 			return err
 		}
 	}
 	if d.tally, err = d.count(ctx); err != nil || d.SkipDiscarded {
 		return err
 	}
-	return d.trailClear(ctx, seats)
+	return d.trailClear(ctx, deployments)
 }
 
-// seats are the deployments that act on the gate's markers, whatever the settings name.
-func (d *Drill) seats(ctx context.Context) ([]status.Facts, error) {
-	seats, err := status.Read(ctx, d.bus, status.Filter{Gate: d.Gate.Name})
-	for _, seat := range seats {
-		err = errors.Join(err, seat.Err)
+// readDeployments are the deployments that act on the gate's markers, whatever the settings name.
+func (d *Drill) readDeployments(ctx context.Context) ([]status.Facts, error) {
+	deployments, err := status.Read(ctx, d.bus, status.Filter{Gate: d.Gate.Name})
+	for _, at := range deployments {
+		err = errors.Join(err, at.Err)
 	}
-	return slices.DeleteFunc(seats, func(f status.Facts) bool { return f.Record.Retired }), err
+	return slices.DeleteFunc(deployments, func(f status.Facts) bool { return f.Record.Retired }), err
 }
 
 func (d *Drill) busy(run events.RunID) error {
@@ -79,9 +79,9 @@ func (d *Drill) busy(run events.RunID) error {
 	return refuse("gate %s is busy with run %s: drill between installs", d.Gate.Name, run.Display())
 }
 
-func (d *Drill) idle(seat status.Facts) error {
-	s := seat.Record.State
-	where := fmt.Sprintf("gate %s at deployment %s", seat.Gate, seat.Deployment)
+func (d *Drill) idle(at status.Facts) error {
+	s := at.Record.State
+	where := fmt.Sprintf("gate %s at deployment %s", at.Gate, at.Deployment)
 	alert := slices.IndexFunc(s.Alerts, func(p gate.Problem) bool { return p.Cause != events.StrayChanges })
 	switch {
 	case s.Mode != gate.Fenced:
@@ -90,8 +90,8 @@ func (d *Drill) idle(seat status.Facts) error {
 		return refuse("%s is blocked (%s): `ebrgate status` gives the ways out", where, s.Block.Cause)
 	case s.Open():
 		return d.busy(s.Run.ID)
-	case !seat.Actuator:
-		return refuse("no actuator is running for deployment %s: start `ebrgate actuator`", seat.Deployment)
+	case !at.Actuator:
+		return refuse("no actuator is running for deployment %s: start `ebrgate actuator`", at.Deployment)
 	case s.Marker != d.marker:
 		return refuse("%s has taken %d of %d markers: see that the tailer is running, and try again", where, s.Marker, d.marker)
 	case alert >= 0:
@@ -128,13 +128,13 @@ func (d *Drill) processesReady(ctx context.Context) error {
 
 // trailClear refuses if a Replicat has changes ahead of it that must never be
 // applied. Only the assumptions under test would keep them from the target.
-func (d *Drill) trailClear(ctx context.Context, seats []status.Facts) error {
+func (d *Drill) trailClear(ctx context.Context, deployments []status.Facts) error {
 	const risk = "in the trail, which a false assumption could apply to the target. Drill after the next release, which passes them, " +
 		"or give --skip-discarded to take the risk that it will take"
-	passed := seats[0].Record.State.Passed
-	for _, seat := range seats {
-		s := seat.Record.State
-		if passed = min(passed, s.Passed); s.Strays || seat.Deployment == d.Deployment && d.tally.strays(s) {
+	passed := deployments[0].Record.State.Passed
+	for _, at := range deployments {
+		s := at.Record.State
+		if passed = min(passed, s.Passed); s.Strays || at.Deployment == d.Deployment && d.tally.strays(s) {
 			return refuse("%s wrote outside any released run and left changes %s", d.Gate.User, risk)
 		}
 	}

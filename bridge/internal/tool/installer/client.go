@@ -111,7 +111,7 @@ func (c *Client) Close() {
 
 func passing(err error) bool {
 	_, settings := errors.AsType[config.Error](err)
-	return !settings && !bus.Lasting(err)
+	return !settings && !bus.IsPermanent(err)
 }
 
 // keepTrying retries until ctx ends, and reports each new reason for it.

@@ -27,8 +27,8 @@ func (m Mark) String() string {
 	return fmt.Sprintf("run %s: %s marked at gate %s", m.Run.Display(), status.Verbs[m.Kind], m.Gate)
 }
 
-// Answer says that a deployment did as the mark asked.
-func (m Mark) Answer(d events.Deployment) string {
+// DoneAt says that a deployment did as the mark asked.
+func (m Mark) DoneAt(d events.Deployment) string {
 	return fmt.Sprintf("run %s: %s at deployment %s", m.Run.Display(), aims[m.Kind], d)
 }
 

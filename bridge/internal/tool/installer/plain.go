@@ -21,10 +21,10 @@ func (c *Client) publish(ctx context.Context, kind events.InstallKind, run event
 	err := c.keepTrying(ctx, passing, func() error {
 		b, err := c.bus(ctx)
 		if err == nil {
-			_, err = b.Announce(ctx, e)
+			_, err = b.PublishInstall(ctx, e)
 		}
 		if err == nil {
-			m.seq, err = b.Sequence(ctx, e)
+			m.seq, err = b.InstallSeq(ctx, e)
 		}
 		return err
 	})
@@ -34,9 +34,9 @@ func (c *Client) publish(ctx context.Context, kind events.InstallKind, run event
 	return m, err
 }
 
-// Doomed is for a caller that will not [Client.Wait]. It reports an event that the
+// CheckNotRejected is for a caller that will not [Client.Wait]. It reports an event that the
 // journal already shows to be rejected. A marker has been judged by the database.
-func (c *Client) Doomed(ctx context.Context, m Mark) error {
+func (c *Client) CheckNotRejected(ctx context.Context, m Mark) error {
 	if c.Gate.Mode != gate.Plain {
 		return nil
 	}

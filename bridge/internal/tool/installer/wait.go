@@ -25,8 +25,8 @@ const (
 	remindEvery  = 10 * time.Second // and told even if it is the same
 )
 
-// A seat is one deployment's part in a wait.
-type seat struct {
+// A deploymentWait is one deployment's part in a wait.
+type deploymentWait struct {
 	journal  journal.Journal
 	named    bool // by the settings, so that it counts even if it is retired
 	record   journal.Record
@@ -39,11 +39,11 @@ type seat struct {
 // A wait is for every deployment's answer to a mark.
 type wait struct {
 	*Client
-	mark    Mark
-	began   time.Time
-	seats   []*seat
-	listed  bool  // the journals have been added to the seats
-	trouble error // of the last look
+	mark        Mark
+	began       time.Time
+	deployments []*deploymentWait
+	listed      bool  // deployments has been filled in
+	trouble     error // of the last look
 }
 
 // Wait waits until every deployment that serves the gate has answered a mark, and
@@ -86,12 +86,12 @@ func (w *wait) look(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, s := range w.seats {
+	for _, s := range w.deployments {
 		if err := w.judge(ctx, s); err != nil {
 			return err
 		}
 	}
-	w.seats = slices.DeleteFunc(w.seats, func(s *seat) bool { return s.record.Retired && !s.named })
+	w.deployments = slices.DeleteFunc(w.deployments, func(s *deploymentWait) bool { return s.record.Retired && !s.named })
 	return nil
 }
 
@@ -102,18 +102,18 @@ func (w *wait) list(ctx context.Context, b *bus.Bus) error {
 	}
 	named := w.Gate.Deployments()
 	for _, d := range named {
-		w.seats = append(w.seats, &seat{journal: journal.Of(b, d, w.Gate.Name), named: true})
+		w.deployments = append(w.deployments, &deploymentWait{journal: journal.Of(b, d, w.Gate.Name), named: true})
 	}
 	for _, j := range journals {
 		if !slices.Contains(named, j.Deployment) {
-			w.seats = append(w.seats, &seat{journal: j})
+			w.deployments = append(w.deployments, &deploymentWait{journal: j})
 		}
 	}
 	w.listed = true
 	return nil
 }
 
-func (w *wait) judge(ctx context.Context, s *seat) error {
+func (w *wait) judge(ctx context.Context, s *deploymentWait) error {
 	record, err := s.journal.Load(ctx)
 	if errors.Is(err, bus.ErrNotSetUp) {
 		s.waiting = "it has not joined the gate: run `ebrgate setup`"
@@ -136,20 +136,20 @@ func (w *wait) judge(ctx context.Context, s *seat) error {
 }
 
 func (w *wait) over() bool {
-	return w.listed && w.trouble == nil && !slices.ContainsFunc(w.seats, func(s *seat) bool {
+	return w.listed && w.trouble == nil && !slices.ContainsFunc(w.deployments, func(s *deploymentWait) bool {
 		return !s.answered || errors.Is(s.fault, ErrBlocked) && time.Now().Before(s.trustAt)
 	})
 }
 
 // explain finds out why deployments have not answered. It only informs, so a fault leaves the last reason.
 func (w *wait) explain(ctx context.Context) {
-	for _, s := range w.seats {
+	for _, s := range w.deployments {
 		if s.answered || s.record.Seq == 0 || w.trouble != nil {
 			continue
 		}
 		facts, err := status.Load(ctx, s.journal)
 		if err == nil {
-			facts.Actuator, err = w.conn.Attended(ctx, s.journal.Deployment)
+			facts.Actuator, err = w.conn.HasActuator(ctx, s.journal.Deployment)
 		}
 		if err == nil {
 			s.waiting = w.step(facts.View())
@@ -182,7 +182,7 @@ func (w *wait) step(v status.View) string {
 // pending names the deployments that the wait is for.
 func (w *wait) pending() string {
 	var names []string
-	for _, s := range w.seats {
+	for _, s := range w.deployments {
 		name := "deployment " + string(s.journal.Deployment)
 		switch {
 		case s.answered && s.fault == nil:
@@ -205,10 +205,10 @@ func (w *wait) pending() string {
 	return terminal.Text(strings.Join(names, " and "))
 }
 
-// result sums the seats up. Cut is why the wait ended early, if it did.
+// result sums the answers up. Cut is why the wait ended early, if it did.
 func (w *wait) result(cut error) (done []events.Deployment, err error) {
 	var faults []error
-	w.seats = slices.DeleteFunc(w.seats, func(s *seat) bool {
+	w.deployments = slices.DeleteFunc(w.deployments, func(s *deploymentWait) bool {
 		if s.fault != nil {
 			faults = append(faults, fmt.Errorf("deployment %s: %w", s.journal.Deployment, s.fault))
 		} else if s.answered {
@@ -217,13 +217,13 @@ func (w *wait) result(cut error) (done []events.Deployment, err error) {
 		return s.answered
 	})
 	switch {
-	case cut == nil || w.listed && len(w.seats) == 0:
+	case cut == nil || w.listed && len(w.deployments) == 0:
 	case errors.Is(cut, context.DeadlineExceeded):
 		faults = append(faults, fmt.Errorf("%w for %s", ErrWaiting, w.pending()))
 	default:
 		faults = append(faults, fmt.Errorf("interrupted while waiting for %s", w.pending()))
 	}
-	for _, s := range w.seats {
+	for _, s := range w.deployments {
 		if !s.named {
 			faults = append(faults, fmt.Errorf("the settings do not name deployment %s; if it no longer serves the gate: ebrgate resolve retire --gate %s --deployment %[1]s",
 				s.journal.Deployment, w.Gate.Name))

@@ -136,7 +136,7 @@ func (c *Client) await(ctx context.Context, m Mark) error {
 	c.tell(m.String())
 	done, err := c.Wait(ctx, m)
 	for _, d := range done {
-		c.tell(m.Answer(d))
+		c.tell(m.DoneAt(d))
 	}
 	return err
 }

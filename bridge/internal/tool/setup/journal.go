@@ -14,53 +14,53 @@ import (
 	"github.com/ebrgate/ebrgate/gg"
 )
 
-// A Seat is one gate at one deployment, which has a journal once it has joined.
-type Seat struct {
+// A GateAt is one gate at one deployment, which has a journal once it has joined.
+type GateAt struct {
 	Deployment events.Deployment
 	Gate       events.Gate
 }
 
-// A standing is what a seat's journal says.
-type standing struct {
+// A journalState is what the journal of a gate at one deployment says.
+type journalState struct {
 	gate.State
 	joined bool
 	busy   bool // a run is open, or an event is still to be taken
 }
 
-func (s standing) used() bool { return s.Open() || s.Last.Run != "" }
+func (s journalState) used() bool { return s.Open() || s.Last.Run != "" }
 
 // noFloorYet is a gate's floor from when its Extract is replaced until the new one
 // runs: no run that starts meanwhile, or while setup is down, can be held.
 const noFloorYet events.SCN = math.MaxInt64
 
-func (r *run) standings(ctx context.Context, plan Plan) (map[Seat]*standing, error) {
-	var seats []Seat
-	standings := map[Seat]*standing{}
+func (r *run) readJournals(ctx context.Context, plan Plan) (map[GateAt]*journalState, error) {
+	var served []GateAt
+	journals := map[GateAt]*journalState{}
 	for _, path := range plan {
-		for _, seat := range path.seats() {
-			seats, standings[seat] = append(seats, seat), &standing{}
+		for _, at := range path.servedAt() {
+			served, journals[at] = append(served, at), &journalState{}
 		}
 	}
 	if r.noStreams {
-		return standings, nil
+		return journals, nil
 	}
-	return standings, each(ctx, seats, func(ctx context.Context, seat Seat) error {
-		j := journal.Of(r.bus, seat.Deployment, seat.Gate)
+	return journals, each(ctx, served, func(ctx context.Context, at GateAt) error {
+		j := journal.Of(r.bus, at.Deployment, at.Gate)
 		record, err := j.Load(ctx)
 		if errors.Is(err, bus.ErrNotSetUp) {
 			return nil
 		} else if err != nil {
-			return fmt.Errorf("gate %s: %w", seat.Gate, err)
+			return fmt.Errorf("gate %s: %w", at.Gate, err)
 		}
 		last, err := j.LastEvent(ctx)
-		*standings[seat] = standing{record.State, true, record.State.Open() || last != nil && last.Seq > record.State.Cursor}
+		*journals[at] = journalState{record.State, true, record.State.Open() || last != nil && last.Seq > record.State.Cursor}
 		return err
 	})
 }
 
-// amend changes a seat's state beside a running actuator, which reads again when it loses a race.
-func (r *run) amend(ctx context.Context, seat Seat, change func(*gate.State)) error {
-	j := journal.Of(r.bus, seat.Deployment, seat.Gate)
+// updateState changes a gate's state beside a running actuator, which reads again when it loses a race.
+func (r *run) updateState(ctx context.Context, at GateAt, change func(*gate.State)) error {
+	j := journal.Of(r.bus, at.Deployment, at.Gate)
 	for {
 		record, err := j.Load(ctx)
 		if err != nil {
@@ -73,16 +73,16 @@ func (r *run) amend(ctx context.Context, seat Seat, change func(*gate.State)) er
 	}
 }
 
-// A renewal is a seat whose journal describes processes that are gone.
-type renewal struct {
-	Seat
-	source     Placed // the gate's Extract
-	newCapture bool   // it is new, and a fenced run that began before it would arrive in part
+// A journalReset is for a gate whose journal describes processes that are gone.
+type journalReset struct {
+	GateAt
+	source     PlannedProcess // the gate's Extract
+	newCapture bool           // it is new, and a fenced run that began before it would arrive in part
 }
 
-func (r *run) forget(n renewal) step {
-	return step{deployment: n.Deployment, what: fmt.Sprintf("forget the old processes of gate %s", n.Gate), take: func(ctx context.Context, _ *gg.Client) error {
-		return r.amend(ctx, n.Seat, func(s *gate.State) {
+func (r *run) resetJournal(n journalReset) step {
+	return step{deployment: n.Deployment, what: fmt.Sprintf("forget the old processes of gate %s", n.Gate), apply: func(ctx context.Context, _ *gg.Client) error {
+		return r.updateState(ctx, n.GateAt, func(s *gate.State) {
 			s.Rest, s.Tally, s.Passed, s.Barriers = gate.Mark{}, gate.Tally{}, 0, 0
 			if n.newCapture {
 				s.Floor = noFloorYet
@@ -91,17 +91,17 @@ func (r *run) forget(n renewal) step {
 	}}
 }
 
-func (r *run) setFloor(n renewal) step {
-	return step{deployment: n.Deployment, what: fmt.Sprintf("admit runs to gate %s again", n.Gate), take: func(ctx context.Context, _ *gg.Client) error {
+func (r *run) setFloor(n journalReset) step {
+	return step{deployment: n.Deployment, what: fmt.Sprintf("admit runs to gate %s again", n.Gate), apply: func(ctx context.Context, _ *gg.Client) error {
 		scn, err := r.clients[n.source.Deployment].CurrentSCN(ctx, n.source.Credentials)
 		if err != nil {
 			return err
 		}
-		return r.amend(ctx, n.Seat, func(s *gate.State) { s.Floor = events.SCN(scn) })
+		return r.updateState(ctx, n.GateAt, func(s *gate.State) { s.Floor = events.SCN(scn) })
 	}}
 }
 
-// join gives every seat its journal and durable. One that must wait for a run to end delays no other.
+// join gives every gate at every deployment its journal and durable. One that must wait for a run to end delays no other.
 func (r *run) join(ctx context.Context, s survey) error {
 	type attempt struct {
 		gate.Spec
@@ -114,12 +114,12 @@ func (r *run) join(ctx context.Context, s survey) error {
 		}
 	}
 	_ = each(ctx, attempts, func(ctx context.Context, a *attempt) error {
-		seat := Seat{a.Deployment, a.Gate}
-		a.err = r.take(ctx, step{
-			deployment: a.Deployment, what: fmt.Sprintf("join gate %s as %s", a.Gate, a.Mode), routine: s.standings[seat].Mode == a.Mode,
-			take: func(ctx context.Context, client *gg.Client) error {
+		at := GateAt{a.Deployment, a.Gate}
+		a.err = r.apply(ctx, step{
+			deployment: a.Deployment, what: fmt.Sprintf("join gate %s as %s", a.Gate, a.Mode), unreported: s.journals[at].Mode == a.Mode,
+			apply: func(ctx context.Context, client *gg.Client) error {
 				var o actuator.JoinOptions
-				if marker, ok := r.AfterMarker[seat]; ok {
+				if marker, ok := r.AfterMarker[at]; ok {
 					o.AfterMarker = &marker
 				}
 				_, err := actuator.Join(ctx, r.bus, client, a.Spec, o)

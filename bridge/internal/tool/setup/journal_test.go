@@ -80,7 +80,7 @@ func (w *world) awaitSettled(run events.RunID) {
 }
 
 func (w *world) announce(kind events.InstallKind, run events.RunID) {
-	_, err := w.bus.Announce(w.t.Context(), events.Install{ID: fmt.Sprint(run, kind), Source: "/test", Kind: kind, Gate: "default", Run: run})
+	_, err := w.bus.PublishInstall(w.t.Context(), events.Install{ID: fmt.Sprint(run, kind), Source: "/test", Kind: kind, Gate: "default", Run: run})
 	testkit.OK(w.t, err)
 }
 
@@ -207,7 +207,7 @@ func TestALostBusNeedsAMarker(t *testing.T) {
 	w.loseBus()
 	testkit.Contains(t, fmt.Sprint(w.changesNothing()), "--after-marker")
 	testkit.OK(t, w.changesNothing(func(o *setup.Options) {
-		o.AfterMarker = map[setup.Seat]uint64{{Deployment: "default", Gate: "default"}: 4}
+		o.AfterMarker = map[setup.GateAt]uint64{{Deployment: "default", Gate: "default"}: 4}
 	}))
 	testkit.Equal(t, w.state().Marker, 4)
 }

@@ -114,34 +114,34 @@ func barePath(p config.Path) Path {
 	return path
 }
 
-// A Placed is a process's definition and the deployment that it belongs in.
-type Placed struct {
+// A PlannedProcess is a process's definition and the deployment that it belongs in.
+type PlannedProcess struct {
 	Deployment events.Deployment
 	gg.Definition
 }
 
 // Processes lists the plan's Extracts and Replicats, path by path.
-func (plan Plan) Processes() []Placed {
-	var all []Placed
+func (plan Plan) Processes() []PlannedProcess {
+	var all []PlannedProcess
 	for _, path := range plan {
 		all = append(all, path.processes()...)
 	}
 	return all
 }
 
-func (p Path) seats() (seats []Seat) {
+func (p Path) servedAt() (served []GateAt) {
 	for _, t := range p.Targets {
 		if !p.isApp() {
-			seats = append(seats, Seat{t.Deployment, p.Gate})
+			served = append(served, GateAt{t.Deployment, p.Gate})
 		}
 	}
-	return seats
+	return served
 }
 
-func (p Path) processes() []Placed {
-	all := []Placed{{p.Deployment, p.Extract}}
+func (p Path) processes() []PlannedProcess {
+	all := []PlannedProcess{{p.Deployment, p.Extract}}
 	for _, t := range p.Targets {
-		all = append(all, Placed{t.Deployment, t.Replicat})
+		all = append(all, PlannedProcess{t.Deployment, t.Replicat})
 	}
 	return all
 }

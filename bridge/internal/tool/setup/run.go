@@ -26,7 +26,7 @@ type Options struct {
 	Replicas int // of new streams; see [bus.Bus.CreateStreams]
 
 	// AfterMarker is the way back from a lost bus; see [actuator.JoinOptions].
-	AfterMarker map[Seat]uint64
+	AfterMarker map[GateAt]uint64
 
 	// Step hears of each change once it is made, or in a dry run of each that
 	// would be, such as "start Extract EBRAPPX in deployment north". Calls do not overlap.
@@ -89,7 +89,7 @@ func Run(ctx context.Context, site *config.Config, b *bus.Bus, o Options) error 
 		return err
 	}
 	for _, stage := range r.stages(w) {
-		if err := each(ctx, stage, r.take); err != nil {
+		if err := each(ctx, stage, r.apply); err != nil {
 			return fmt.Errorf("%w\nsetup can be run again, and goes on from here", err)
 		}
 	}
@@ -135,17 +135,17 @@ func (r *run) createStreams(ctx context.Context) error {
 	return nil
 }
 
-func (r *run) take(ctx context.Context, s step) error {
+func (r *run) apply(ctx context.Context, s step) error {
 	what := s.what
 	if len(r.site.Deployments) > 1 {
 		what += " in deployment " + string(s.deployment)
 	}
 	if !r.DryRun {
-		if err := s.take(ctx, r.clients[s.deployment]); err != nil {
+		if err := s.apply(ctx, r.clients[s.deployment]); err != nil {
 			return fmt.Errorf("%s: %w", what, err)
 		}
 	}
-	if !s.routine {
+	if !s.unreported {
 		r.tell(what)
 	}
 	return nil

@@ -41,8 +41,8 @@ func each[T any](ctx context.Context, items []T, do func(context.Context, T) err
 type step struct {
 	deployment events.Deployment
 	what       string
-	routine    bool // it only confirms, so it is not reported
-	take       func(context.Context, *gg.Client) error
+	unreported bool // it only confirms, so it is not reported
+	apply      func(context.Context, *gg.Client) error
 }
 
 func stepsOf[T any](items []T, as func(T) step) []step {
@@ -55,7 +55,7 @@ func stepsOf[T any](items []T, as func(T) step) []step {
 
 // stages are the work's steps. Those of one stage may be taken in any order.
 func (r *run) stages(w work) [][]step {
-	stages := [][]step{stepsOf(w.renewals, r.forget)}
+	stages := [][]step{stepsOf(w.resets, r.resetJournal)}
 	// DDL on one table does not bear company.
 	for _, s := range slices.Concat(stepsOf(w.logging, addLogging), stepsOf(w.checkpoints, addCheckpointTable)) {
 		stages = append(stages, []step{s})
@@ -68,9 +68,9 @@ func (r *run) stages(w work) [][]step {
 }
 
 func addLogging(t table) step {
-	return step{deployment: t.deployment, what: "add supplemental logging to " + t.name, take: func(ctx context.Context, c *gg.Client) error {
+	return step{deployment: t.deployment, what: "add supplemental logging to " + t.name, apply: func(ctx context.Context, c *gg.Client) error {
 		err := c.AddLogging(ctx, t.database, t.name)
-		if err != nil && !gg.Passing(err) && (t.name == markerTable || t.name == barrierTable) {
+		if err != nil && !gg.IsTransient(err) && (t.name == markerTable || t.name == barrierTable) {
 			return fmt.Errorf("%w; a fenced gate needs deploy/oracle/install.sql run in the source database first", err)
 		}
 		return err
@@ -78,7 +78,7 @@ func addLogging(t table) step {
 }
 
 func addCheckpointTable(t table) step {
-	return step{deployment: t.deployment, what: "create checkpoint table " + t.name, take: func(ctx context.Context, c *gg.Client) error {
+	return step{deployment: t.deployment, what: "create checkpoint table " + t.name, apply: func(ctx context.Context, c *gg.Client) error {
 		if err := c.AddCheckpointTable(ctx, t.database, t.name); !errors.Is(err, gg.ErrExists) {
 			return err
 		}
@@ -86,20 +86,20 @@ func addCheckpointTable(t table) step {
 	}}
 }
 
-func create(p Placed) step {
-	return step{deployment: p.Deployment, what: fmt.Sprintf("create %s on trail %s", p.Process, p.Trail.Name), take: func(ctx context.Context, c *gg.Client) error {
+func create(p PlannedProcess) step {
+	return step{deployment: p.Deployment, what: fmt.Sprintf("create %s on trail %s", p.Process, p.Trail.Name), apply: func(ctx context.Context, c *gg.Client) error {
 		return c.Create(ctx, p.Definition)
 	}}
 }
 
 func createDistribution(d distribution) step {
-	return step{deployment: d.deployment, what: "create distribution path " + d.Name, take: func(ctx context.Context, c *gg.Client) error {
+	return step{deployment: d.deployment, what: "create distribution path " + d.Name, apply: func(ctx context.Context, c *gg.Client) error {
 		return c.CreatePath(ctx, d.Path)
 	}}
 }
 
-func (r *run) start(p Placed) step {
-	return step{deployment: p.Deployment, what: fmt.Sprintf("start %s", p.Process), take: func(ctx context.Context, c *gg.Client) error {
+func (r *run) start(p PlannedProcess) step {
+	return step{deployment: p.Deployment, what: fmt.Sprintf("start %s", p.Process), apply: func(ctx context.Context, c *gg.Client) error {
 		err := r.startAndWait(ctx, func() error { return c.Start(ctx, p.Process) }, func() (gg.State, error) {
 			status, err := c.Status(ctx, p.Process)
 			return status.State, err
@@ -115,7 +115,7 @@ func (r *run) start(p Placed) step {
 }
 
 func (r *run) startDistribution(d distribution) step {
-	return step{deployment: d.deployment, what: "start distribution path " + d.Name, take: func(ctx context.Context, c *gg.Client) error {
+	return step{deployment: d.deployment, what: "start distribution path " + d.Name, apply: func(ctx context.Context, c *gg.Client) error {
 		return r.startAndWait(ctx, func() error { return c.StartPath(ctx, d.Name) }, func() (gg.State, error) {
 			path, err := c.Path(ctx, d.Name)
 			return path.State, err
@@ -140,7 +140,7 @@ func (r *run) startAndWait(ctx context.Context, start func() error, look func() 
 		for range startPolls.Attempts(ctx) {
 			var err error
 			switch state, err = look(); {
-			case err != nil && !gg.Passing(err):
+			case err != nil && !gg.IsTransient(err):
 				return err
 			case state == gg.Running:
 				return nil

@@ -13,7 +13,7 @@ import (
 // A survey is what the deployments and the bus already hold of a plan.
 type survey struct {
 	deployments map[events.Deployment]*deployment
-	standings   map[Seat]*standing
+	journals    map[GateAt]*journalState
 }
 
 type deployment struct {
@@ -34,14 +34,14 @@ type process struct {
 
 func (p *process) neverRan() bool { return p.LastStarted.IsZero() && p.State == gg.Stopped }
 
-// anySeat reports whether something is true of a gate at any of its deployments.
-func (s survey) anySeat(p Path, is func(standing) bool) bool {
-	return slices.ContainsFunc(p.seats(), func(seat Seat) bool { return is(*s.standings[seat]) })
+// anyJournal reports whether something is true of a gate at any of its deployments.
+func (s survey) anyJournal(p Path, is func(journalState) bool) bool {
+	return slices.ContainsFunc(p.servedAt(), func(at GateAt) bool { return is(*s.journals[at]) })
 }
 
 // lacks reports whether any of a path's processes is missing.
 func (s survey) lacks(p Path) bool {
-	return slices.ContainsFunc(p.processes(), func(want Placed) bool { return s.process(want.Deployment, want.Process) == nil })
+	return slices.ContainsFunc(p.processes(), func(want PlannedProcess) bool { return s.process(want.Deployment, want.Process) == nil })
 }
 
 func (s survey) process(d events.Deployment, p gg.Process) *process {
@@ -51,7 +51,7 @@ func (s survey) process(d events.Deployment, p gg.Process) *process {
 // survey reads the journals before and after the deployments. A gate that
 // was busy at any time between may have been caught in mid-rebuild.
 func (r *run) survey(ctx context.Context, plan Plan) (survey, error) {
-	before, err := r.standings(ctx, plan)
+	before, err := r.readJournals(ctx, plan)
 	if err != nil {
 		return survey{}, err
 	}
@@ -67,11 +67,11 @@ func (r *run) survey(ctx context.Context, plan Plan) (survey, error) {
 			extract.history = !capturedNothing(ctx, r.clients[path.Deployment], extract.Process)
 		}
 	}
-	if s.standings, err = r.standings(ctx, plan); err != nil {
+	if s.journals, err = r.readJournals(ctx, plan); err != nil {
 		return survey{}, err
 	}
-	for seat, after := range s.standings {
-		after.busy = after.busy || before[seat].busy || after.Cursor != before[seat].Cursor
+	for at, after := range s.journals {
+		after.busy = after.busy || before[at].busy || after.Cursor != before[at].Cursor
 	}
 	return s, nil
 }

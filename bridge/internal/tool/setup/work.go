@@ -15,16 +15,16 @@ import (
 // work is what a plan still needs, in the order in which it is done. All is
 // created before anything starts, so a crash leaves no trail growing unread.
 type work struct {
-	renewals             []renewal
+	resets               []journalReset
 	logging, checkpoints []table
-	extracts             []Placed
+	extracts             []PlannedProcess
 	distributions        []distribution
-	replicats            []Placed
+	replicats            []PlannedProcess
 
-	startExtracts      []Placed
+	startExtracts      []PlannedProcess
 	startDistributions []distribution
-	startReplicats     []Placed
-	floors             []renewal
+	startReplicats     []PlannedProcess
+	floors             []journalReset
 
 	warnings []string
 	refusals []error // with one of these, nothing is done
@@ -73,7 +73,7 @@ func (w *work) refuse(format string, args ...any) {
 }
 
 func (d *decider) path(p Path) {
-	busy := d.anySeat(p, func(s standing) bool { return s.busy })
+	busy := d.anyJournal(p, func(s journalState) bool { return s.busy })
 	extract := d.process(p.Deployment, p.Extract.Process)
 	switch {
 	case p.Mode == gate.Plain && d.process(p.Deployment, p.Targets[0].Replicat.Process).hasBarrierRule():
@@ -91,7 +91,7 @@ func (d *decider) path(p Path) {
 		p = d.newExtract(p)
 	default:
 		p.Extract.Trail = extract.Trail // a rebuild may have moved it on
-		d.keepRunning(Placed{p.Deployment, p.Extract}, extract, &d.startExtracts)
+		d.keepRunning(PlannedProcess{p.Deployment, p.Extract}, extract, &d.startExtracts)
 	}
 	for _, t := range p.Targets {
 		trail := p.Extract.Trail
@@ -99,21 +99,21 @@ func (d *decider) path(p Path) {
 			trail = d.distribution(p, t)
 		}
 		d.replicat(p, t, trail)
-		d.renew(p, t, extract == nil)
+		d.planReset(p, t, extract == nil)
 	}
 }
 
-// renew keeps a journal that exists in step with the processes that are created under it.
-func (d *decider) renew(p Path, t Target, newExtract bool) {
-	n := renewal{Seat{t.Deployment, p.Gate}, Placed{p.Deployment, p.Extract}, newExtract && p.Mode == gate.Fenced}
-	standing := d.standings[n.Seat]
-	if p.isApp() || !standing.joined {
+// planReset keeps a journal that exists in step with the processes that are created under it.
+func (d *decider) planReset(p Path, t Target, newExtract bool) {
+	n := journalReset{GateAt{t.Deployment, p.Gate}, PlannedProcess{p.Deployment, p.Extract}, newExtract && p.Mode == gate.Fenced}
+	state := d.journals[n.GateAt]
+	if p.isApp() || !state.joined {
 		return
 	}
 	if newExtract || d.process(t.Deployment, t.Replicat.Process) == nil {
-		d.renewals = append(d.renewals, n)
+		d.resets = append(d.resets, n)
 	}
-	if n.newCapture || standing.Floor == noFloorYet {
+	if n.newCapture || state.Floor == noFloorYet {
 		d.floors = append(d.floors, n)
 	}
 }
@@ -121,7 +121,7 @@ func (d *decider) renew(p Path, t Target, newExtract bool) {
 // newExtract plans an Extract, on a trail in which no reader could meet old records.
 func (d *decider) newExtract(p Path) Path {
 	for _, t := range p.Targets {
-		if reader := d.process(t.Deployment, t.Replicat.Process); reader != nil && (!reader.neverRan() || d.anySeat(p, standing.used)) {
+		if reader := d.process(t.Deployment, t.Replicat.Process); reader != nil && (!reader.neverRan() || d.anyJournal(p, journalState.used)) {
 			d.refuse("%s is gone, and %s keeps a place in its old trail; delete that Replicat too, then run setup again", p.Extract.Process, reader.Process)
 			return p
 		}
@@ -136,8 +136,8 @@ func (d *decider) newExtract(p Path) Path {
 	for _, name := range p.Logged {
 		d.logging = append(d.logging, table{p.Deployment, p.Extract.Credentials, name})
 	}
-	d.extracts = append(d.extracts, Placed{p.Deployment, p.Extract})
-	d.startExtracts = append(d.startExtracts, Placed{p.Deployment, p.Extract})
+	d.extracts = append(d.extracts, PlannedProcess{p.Deployment, p.Extract})
+	d.startExtracts = append(d.startExtracts, PlannedProcess{p.Deployment, p.Extract})
 	return p
 }
 
@@ -156,7 +156,7 @@ func (d *decider) moveToFreshTrail(p *Path) (err error) {
 }
 
 // keepRunning starts a process that an earlier setup created and did not get to start. Any other is its owner's.
-func (d *decider) keepRunning(want Placed, have *process, starts *[]Placed) {
+func (d *decider) keepRunning(want PlannedProcess, have *process, starts *[]PlannedProcess) {
 	switch {
 	case !have.State.Down():
 	case have.neverRan() && have.Description == ours:
@@ -192,7 +192,7 @@ func (d *decider) distribution(p Path, t Target) gg.Trail {
 }
 
 func (d *decider) replicat(p Path, t Target, trail gg.Trail) {
-	want := Placed{t.Deployment, t.Replicat}
+	want := PlannedProcess{t.Deployment, t.Replicat}
 	want.Trail = trail
 	if have := d.process(t.Deployment, want.Process); have != nil {
 		if have.Trail.Name != "" && have.Trail.Name != trail.Name {
@@ -202,7 +202,7 @@ func (d *decider) replicat(p Path, t Target, trail gg.Trail) {
 		}
 		return
 	}
-	if s := d.standings[Seat{t.Deployment, p.Gate}]; !p.isApp() && s.Run.Judged.Known {
+	if s := d.journals[GateAt{t.Deployment, p.Gate}]; !p.isApp() && s.Run.Judged.Known {
 		d.refuse("%s in deployment %s is gone in the middle of the release of run %s, and a new one would apply its first changes again; bring the target in line with the source, `ebrgate resolve settled`, and run setup again", want.Process, t.Deployment, s.Run.ID.Display())
 		return
 	}

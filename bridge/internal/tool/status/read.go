@@ -41,7 +41,7 @@ func Read(ctx context.Context, b *bus.Bus, filter Filter) ([]Facts, error) {
 	group.SetLimit(readers)
 	for i, j := range journals {
 		if attended[j.Deployment] == nil {
-			attended[j.Deployment] = sync.OnceValues(func() (bool, error) { return b.Attended(ctx, j.Deployment) })
+			attended[j.Deployment] = sync.OnceValues(func() (bool, error) { return b.HasActuator(ctx, j.Deployment) })
 		}
 		alive := attended[j.Deployment]
 		group.Go(func() (err error) {

@@ -92,7 +92,7 @@ func (r Request) Record(ctx context.Context, b *bus.Bus) error {
 		}
 		ruling := &journal.Ruling{Resolution: r.Resolution, Run: before.Run.ID, Cause: before.Block.Cause}
 		_, err = j.Append(ctx, record.Seq, journal.Entry{State: after, Ruling: ruling})
-		if err != nil && !errors.Is(err, bus.ErrRace) && !bus.Lasting(err) {
+		if err != nil && !errors.Is(err, bus.ErrRace) && !bus.IsPermanent(err) {
 			return fmt.Errorf("%w; `ebrgate history` shows whether it was recorded", err)
 		}
 		if !errors.Is(err, bus.ErrRace) {

@@ -92,7 +92,7 @@ func (s *site) tailerStoresABatch(t *testing.T, url string) {
 	b, e := s.dial(t, url, bustest.Tailer), event("unserved", events.Started, runID(t, 1))
 	_, last, err := b.LastMarker(t.Context(), e.Gate)
 	testkit.OK(t, err)
-	store := func() error { return b.AppendMarkers(t.Context(), bus.Tips{e.Gate: last}, []events.Install{e, e}) }
+	store := func() error { return b.AppendMarkers(t.Context(), bus.LastSeqs{e.Gate: last}, []events.Install{e, e}) }
 	testkit.OK(t, store())
 	testkit.ErrorIs(t, store(), bus.ErrRace)
 }

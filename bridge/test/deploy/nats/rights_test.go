@@ -135,9 +135,9 @@ func (s *site) denialSaysSo(t *testing.T) {
 	for _, url := range []string{s.hub, s.leaf} {
 		ctx, viewer, e := t.Context(), s.Connect(url, bustest.Viewer), event("crew", events.Started, "r")
 		j := journal.Of(viewer, "default", "crew")
-		_, err := viewer.Announce(ctx, e)
+		_, err := viewer.PublishInstall(ctx, e)
 		wantDenied("ebrgate.install.crew.", err)
-		wantDenied("ebrgate.install.crew.marker", viewer.AppendMarkers(ctx, bus.Tips{}, []events.Install{e, e}))
+		wantDenied("ebrgate.install.crew.marker", viewer.AppendMarkers(ctx, bus.LastSeqs{}, []events.Install{e, e}))
 		_, err = j.Append(ctx, 0, journal.Entry{})
 		wantDenied("ebrgate.journal.default.crew.state", err)
 		_, err = j.Queue(ctx)

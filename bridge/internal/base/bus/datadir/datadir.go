@@ -1,6 +1,6 @@
-// Package home keeps a site's bus in a data directory, for `ebrgate serve`: a
+// Package datadir keeps a site's bus in a data directory, for `ebrgate serve`: a
 // durable NATS server that admits only those who can read that directory.
-package home
+package datadir
 
 import (
 	"crypto/rand"
@@ -24,9 +24,9 @@ type Bus struct {
 	withdraw func() error
 }
 
-// A door is the port and the token. They outlast a restart, so that an installer
+// An endpoint is the port and the token. They outlast a restart, so that an installer
 // which is in mid-run can reconnect. They are kept in the lock file.
-type door struct {
+type endpoint struct {
 	Port  int    `json:"port"`
 	Token string `json:"token"`
 }
@@ -47,13 +47,13 @@ func Open(dir string) (_ *Bus, err error) {
 		}
 	}()
 
-	var d door
+	var d endpoint
 	if json.NewDecoder(b.lock).Decode(&d) != nil || d.Token == "" {
-		d = door{Token: rand.Text()}
+		d = endpoint{Token: rand.Text()}
 	}
 	b.server, err = embedded.Start(embedded.Options{Dir: store, Port: d.Port, Token: d.Token})
 	if err != nil && d.Port != 0 { // someone else has the port, and our clients may have shown them the token
-		d = door{Token: rand.Text()}
+		d = endpoint{Token: rand.Text()}
 		b.server, err = embedded.Start(embedded.Options{Dir: store, Token: d.Token})
 	}
 	if err != nil {

@@ -159,8 +159,8 @@ func translate(err error) error {
 	return err
 }
 
-// Lasting reports whether an error of the bus will outlive a retry.
-func Lasting(err error) bool {
+// IsPermanent reports whether an error of the bus will outlive a retry.
+func IsPermanent(err error) bool {
 	for _, lasting := range []error{ErrNotSetUp, ErrDenied, ErrUnsafe, ErrRecreated, ErrFormat, nats.ErrAuthorization} {
 		if errors.Is(err, lasting) {
 			return true

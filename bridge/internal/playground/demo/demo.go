@@ -27,9 +27,9 @@ import (
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
 
-// A Stage is a sandbox that is set up, with its services running. It reads
+// A Demo is a sandbox that is set up, with its services running. It reads
 // nothing of the caller's environment.
-type Stage struct {
+type Demo struct {
 	Sandbox *sandbox.Sandbox
 	Site    *config.Config
 	Bus     *bus.Bus
@@ -42,8 +42,8 @@ type Stage struct {
 var quiet = slog.New(slog.DiscardHandler)
 
 // Start builds a stage of one region, or of two that replicate to each other.
-func Start(ctx context.Context, regions int) (_ *Stage, err error) {
-	s := &Stage{clients: map[events.Deployment]*gg.Client{}}
+func Start(ctx context.Context, regions int) (_ *Demo, err error) {
+	s := &Demo{clients: map[events.Deployment]*gg.Client{}}
 	defer func() {
 		if err != nil {
 			s.Close()
@@ -74,7 +74,7 @@ func Start(ctx context.Context, regions int) (_ *Stage, err error) {
 	return s, s.serve(ctx)
 }
 
-func (s *Stage) build(dir string, regions int) (env config.Env, err error) {
+func (s *Demo) build(dir string, regions int) (env config.Env, err error) {
 	o := sandbox.Options{Dir: dir}
 	if regions == 2 {
 		o.Sites = []string{north, south}
@@ -117,7 +117,7 @@ func activeActive(n, s sandbox.Site) []byte {
 }
 
 // serve starts the tailer and an actuator for each deployment.
-func (s *Stage) serve(ctx context.Context) error {
+func (s *Demo) serve(ctx context.Context) error {
 	ctx, stop := context.WithCancel(ctx)
 	var services errgroup.Group
 	t, err := tailer.Open(s.Site, sandbox.Driver, s.Bus, quiet)
@@ -141,10 +141,10 @@ func (s *Stage) serve(ctx context.Context) error {
 	return nil
 }
 
-func (s *Stage) onClose(undo func()) { s.cleanup = append(s.cleanup, undo) }
+func (s *Demo) onClose(undo func()) { s.cleanup = append(s.cleanup, undo) }
 
 // Close stops everything and removes its files.
-func (s *Stage) Close() {
+func (s *Demo) Close() {
 	for _, undo := range slices.Backward(s.cleanup) {
 		undo()
 	}

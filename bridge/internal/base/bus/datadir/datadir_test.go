@@ -1,4 +1,4 @@
-package home_test
+package datadir_test
 
 import (
 	"errors"
@@ -11,7 +11,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
-	"github.com/ebrgate/ebrgate/bridge/internal/base/bus/home"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/bus/datadir"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/connect"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
@@ -25,12 +25,12 @@ func announced(dir string) (bus.Options, error) {
 
 func TestOnlyTheDirectorysOwnerGetsIn(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "new")
-	server := testkit.Must(home.Open(dir))
+	server := testkit.Must(datadir.Open(dir))
 	defer server.Close()
 	if _, err := nats.Connect(server.URL()); !errors.Is(err, nats.ErrAuthorization) {
 		t.Errorf("without the token: %v", err)
 	}
-	if _, err := home.Open(dir); err == nil || !strings.Contains(err.Error(), "another `ebrgate serve`") {
+	if _, err := datadir.Open(dir); err == nil || !strings.Contains(err.Error(), "another `ebrgate serve`") {
 		t.Errorf("a second server: %v", err)
 	}
 	testkit.Must(bus.Connect(testkit.Must(announced(dir)))).Close()
@@ -44,7 +44,7 @@ func TestOnlyTheDirectorysOwnerGetsIn(t *testing.T) {
 
 func TestARestartKeepsTheStreams(t *testing.T) {
 	dir := t.TempDir()
-	server := testkit.Must(home.Open(dir))
+	server := testkit.Must(datadir.Open(dir))
 	first := testkit.Must(announced(dir))
 	b := testkit.Must(bus.Connect(first))
 	testkit.Must(b.CreateStreams(t.Context(), 1))
@@ -54,8 +54,8 @@ func TestARestartKeepsTheStreams(t *testing.T) {
 		t.Error("a stopped bus is still announced")
 	}
 
-	reopen := func() *home.Bus {
-		server := testkit.Must(home.Open(dir))
+	reopen := func() *datadir.Bus {
+		server := testkit.Must(datadir.Open(dir))
 		b := testkit.Must(bus.Connect(testkit.Must(announced(dir))))
 		defer b.Close()
 		if err := b.Verify(t.Context()); err != nil {

@@ -32,7 +32,7 @@ func (r *run) vetAliases(ctx context.Context, w *work) error {
 		if a.database {
 			try = r.clients[a.deployment].TryAlias
 		}
-		if err := try(ctx, a.Credentials); gg.Passing(err) || ctx.Err() != nil {
+		if err := try(ctx, a.Credentials); gg.IsTransient(err) || ctx.Err() != nil {
 			return err
 		} else if err != nil {
 			w.refuse("alias %s in deployment %s: %w; add it to the credential store, or correct the settings", a.Credentials, a.deployment, err)
@@ -106,7 +106,7 @@ func unseenExclusions(extract *rules.Process, gates []rules.Gate) (findings []ru
 // vetFences keeps a gate from being joined as fenced over processes that are not.
 func vetFences(plan Plan, s survey, w *work) {
 	for _, path := range plan {
-		if path.Mode != gate.Fenced || !s.anySeat(path, func(s standing) bool { return s.Mode != gate.Fenced }) {
+		if path.Mode != gate.Fenced || !s.anyJournal(path, func(s journalState) bool { return s.Mode != gate.Fenced }) {
 			continue
 		}
 		for _, want := range path.processes() {
