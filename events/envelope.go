@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"mime"
 	"net/url"
-	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -57,11 +56,7 @@ type headers map[string][]string
 func (h headers) values(name string) (all []string) {
 	for key, values := range h {
 		if len(key) == len(name) && strings.EqualFold(key, name) {
-			if all == nil {
-				all = slices.Clip(values)
-			} else {
-				all = append(all, values...)
-			}
+			all = append(all, values...)
 		}
 	}
 	return all

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 )
 
 // maxReply bounds one reply. The largest are reports of long lives.
@@ -23,11 +24,10 @@ const maxReply = 32 << 20
 type Client struct {
 	admin, distribution string // prefixes
 	authorization       string
-	sourceForm          SourceForm
 	timeout             time.Duration
 	transport           http.RoundTripper
 	workers             int // for a read of many resources
-	turns               chan struct{}
+	turns               *semaphore.Weighted
 	latch               *latch
 	secrets             secrets
 	onReply             func(status int, took time.Duration)
@@ -42,16 +42,13 @@ func New(o Options) (*Client, error) {
 	if o.Timeout < 0 || o.MaxInFlight < 0 {
 		return nil, fmt.Errorf("the GoldenGate timeout (%s) and limit of calls in flight (%d) must not be negative", o.Timeout, o.MaxInFlight)
 	}
-	if o.SourceForm != "" && o.SourceForm != SourceObject && o.SourceForm != SourceString {
-		return nil, fmt.Errorf("the source form %q is neither %s nor %s", o.SourceForm, SourceObject, SourceString)
-	}
 	o.MaxInFlight = cmp.Or(o.MaxInFlight, DefaultMaxInFlight)
 	if o.Now == nil {
 		o.Now = time.Now
 	}
 	c := &Client{
-		sourceForm: o.SourceForm, timeout: o.Timeout, transport: o.Transport, workers: 1,
-		turns: make(chan struct{}, o.MaxInFlight), latch: newLatch(o.Now),
+		timeout: o.Timeout, transport: o.Transport, workers: 1,
+		turns: semaphore.NewWeighted(int64(o.MaxInFlight)), latch: newLatch(o.Now),
 	}
 	var err error
 	if c.admin, err = o.prefix(o.URL); err != nil {
@@ -96,6 +93,8 @@ type request struct {
 	prefix string // empty for the Administration Service
 	path   string
 	body   any
+
+	invalid error // why a name in it cannot be sent
 }
 
 func (r request) String() string { return cmp.Or(r.method, http.MethodGet) + " " + r.path }
@@ -124,15 +123,18 @@ func (c *Client) do(ctx context.Context, r request) error {
 
 // send makes one attempt at a request, when it has a turn and its right is not latched.
 func (c *Client) send(ctx context.Context, r request) (reply, error) {
+	if r.invalid != nil {
+		return reply{}, r.invalid
+	}
 	if c.timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, c.timeout)
 		defer cancel()
 	}
-	if err := acquire(ctx, c.turns); err != nil {
+	if err := c.turns.Acquire(ctx, 1); err != nil {
 		return reply{}, c.failure(r, reply{}, err)
 	}
-	defer func() { <-c.turns }()
+	defer c.turns.Release(1)
 	leave, err := c.latch.enter(ctx)
 	if err != nil {
 		return reply{}, c.failure(r, reply{}, err)
@@ -190,18 +192,6 @@ func (c *Client) exchange(ctx context.Context, r request) (reply, error) {
 		return got, fmt.Errorf("%w: it is larger than %d MiB", ErrBadReply, maxReply>>20)
 	}
 	return got, got.decode(data)
-}
-
-func acquire(ctx context.Context, semaphore chan struct{}) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	select {
-	case semaphore <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }
 
 // each calls read for 0 to n-1, side by side where there is a network to wait for.

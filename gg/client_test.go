@@ -52,7 +52,6 @@ func TestBadOptionsAreRefusedWithoutTheSecret(t *testing.T) {
 		"needs a user name":    func(o *gg.Options) { o.Password = "" },
 		"token holds a space":  func(o *gg.Options) { o.Token = password + "\n" },
 		"must not be negative": func(o *gg.Options) { o.MaxInFlight = -1 },
-		"source form":          func(o *gg.Options) { o.SourceForm = "list" },
 		"CA file":              func(o *gg.Options) { o.CAFile = "no-such.pem" },
 		"no PEM certificate":   func(o *gg.Options) { o.CAFile = "doc.go" },
 		"client certificate":   func(o *gg.Options) { o.CertFile = "doc.go" },

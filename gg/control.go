@@ -18,7 +18,7 @@ type stateChange struct {
 }
 
 func (c *Client) setState(ctx context.Context, p Process, state State) error {
-	return c.change(ctx, p, request{right: "operate", method: http.MethodPatch, body: stateChange{state}})
+	return c.do(ctx, p.request(request{right: "operate", method: http.MethodPatch, body: stateChange{state}}))
 }
 
 // StartAfter asks a process to start and to skip every transaction up to and
@@ -41,7 +41,7 @@ func (c *Client) StartAfter(ctx context.Context, p Process, after SCN) error {
 // Delete asks for a process to be deleted, even if it is running. Its trail's
 // files stay. One that is already gone gives [ErrNotFound].
 func (c *Client) Delete(ctx context.Context, p Process) error {
-	return c.change(ctx, p, request{right: "delete", method: http.MethodDelete})
+	return c.do(ctx, p.request(request{right: "delete", method: http.MethodDelete}))
 }
 
 // Create makes a stopped process. An Extract is registered and begins now. One
@@ -56,32 +56,11 @@ func (c *Client) Create(ctx context.Context, d Definition) error {
 	c.secrets.learn(d.Config)
 	body := d.replicatBody()
 	if d.Kind == Extract {
-		form, err := c.chooseSourceForm(ctx)
-		if err != nil {
+		version, err := c.Version(ctx)
+		if inconclusive(err) {
 			return err
 		}
-		body = d.extractBody(form)
+		body = d.extractBody(version)
 	}
-	return c.change(ctx, d.Process, request{right: "create", method: http.MethodPost, body: body})
-}
-
-func (c *Client) chooseSourceForm(ctx context.Context) (SourceForm, error) {
-	if c.sourceForm != "" {
-		return c.sourceForm, nil
-	}
-	version, err := c.Version(ctx)
-	switch {
-	case inconclusive(err):
-		return "", err
-	case version.Major() >= 21:
-		return SourceString, nil
-	}
-	return SourceObject, nil // also for an unknown release: later ones only deprecate it
-}
-
-func (c *Client) change(ctx context.Context, p Process, r request) (err error) {
-	if r.path, err = p.resource(); err != nil {
-		return err
-	}
-	return c.do(ctx, r)
+	return c.do(ctx, d.Process.request(request{right: "create", method: http.MethodPost, body: body}))
 }

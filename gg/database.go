@@ -11,10 +11,6 @@ import (
 	"strings"
 )
 
-func (c Credentials) connection() (string, error) {
-	return "/connections/" + url.PathEscape(c.String()), c.Validate()
-}
-
 // FindAlias checks that the credential store holds an alias. If not, the error is [ErrNotFound].
 func (c *Client) FindAlias(ctx context.Context, db Credentials) error {
 	return c.askAlias(ctx, db, "")
@@ -29,11 +25,8 @@ func (c *Client) TryAlias(ctx context.Context, db Credentials) error {
 }
 
 func (c *Client) askAlias(ctx context.Context, db Credentials, question string) error {
-	if err := db.Validate(); err != nil {
-		return err
-	}
 	db = db.inDomain()
-	r := request{right: "credentials", path: "/credentials/" + url.PathEscape(db.Domain) + "/" + url.PathEscape(db.Alias) + question}
+	r := request{right: "credentials", path: "/credentials/" + url.PathEscape(db.Domain) + "/" + url.PathEscape(db.Alias) + question, invalid: db.Validate()}
 	got, err := c.send(ctx, r)
 	if answer, _ := as[struct{ Valid *bool }](got.Response); err == nil && answer.Valid != nil && !*answer.Valid {
 		return fmt.Errorf("alias %s cannot log in to its database: %s", db, strings.Join(c.failure(r, got, nil).Lines, "; "))
@@ -43,11 +36,7 @@ func (c *Client) askAlias(ctx context.Context, db Credentials, question string) 
 
 // CurrentSCN reads the SCN of the database behind an alias.
 func (c *Client) CurrentSCN(ctx context.Context, db Credentials) (SCN, error) {
-	connection, err := db.connection()
-	if err != nil {
-		return 0, err
-	}
-	active, err := fetch[struct{ CurrentSCN json.RawMessage }](ctx, c, request{right: "transactions", path: connection + "/activeTransactions"})
+	active, err := fetch[struct{ CurrentSCN json.RawMessage }](ctx, c, db.request(request{right: "transactions", path: "/activeTransactions"}))
 	if err != nil {
 		return 0, err
 	}
@@ -97,11 +86,7 @@ type tableOperation struct {
 
 // AddCheckpointTable creates a checkpoint table. One that is already there gives [ErrExists].
 func (c *Client) AddCheckpointTable(ctx context.Context, db Credentials, table string) error {
-	connection, err := db.connection()
-	if err != nil {
-		return err
-	}
-	err = c.do(ctx, request{right: "tables", method: http.MethodPost, path: connection + "/tables/checkpoint", body: tableOperation{Operation: "add", Name: table}})
+	err := c.do(ctx, db.request(request{right: "tables", method: http.MethodPost, path: "/tables/checkpoint", body: tableOperation{Operation: "add", Name: table}}))
 	const nameInUse = "ORA-00955"
 	if e, ok := errors.AsType[*Error](err); ok && strings.Contains(strings.Join(e.Lines, " "), nameInUse) {
 		return fmt.Errorf("%w: %w", ErrExists, err)
@@ -110,41 +95,32 @@ func (c *Client) AddCheckpointTable(ctx context.Context, db Credentials, table s
 }
 
 // trandata is a call on the supplemental logging of SCHEMA.TABLE, or of a whole schema for SCHEMA.*.
-func trandata(db Credentials, operation, table string) (request, error) {
-	connection, err := db.connection()
+func trandata(db Credentials, operation, table string) request {
 	r := request{right: "tables", method: http.MethodPost}
 	if schema, whole := strings.CutSuffix(table, ".*"); whole {
-		r.path, r.body = connection+"/trandata/schema", tableOperation{Operation: operation, Schema: schema}
+		r.path, r.body = "/trandata/schema", tableOperation{Operation: operation, Schema: schema}
 	} else {
-		r.path, r.body = connection+"/trandata/table", tableOperation{Operation: operation, Table: table}
+		r.path, r.body = "/trandata/table", tableOperation{Operation: operation, Table: table}
 	}
-	return r, err
+	return db.request(r)
 }
 
 // AddLogging turns on supplemental logging of the keys of SCHEMA.TABLE, or of a
 // whole schema for SCHEMA.*. Repeating it is harmless. It never asks for all
 // columns, since an application's update would then carry held values.
 func (c *Client) AddLogging(ctx context.Context, db Credentials, table string) error {
-	r, err := trandata(db, "add", table)
-	if err != nil {
-		return err
-	}
-	return c.do(ctx, r)
+	return c.do(ctx, trandata(db, "add", table))
 }
 
 // HasLogging reports whether supplemental logging is on for what [Client.AddLogging]
 // names. It changes nothing but needs the Administrator role; without that, or with
 // a reply of an unknown shape, it gives [ErrUnsupported].
 func (c *Client) HasLogging(ctx context.Context, db Credentials, table string) (bool, error) {
-	r, err := trandata(db, "info", table)
-	if err != nil {
-		return false, err
-	}
 	type verdict struct{ LoggingEnabled *bool }
 	info, err := fetch[struct {
 		verdict
 		Tables []verdict
-	}](ctx, c, r)
+	}](ctx, c, trandata(db, "info", table))
 	if info.LoggingEnabled != nil || len(info.Tables) == 0 {
 		info.Tables = []verdict{info.verdict}
 	}

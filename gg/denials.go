@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 )
 
 // DenialPause is how long a client sends nothing that GoldenGate has just denied.
@@ -21,7 +23,7 @@ const login right = "login"
 // A latch keeps hundreds of gates from locking their account out.
 type latch struct {
 	now   func() time.Time
-	trial chan struct{} // held by the one call that tries an unproved login
+	trial *semaphore.Weighted // held by the one call that tries an unproved login
 
 	mu     sync.Mutex
 	proved bool
@@ -34,7 +36,7 @@ type pause struct {
 }
 
 func newLatch(now func() time.Time) *latch {
-	return &latch{now: now, trial: make(chan struct{}, 1), denied: map[right]pause{}}
+	return &latch{now: now, trial: semaphore.NewWeighted(1), denied: map[right]pause{}}
 }
 
 // enter lets calls through one at a time until the login is known to work.
@@ -42,14 +44,14 @@ func (l *latch) enter(ctx context.Context) (leave func(), err error) {
 	if l.isProved() {
 		return func() {}, nil
 	}
-	if err := acquire(ctx, l.trial); err != nil {
+	if err := l.trial.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
 	if l.isProved() {
-		<-l.trial
+		l.trial.Release(1)
 		return func() {}, nil
 	}
-	return func() { <-l.trial }, nil
+	return func() { l.trial.Release(1) }, nil
 }
 
 func (l *latch) isProved() bool {

@@ -144,7 +144,7 @@ func inconclusive(err error) bool {
 // offers into [ErrUnsupported]. The cause stays as text only, so that a denial of
 // this one call is not taken for a refused login.
 func unsupported(err error, what string) error {
-	if err == nil || inconclusive(err) || errors.Is(err, ErrUnsupported) {
+	if err == nil || inconclusive(err) || errors.Is(err, ErrUnsupported) || errors.Is(err, ErrBadName) {
 		return err
 	}
 	return fmt.Errorf("%w %s: %s", ErrUnsupported, what, err.Error())

@@ -81,7 +81,7 @@ func (c *Client) report(ctx context.Context, p Process, age int) ([]string, erro
 	if age > 0 {
 		name += strconv.Itoa(age - 1)
 	}
-	report, err := fetchOf[textFile](ctx, c, p, request{right: "reports", path: "/info/reports/" + name + ".rpt"})
+	report, err := fetch[textFile](ctx, c, p.request(request{right: "reports", path: "/info/reports/" + name + ".rpt"}))
 	switch {
 	case errors.Is(err, ErrNotFound):
 		return nil, nil

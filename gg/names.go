@@ -2,6 +2,7 @@ package gg
 
 import (
 	"fmt"
+	"net/url"
 	"regexp"
 	"strings"
 )
@@ -18,7 +19,7 @@ const DefaultDomain = "OracleGoldenGate"
 
 // Validate refuses a name that GoldenGate would refuse, or would take as a wildcard.
 func (p Process) Validate() error {
-	if _, err := p.Kind.resource(); err != nil {
+	if err := p.Kind.validate(); err != nil {
 		return err
 	}
 	if !processName.MatchString(p.Name) {
@@ -61,17 +62,23 @@ func (t Trail) String() string {
 	return strings.TrimSuffix(t.Path, "/") + "/" + t.Name
 }
 
-func (k Kind) resource() (string, error) {
+func (k Kind) validate() error {
 	if k != Extract && k != Replicat {
-		return "", fmt.Errorf("kind %q is %w", k, ErrBadName)
+		return fmt.Errorf("kind %q is %w", k, ErrBadName)
 	}
-	return "/" + strings.ToLower(string(k)) + "s", nil
+	return nil
 }
 
-func (p Process) resource() (string, error) {
-	if err := p.Validate(); err != nil {
-		return "", err
-	}
-	kind, err := p.Kind.resource()
-	return kind + "/" + strings.ToUpper(p.Name), err
+func (k Kind) resource() string { return "/" + strings.ToLower(string(k)) + "s" }
+
+// request addresses r to the process, or to a path below it.
+func (p Process) request(r request) request {
+	r.path, r.invalid = p.Kind.resource()+"/"+strings.ToUpper(p.Name)+r.path, p.Validate()
+	return r
+}
+
+// request addresses r to a path below the alias's connection.
+func (c Credentials) request(r request) request {
+	r.path, r.invalid = "/connections/"+url.PathEscape(c.String())+r.path, c.Validate()
+	return r
 }

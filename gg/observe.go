@@ -10,24 +10,9 @@ import (
 	"strings"
 )
 
-// fetchOf is fetch for a request whose path goes on from a process's.
-func fetchOf[T any](ctx context.Context, c *Client, p Process, r request) (T, error) {
-	resource, err := p.resource()
-	if err != nil {
-		var none T
-		return none, err
-	}
-	r.path = resource + r.path
-	return fetch[T](ctx, c, r)
-}
-
 // List returns the deployment's processes of one kind.
 func (c *Client) List(ctx context.Context, kind Kind) ([]Process, error) {
-	resource, err := kind.resource()
-	if err != nil {
-		return nil, err
-	}
-	list, err := fetch[collection](ctx, c, request{right: login, path: resource})
+	list, err := fetch[collection](ctx, c, request{right: login, path: kind.resource(), invalid: kind.validate()})
 	if err != nil {
 		return nil, err
 	}
@@ -40,10 +25,10 @@ func (c *Client) List(ctx context.Context, kind Kind) ([]Process, error) {
 
 // Status reads a process's state. One that does not exist is [Missing].
 func (c *Client) Status(ctx context.Context, p Process) (Status, error) {
-	wire, err := fetchOf[struct {
+	wire, err := fetch[struct {
 		Status, LastStarted string
 		Position            json.RawMessage
-	}](ctx, c, p, request{right: login, path: "/info/status"})
+	}](ctx, c, p.request(request{right: login, path: "/info/status"}))
 	if e, ok := errors.AsType[*Error](err); ok && e.Status == http.StatusNotFound {
 		return c.confirmMissing(ctx, p, err)
 	}
@@ -80,9 +65,9 @@ func (c *Client) confirmMissing(ctx context.Context, p Process, notFound error) 
 // Checkpoint reads how far a process has durably got. It can trail by some seconds.
 func (c *Client) Checkpoint(ctx context.Context, p Process) (Checkpoint, error) {
 	type entry struct{ Current json.RawMessage }
-	wire, err := fetchOf[struct {
+	wire, err := fetch[struct {
 		Current struct{ Input, Output []entry }
-	}](ctx, c, p, request{right: "checkpoints", path: "/info/checkpoints"})
+	}](ctx, c, p.request(request{right: "checkpoints", path: "/info/checkpoints"}))
 	if err != nil {
 		return Checkpoint{}, err
 	}
@@ -111,7 +96,7 @@ func ask[T any](ctx context.Context, c *Client, p Process, command, arguments st
 		Command   string `json:"command"`
 		Arguments string `json:"arguments,omitempty"`
 	}{command, arguments}
-	result, err := fetchOf[struct{ ReplyData T }](ctx, c, p, request{right: "command", method: http.MethodPost, path: "/command", body: body})
+	result, err := fetch[struct{ ReplyData T }](ctx, c, p.request(request{right: "command", method: http.MethodPost, path: "/command", body: body}))
 	return result.ReplyData, err
 }
 

@@ -37,7 +37,6 @@ type Options struct {
 	CertFile, KeyFile string // a client certificate
 	AllowPlainHTTP    bool   // send the secret over http:// beyond loopback
 
-	SourceForm  SourceForm    // overrides the choice by release
 	Timeout     time.Duration // for one request, with its wait for a turn
 	MaxInFlight int
 
@@ -46,15 +45,6 @@ type Options struct {
 	Transport http.RoundTripper
 	Now       func() time.Time // the clock that times the pause after a denial
 }
-
-// A SourceForm is how a new Extract's redo source is spelt, which differs by release.
-type SourceForm string
-
-// The forms. The zero value chooses by release.
-const (
-	SourceObject SourceForm = "object" // {"tranlogs": "integrated"}, for 19c
-	SourceString SourceForm = "string" // "tranlogs", from 21c
-)
 
 const shortPrefix = "/services/v2"
 

@@ -39,11 +39,12 @@ type pathEnd struct {
 	Login Credentials `json:"authenticationMethod,omitzero"`
 }
 
-func (c *Client) pathRequest(method, name string, body any) (request, error) {
+func (c *Client) pathRequest(method, name string, body any) request {
+	r := request{right: right("paths " + method), method: method, prefix: c.distribution, path: "/sources/" + name, body: body}
 	if !pathName.MatchString(name) {
-		return request{}, fmt.Errorf("distribution path %.40q is %w: use a letter and then up to 31 letters, digits, _, . or -", name, ErrBadName)
+		r.invalid = fmt.Errorf("distribution path %.40q is %w: use a letter and then up to 31 letters, digits, _, . or -", name, ErrBadName)
 	}
-	return request{right: right("paths " + method), method: method, prefix: c.distribution, path: "/sources/" + name, body: body}, nil
+	return r
 }
 
 // Paths lists the names of the distribution paths that leave the deployment.
@@ -54,15 +55,11 @@ func (c *Client) Paths(ctx context.Context) ([]string, error) {
 
 // Path reads a distribution path, without its receiver's credentials. One that does not exist gives [ErrNotFound].
 func (c *Client) Path(ctx context.Context, name string) (Path, error) {
-	r, err := c.pathRequest(http.MethodGet, name, nil)
-	if err != nil {
-		return Path{}, err
-	}
 	wire, err := fetch[struct {
 		Description    string
 		Status         State
 		Source, Target struct{ URI string }
-	}](ctx, c, r)
+	}](ctx, c, c.pathRequest(http.MethodGet, name, nil))
 	if err != nil {
 		return Path{}, err
 	}
@@ -88,22 +85,14 @@ func (c *Client) CreatePath(ctx context.Context, p Path) error {
 		return fmt.Errorf("distribution path %s: the receiver's URL must look like wss://host:port", p.Name)
 	}
 	_, distribution, _ := strings.Cut(c.distribution, "://")
-	r, err := c.pathRequest(http.MethodPost, p.Name, pathBody{
+	return c.do(ctx, c.pathRequest(http.MethodPost, p.Name, pathBody{
 		Name: p.Name, Description: p.Description, Status: Stopped, Begin: &Position{},
 		Source: pathEnd{URI: "trail://" + distribution + "/sources?trail=" + url.QueryEscape(p.From.String())},
 		Target: pathEnd{URI: complete(receiver) + "/targets?trail=" + url.QueryEscape(p.To.String()), Login: p.Receiver.Credentials},
-	})
-	if err != nil {
-		return err
-	}
-	return c.do(ctx, r)
+	}))
 }
 
 // StartPath asks a distribution path to start.
 func (c *Client) StartPath(ctx context.Context, name string) error {
-	r, err := c.pathRequest(http.MethodPatch, name, stateChange{Running})
-	if err != nil {
-		return err
-	}
-	return c.do(ctx, r)
+	return c.do(ctx, c.pathRequest(http.MethodPatch, name, stateChange{Running}))
 }

@@ -24,7 +24,7 @@ func (c *Client) Definition(ctx context.Context, p Process) (Definition, error) 
 
 // settings is Definition without the look at profiles.
 func (c *Client) settings(ctx context.Context, p Process) (Definition, error) {
-	wire, err := fetchOf[processReply](ctx, c, p, request{right: "settings"})
+	wire, err := fetch[processReply](ctx, c, p.request(request{right: "settings"}))
 	if err != nil {
 		return Definition{}, err
 	}
@@ -146,14 +146,14 @@ func (d Definition) body() processBody {
 	return body
 }
 
-func (d Definition) extractBody(form SourceForm) processBody {
+func (d Definition) extractBody(version Version) processBody {
 	body := d.body()
 	body.Targets = append([]Output{{Trail: d.Trail, SizeMB: d.TrailSizeMB, Remote: d.RemoteTrail}}, d.OtherTrails...)
 	body.MiningCredentials = d.MiningCredentials
 	switch {
 	case d.Source != nil:
 		body.Source = d.Source
-	case form == SourceObject:
+	case version.Major() < 21: // also an unknown release, since later ones only deprecate the object
 		body.Source, body.Registration = redoObject, d.Registration
 	default:
 		body.Source, body.Registration = redoWord, d.Registration

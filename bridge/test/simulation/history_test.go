@@ -45,7 +45,7 @@ type bench struct {
 func newBench() *bench {
 	b := &bench{now: epoch}
 	b.Site = must(sim.NewBlog(sim.Options{Manual: true, Now: func() time.Time { return b.now }}))
-	b.admin = must(gg.New(gg.Options{URL: adminURL, Username: sim.AdminUser, Password: sim.AdminPassword, Transport: b.Deployment, SourceForm: gg.SourceObject}))
+	b.admin = must(gg.New(gg.Options{URL: adminURL, Username: sim.AdminUser, Password: sim.AdminPassword, Transport: b.Deployment}))
 	site := must(config.Load(config.NewEnv(map[string]string{
 		"OGG_BASE_URL": adminURL, "OGG_SOURCE_ALIAS": sim.Alias, "OGG_CHECKPOINT_TABLE": sim.CheckpointTable, "INSTALL_USER": sim.InstallUser,
 		"SRC_SCHEMA": sim.SourceSchema, "TGT_SCHEMA": sim.TargetSchema, "EBR_TABLE": sim.OrdersTable,
