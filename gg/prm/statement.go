@@ -116,7 +116,7 @@ func (ns Nodes) String() string {
 		case List:
 			b.WriteString("(" + n.Items.String() + ")")
 		case Literal:
-			b.WriteString(quote(n.Text))
+			b.WriteString(Quote(n.Text))
 		default:
 			b.WriteString(n.Text)
 		}

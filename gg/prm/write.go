@@ -6,45 +6,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 )
 
-// QuoteLiteral writes text as a string literal. It refuses what a parameter
-// file cannot hold as plain text.
-func QuoteLiteral(text string) (string, error) {
-	if err := checkText(text); err != nil {
-		return "", err
-	}
-	return quote(text), nil
-}
-
-// QuoteName writes a name from its parts as the database spells them, in quotes
-// where that is needed. It refuses wildcards, which no quoting turns off; write
-// a pattern with [Name.String].
-func QuoteName(parts ...string) (string, error) {
-	quoted := make([]string, len(parts))
-	for i, part := range parts {
-		if err := checkText(part); err != nil {
-			return "", err
-		}
-		if part == "" || len(part) > MaxName || strings.ContainsAny(part, `"*?`) || strings.Contains(part, ".#") {
-			return "", fmt.Errorf(`%.40q cannot be a name in a parameter file: use 1 to %d bytes, without " * ? or .#`, part, MaxName)
-		}
-		quoted[i] = quoteIdentifier(part)
-	}
-	return strings.Join(quoted, "."), nil
-}
-
-func checkText(text string) error {
-	if !utf8.ValidString(text) || strings.ContainsFunc(text, unicode.IsControl) ||
-		strings.Contains(text, "${") || strings.Contains(text, "{{") {
-		return fmt.Errorf("%.40q cannot stand in a parameter file: remove control characters, ${ and {{", text)
-	}
-	return nil
-}
-
-func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
+// Quote writes text as a string literal.
+func Quote(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
 
 var plainIdentifier = regexp.MustCompile(`^[A-Z*][A-Z0-9_$#*?]*$`)
 

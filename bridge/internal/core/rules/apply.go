@@ -7,8 +7,6 @@ import (
 	"github.com/ebrgate/ebrgate/gg/prm"
 )
 
-const compareClause = "(ON UPDATE KEYANDMOD, ON DELETE ALL)"
-
 // errorsHidden finds what lets the Replicat p carry on past a row that it could not apply.
 func (p *Process) errorsHidden(severity Severity, effect string) []Finding {
 	var found []Finding
@@ -108,7 +106,7 @@ func (p *Process) releases(overwritten index) []Finding {
 		switch {
 		case !comparesColumns(e.Statement):
 			found = append(found, p.at(e.Pos, Warning, NoConflictRule, fmt.Sprintf("%s has no conflict rule for updates, so %s", e.name, effect),
-				fmt.Sprintf("MAP %s, TARGET %s, COMPARECOLS %s;", e.name, e.Target, compareClause)))
+				fmt.Sprintf("MAP %s, TARGET %s, COMPARECOLS %s;", e.name, e.Target, ComparedColumns)))
 		case slices.ContainsFunc(resolutions(e.Statement), overwrites):
 			found = append(found, p.at(e.Pos, Warning, NoConflictRule, fmt.Sprintf("conflicts in %s are resolved by OVERWRITE, so %s", e.name, effect),
 				"remove the RESOLVECONFLICT, or use USEMAX"))
@@ -131,7 +129,7 @@ func (p *Process) beforeImages(held side) []Finding {
 			if slices.ContainsFunc(r.tables.touching(e.name), func(m *entry) bool { return comparesColumns(m.Statement) }) {
 				found = append(found, p.at(e.Pos, Error, NoBeforeImages,
 					fmt.Sprintf("%s compares old values of %s that are not captured, so a release abends half applied (OGG-01920)", r.Name, e.name),
-					"add GETBEFORECOLS "+compareClause))
+					"add GETBEFORECOLS "+ComparedColumns))
 			}
 		}
 	}

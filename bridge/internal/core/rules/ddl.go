@@ -70,7 +70,7 @@ func (g Gate) ddlRoutes() []Finding {
 		case p.partial || g.User == "":
 		case len(p.exclusionsOf(g.User)) == 0:
 			found = append(found, p.at(scope.Pos, Error, DDLBypass,
-				"DDL is captured and the installer is not excluded by EXCLUDEUSER, so its DDL reaches the target at once and survives a rollback", excludeLine("", g.User)))
+				"DDL is captured and the installer is not excluded by EXCLUDEUSER, so its DDL reaches the target at once and survives a rollback", ExcludeUser("", g.User)))
 		case !installer.on:
 			found = append(found, p.at(scope.Pos, Warning, DDLExcluded,
 				"the installer's DDL is excluded with its user and is in neither path; values in a column that the target lacks are lost",

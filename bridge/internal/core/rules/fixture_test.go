@@ -40,7 +40,7 @@ func plainGate() fileSet {
 }
 
 func fencedGate() fileSet {
-	return plainGate().add("INSX", markers, barriers).add("INSR", "GROUPTRANSOPS 1", barrierRule, fenceRule)
+	return plainGate().add("INSX", markers, barriers).add("INSR", "GROUPTRANSOPS 1", BarrierStatement, FenceStatement)
 }
 
 func (s fileSet) add(file string, more ...string) fileSet {

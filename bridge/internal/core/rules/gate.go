@@ -95,13 +95,13 @@ func (g Gate) check() []Finding {
 	var found []Finding
 	if x := g.Extract; x != nil {
 		isolation := x.isolates(name, g.User, g.Fenced)
-		found = slices.Concat(isolation, x.includeTags(!Has(isolation, Error), "add to each TABLE: "+userFilter(g.User)), x.beforeImages(g.Held))
+		found = slices.Concat(isolation, x.includeTags(!Has(isolation, Error), "add to each TABLE: "+UserFilter(g.User)), x.beforeImages(g.Held))
 	}
 	for _, p := range g.AppExtracts {
 		if g.User != "" {
 			found = append(found, p.userExcluded(g.User)...)
 		}
-		found = slices.Concat(found, p.untaggedKept(), p.includeTags(p.LeavesOut(g.User), excludeLine("", cmp.Or(g.User, "INSTALL_USER"))),
+		found = slices.Concat(found, p.untaggedKept(), p.includeTags(p.LeavesOut(g.User), ExcludeUser("", cmp.Or(g.User, "INSTALL_USER"))),
 			p.markersLeftOut(g.Fenced, MarkersInAppPath, "the app path captures markers and barriers, which on a target look like new runs"))
 	}
 	overwritten := indexOf(g.Overwritten)

@@ -14,11 +14,6 @@ var (
 	markerTables = []prm.Name{markerTable, barrierTable}
 )
 
-const (
-	barrierRule = "TABLE EBRGATE.BARRIER, EVENTACTIONS (DISCARD, ABORT);"
-	fenceRule   = "TABLE EBRGATE.MARKER, FILTER (@STREQ (KIND, 'COMPLETE')), EVENTACTIONS (IGNORE, LOG INFO, STOP);"
-)
-
 const markersMapped = "markers and barriers are mapped to the target, where they fail to apply or look like new runs"
 
 func isMarkerSchema(n prm.Name) bool { return n.Schema == markerTable.Schema }
@@ -69,7 +64,7 @@ func (p *Process) markersCaptured(gate, user string) []Finding {
 		if table == markerTable {
 			effect = "a release would not stop at its fence"
 		}
-		fix := fmt.Sprintf("TABLE %s, FILTER (@STREQ (GATE, %s));", table, literal(gate))
+		fix := CaptureMarkers(table.String(), gate)
 		entries := p.tables.covering(table)
 		whole := false
 		for _, e := range entries {
@@ -87,7 +82,7 @@ func (p *Process) markersCaptured(gate, user string) []Finding {
 			found = append(found, p.lacks(MarkersNotCaptured, fmt.Sprintf("%s is not captured, so %s", table, effect), fix)...)
 		default:
 			found = append(found, p.at(entries[0].Pos, Error, MarkersNotCaptured,
-				fmt.Sprintf("not every row of %s for the gate %s is captured, whoever writes it, so %s", table, literal(gate), effect), fix))
+				fmt.Sprintf("not every row of %s for the gate %s is captured, whoever writes it, so %s", table, prm.Quote(gate), effect), fix))
 		}
 	}
 	return found
@@ -114,11 +109,11 @@ func (p *Process) markersLeftOut(reachable bool, id ID, effect string) []Finding
 func (p *Process) fenced(gate string) []Finding {
 	rules := selectBy(p.file, "TABLE")
 	return slices.Concat(
-		p.eventRule(rules, barrierTable, BarrierRule, barrierRule, "a start by hand or by autostart would apply a held or discarded run",
+		p.eventRule(rules, barrierTable, BarrierRule, BarrierStatement, "a start by hand or by autostart would apply a held or discarded run",
 			func(s *prm.Statement) bool {
 				return hasAny(eventActions(s), "ABORT") && markerRow(anyoneElse, gate, "").passes(s) == always
 			}),
-		p.eventRule(rules, markerTable, FenceRule, fenceRule, "a release would not stop at its own complete marker",
+		p.eventRule(rules, markerTable, FenceRule, FenceStatement, "a release would not stop at its own complete marker",
 			func(s *prm.Statement) bool {
 				passes := func(kind string) verdict { return markerRow(anyoneElse, gate, kind).passes(s) }
 				return hasAny(eventActions(s), "STOP") && !hasAny(eventActions(s), "ABORT", "FORCESTOP", "SUSPEND") &&

@@ -151,10 +151,10 @@ func TestTables(t *testing.T) {
 func TestFences(t *testing.T) {
 	g := fencedGate()
 	run(t, []example{
-		{"no barrier rule", g.swap("INSR", barrierRule, ""), "INSR:1 error barrier-rule"},
+		{"no barrier rule", g.swap("INSR", BarrierStatement, ""), "INSR:1 error barrier-rule"},
 		{"barrier only discarded", g.swap("INSR", ", ABORT", ""), "INSR:5 error barrier-rule"},
 		{"barrier filtered", g.swap("INSR", "BARRIER,", "BARRIER, FILTER (GATE_SEQ > 4),"), "INSR:5 error barrier-rule"},
-		{"no fence rule", g.swap("INSR", fenceRule, ""), "INSR:1 error fence-rule"},
+		{"no fence rule", g.swap("INSR", FenceStatement, ""), "INSR:1 error fence-rule"},
 		{"fence in lower case", g.swap("INSR", "'COMPLETE'", "'complete'"), "INSR:6 error fence-rule"},
 		{"fence at every marker", g.swap("INSR", "FILTER (@STREQ (KIND, 'COMPLETE')), ", ""), "INSR:6 error fence-rule"},
 		{"fence suspends", g.swap("INSR", "STOP", "SUSPEND"), "INSR:6 error fence-rule"},
@@ -263,7 +263,7 @@ func TestInference(t *testing.T) {
 		{"no app Extract", g.without("APPX", "APPR"), "INSX:1 cannot verify path-missing"},
 		{"no held Replicat", g.without("INSR"), "INSX:1 cannot verify path-missing"},
 		{"no installer Extract", g.without("INSX", "INSR", "APPR"), "APPX:1 cannot verify path-missing"},
-		{"a fenced Replicat alone", fencedGate().without("APPX", "INSX", "APPR").swap("INSR", fenceRule, ""), "INSR:1 error fence-rule; INSR:1 cannot verify path-missing"},
+		{"a fenced Replicat alone", fencedGate().without("APPX", "INSX", "APPR").swap("INSR", FenceStatement, ""), "INSR:1 error fence-rule; INSR:1 cannot verify path-missing"},
 		{"two files for one process", g.add("OLD", g["APPR"]), "OLD:1 cannot verify path-unknown"},
 		{"one trail", g.swap("INSX", "ia", "aa"), "APPX:1 error trail-mixed"},
 	})

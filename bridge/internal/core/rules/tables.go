@@ -55,7 +55,7 @@ func (g Gate) sameCapture() []Finding {
 		return nil
 	}
 	appOnly := difference{TableAppOnly, "the installer's changes to it are in neither trail and are lost", func(n prm.Name) string {
-		return fmt.Sprintf("in %s: TABLE %s, GETBEFORECOLS %s, %s;", g.Extract.Name, n, compareClause, userFilter(g.User))
+		return fmt.Sprintf("in %s: TABLE %s, GETBEFORECOLS %s, %s;", g.Extract.Name, n, ComparedColumns, UserFilter(g.User))
 	}, side{g.Extract}}
 	installerOnly := difference{TableInstallerOnly, "the application's changes to it never reach the target, and a release meets rows that are stale or missing", func(n prm.Name) string {
 		return fmt.Sprintf("in %s: TABLE %s;", apps[0].Name, n)
@@ -106,7 +106,7 @@ func (g Gate) allMapped(held, apps side) []Finding {
 		return nil
 	}
 	notHeld := difference{TableNotMapped, "a release skips the installer's changes to it and they are lost", func(n prm.Name) string {
-		return fmt.Sprintf("in %s: MAP %s, TARGET <its table>, COMPARECOLS %s;", held[0].Name, n, compareClause)
+		return fmt.Sprintf("in %s: MAP %s, TARGET <its table>, COMPARECOLS %s;", held[0].Name, n, ComparedColumns)
 	}, held}
 	var found []Finding
 	for _, e := range g.Extract.tables.all() {
@@ -152,7 +152,7 @@ func (g Gate) sameTarget(r *Process, m *entry, apps side) []Finding {
 			if !apps.writes(name, ours) && !side(g.Held).writes(name, theirs) {
 				found = append(found, r.at(m.Pos, Error, TargetDiffers,
 					fmt.Sprintf("%s goes to %s here but to %s in %s, so a release changes the wrong table", name, ours, theirs, app.Name),
-					fmt.Sprintf("MAP %s, TARGET %s, COMPARECOLS %s;", name, theirs, compareClause)))
+					fmt.Sprintf("MAP %s, TARGET %s, COMPARECOLS %s;", name, theirs, ComparedColumns)))
 			}
 		}
 	}
@@ -175,7 +175,7 @@ func (g Gate) configuredTables() []Finding {
 		if !(side{g.Extract}).touches(n) && !side(g.AppExtracts).touches(n) {
 			found = append(found, g.Extract.Finding(Error, TableAppOnly,
 				fmt.Sprintf("the settings list %s, which neither path captures, so no change to it reaches the target", n),
-				fmt.Sprintf("TABLE %s, %s;", n, userFilter(g.User))))
+				fmt.Sprintf("TABLE %s, %s;", n, UserFilter(g.User))))
 		}
 	}
 	return found

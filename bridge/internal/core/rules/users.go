@@ -64,16 +64,6 @@ func (p *Process) containers() []string {
 	return slices.Sorted(maps.Keys(containers))
 }
 
-func excludeLine(container, user string) string {
-	return "TRANLOGOPTIONS EXCLUDEUSER " + prm.Name{Schema: container, Table: user}.String()
-}
-
-func userFilter(user string) string {
-	return "FILTER (@STREQ (@GETENV ('TRANSACTION', 'USERNAME'), " + literal(cmp.Or(user, "INSTALL_USER")) + "))"
-}
-
-func literal(text string) string { return prm.Nodes{{Kind: prm.Literal, Text: text}}.String() }
-
 const goesUngated = "the installer's changes go down the app path at once, even those of a run that rolls back"
 
 // userExcluded checks that the app Extract p leaves out the installer's changes.
@@ -95,7 +85,7 @@ func (p *Process) userExcluded(user string) []Finding {
 	if len(containers) == 0 && !in("") && !p.registeredWith(first.container) {
 		return []Finding{p.at(first.Pos, CannotVerify, UserContainer,
 			fmt.Sprintf("the user is excluded in the container %s, but no table names a container; unless the Extract reads that one from the root, %s", first.container, goesUngated),
-			excludeLine("", user))}
+			ExcludeUser("", user))}
 	}
 	var found []Finding
 	for _, container := range containers {
@@ -104,11 +94,11 @@ func (p *Process) userExcluded(user string) []Finding {
 		case in(""), strings.ContainsAny(container, "*?"):
 			found = append(found, p.at(first.Pos, CannotVerify, UserContainer,
 				fmt.Sprintf("tables are named in the container %s and the user is not; if the Extract reads from the root, the name does not match and %s", container, goesUngated),
-				excludeLine(container, user)))
+				ExcludeUser(container, user)))
 		default:
 			found = append(found, p.at(first.Pos, Error, UserContainer,
 				fmt.Sprintf("the user is excluded in %s but the tables are in %s, so %s", first.container, container, goesUngated),
-				excludeLine(container, user)))
+				ExcludeUser(container, user)))
 		}
 	}
 	return found
@@ -119,7 +109,7 @@ func (p *Process) registeredWith(container string) bool {
 }
 
 func (p *Process) notExcluded(user string) []Finding {
-	fix := excludeLine(cmp.Or(p.containers()...), user)
+	fix := ExcludeUser(cmp.Or(p.containers()...), user)
 	if ids := p.options["TRANLOGOPTIONS EXCLUDEUSERID"]; len(ids) > 0 {
 		return []Finding{p.at(ids[0].Pos, CannotVerify, UserNotExcluded,
 			fmt.Sprintf("a user is excluded by number, which changes when the user is created again; unless it is %s's, %s", user, goesUngated), fix)}
@@ -138,12 +128,12 @@ func (p *Process) userIsolated(user string) []Finding {
 	var found []Finding
 	for _, x := range p.exclusionsOf(user) {
 		found = append(found, p.at(x.Pos, Error, UserNotCaptured,
-			"the installer Extract excludes the installer, whose changes are then in neither trail", "remove "+excludeLine(x.container, user)))
+			"the installer Extract excludes the installer, whose changes are then in neither trail", "remove "+ExcludeUser(x.container, user)))
 	}
 	entries := slices.DeleteFunc(p.tables.all(), func(e *entry) bool { return isMarkerSchema(e.name) })
 	if len(entries) == 0 {
 		return append(found, p.lacks(UserNotCaptured, "the installer Extract captures no table, so the installer's changes are in neither trail",
-			"TABLE SCHEMA.TABLE, "+userFilter(user)+";")...)
+			"TABLE SCHEMA.TABLE, "+UserFilter(user)+";")...)
 	}
 	for _, e := range entries {
 		if severity, id, message := isolation(e, user); message != "" {
@@ -162,7 +152,7 @@ func withUserFilter(e *entry, user string) string {
 			parts = append(parts, fmt.Sprintf("%s (%s)", o.Name, o.Args))
 		}
 	}
-	return strings.Join(append(parts, userFilter(user)), ", ") + ";"
+	return strings.Join(append(parts, UserFilter(user)), ", ") + ";"
 }
 
 // isolation says what is wrong with one TABLE of an installer Extract, if anything.
@@ -176,7 +166,7 @@ func isolation(e *entry, user string) (Severity, ID, string) {
 	switch {
 	case ours == never && len(others) > 0:
 		return Error, UserNotCaptured, fmt.Sprintf("the filter on %s compares with %s, but the session's user name is exactly %s, so the installer's changes are in neither trail",
-			e.name, literal(others[0]), literal(user))
+			e.name, prm.Quote(others[0]), prm.Quote(user))
 	case ours == never:
 		return Error, UserNotCaptured, fmt.Sprintf("the filter on %s lets no change of %s pass, so the installer's changes are in neither trail", e.name, user)
 	case slices.ContainsFunc(e.Filters, func(f prm.Filter) bool { return mentionsUser(f.Expr) && len(f.Operations) < 3 }) && theirs != never:
@@ -188,7 +178,7 @@ func isolation(e *entry, user string) (Severity, ID, string) {
 	}
 	// A literal in another letter case, as under @UPPER, is no other user.
 	if i := slices.IndexFunc(others, func(name string) bool { return !strings.EqualFold(name, user) }); i >= 0 {
-		return Error, UserNotFiltered, fmt.Sprintf("the filter on %s also passes %s, whose changes are then held, released and discarded with the installer's", e.name, literal(others[i]))
+		return Error, UserNotFiltered, fmt.Sprintf("the filter on %s also passes %s, whose changes are then held, released and discarded with the installer's", e.name, prm.Quote(others[i]))
 	}
 	return "", "", ""
 }

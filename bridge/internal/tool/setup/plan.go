@@ -1,8 +1,6 @@
 package setup
 
 import (
-	"fmt"
-
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/events"
@@ -48,47 +46,37 @@ func NewPlan(site *config.Config) (Plan, error) {
 	var plan Plan
 	installers := map[string][]string{}
 	for _, g := range site.Gates {
-		path, err := heldPath(g)
-		if err != nil {
-			return nil, fmt.Errorf("gate %s: %w", g.Name, err)
-		}
-		plan = append(plan, path)
+		plan = append(plan, heldPath(g))
 		installers[g.Source] = append(installers[g.Source], g.User)
 	}
 	for _, source := range site.Sources {
-		path, err := appPath(source.App, installers[source.Name])
-		if err != nil {
-			return nil, fmt.Errorf("source %s: %w", source.Name, err)
-		}
-		plan = append(plan, path)
+		plan = append(plan, appPath(source.App, installers[source.Name]))
 	}
 	return plan, nil
 }
 
-func appPath(app config.Path, installers []string) (Path, error) {
+func appPath(app config.Path, installers []string) Path {
 	path := barePath(app)
-	var w writer
-	path.Extract.Config = w.appExtract(app, installers)
+	path.Extract.Config = appExtract(app, installers)
 	for i, t := range app.Targets {
 		path.Targets[i].Replicat.Config = appReplicat(t, app.Tables)
 	}
-	return path, w.err
+	return path
 }
 
-func heldPath(g config.Gate) (Path, error) {
+func heldPath(g config.Gate) Path {
 	path := barePath(g.Path)
 	path.Gate, path.Mode = g.Name, g.Mode
 	if g.Mode == gate.Fenced {
 		path.Logged = append(path.Logged, markerTable, barrierTable)
 	}
-	var w writer
-	path.Extract.Config = w.installerExtract(g)
+	path.Extract.Config = installerExtract(g)
 	for i, t := range g.Path.Targets {
 		held := &path.Targets[i].Replicat
-		held.Config, held.Description = w.heldReplicat(g, t), oursHeld
+		held.Config, held.Description = heldReplicat(g, t), oursHeld
 		held.Managed = &gg.Managed{} // explicitly off, whatever the default profile says
 	}
-	return path, w.err
+	return path
 }
 
 // barePath is a path without its parameter files, whose processes keep themselves running.

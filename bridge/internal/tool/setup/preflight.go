@@ -97,7 +97,7 @@ func unseenExclusions(extract *rules.Process, gates []rules.Gate) (findings []ru
 	for _, g := range gates {
 		if !extract.LeavesOut(g.User) {
 			findings = append(findings, extract.Finding(rules.CannotVerify, rules.UserNotExcluded,
-				"part of the parameters cannot be read, and the rest does not exclude "+g.User, new(writer).exclusion(g.User)))
+				"part of the parameters cannot be read, and the rest does not exclude "+g.User, rules.ExcludeUser("", g.User)))
 		}
 	}
 	return findings
