@@ -1,11 +1,11 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
-	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/connect"
 	"github.com/ebrgate/ebrgate/bridge/internal/service/actuator"
@@ -26,37 +26,25 @@ It exits with 1 if a stream was recreated or could lose messages.`,
 		Example: `  ebrgate actuator
   EBRGATE_DEPLOYMENT=south ebrgate actuator --config gates.yaml`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			site, err := a.site()
-			if err != nil {
-				return err
-			}
+		RunE: a.withSite(func(ctx context.Context, site *config.Config) error {
 			deployment, err := site.OwnDeployment()
 			if err != nil {
 				return err
 			}
-			b, err := a.connectBusPatiently()
-			if err != nil {
-				return err
+			if len(site.Specs(deployment)) == 0 {
+				return usageError(fmt.Errorf("no gate has a held Replicat in deployment %s, so it needs no actuator", deployment))
 			}
-			defer b.Close()
-			act, err := a.newActuator(site, deployment, b)
-			if err != nil {
-				return err
-			}
-			return a.monitored(cmd.Context(), b, act.Run, monitor.Actuator(act))
-		},
+			return a.runServices(ctx, func(s *services) error { return s.addActuator(site, deployment) })
+		}),
 	}
 }
 
-func (a *app) newActuator(site *config.Config, d events.Deployment, b *bus.Bus) (*actuator.Actuator, error) {
-	specs := site.Specs(d)
-	if len(specs) == 0 {
-		return nil, usageError(fmt.Errorf("no gate has a held Replicat in deployment %s, so it needs no actuator", d))
-	}
+func (s *services) addActuator(site *config.Config, d events.Deployment) error {
 	client, err := connect.GoldenGate(site, d)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return actuator.New(actuator.Options{Specs: specs, Bus: b, GoldenGate: client, Log: a.log}), nil
+	act := actuator.New(actuator.Options{Specs: site.Specs(d), Bus: s.bus, GoldenGate: client, Log: s.log})
+	s.add(act.Run, monitor.Actuator(act))
+	return nil
 }

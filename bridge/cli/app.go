@@ -1,10 +1,13 @@
 package cli
 
 import (
+	"context"
 	"database/sql/driver"
 	"fmt"
 	"io"
 	"log/slog"
+
+	"github.com/spf13/cobra"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
@@ -32,8 +35,8 @@ func (a *app) start(gatesFile string) (err error) {
 	if a.log, err = a.env.Logger(a.stderr); err != nil {
 		return err
 	}
-	for _, slip := range a.env.Misspelt() {
-		a.log.Warn(slip)
+	for _, warning := range a.env.Misspelt() {
+		a.log.Warn(warning)
 	}
 	return nil
 }
@@ -41,18 +44,26 @@ func (a *app) start(gatesFile string) (err error) {
 // site loads the sources, deployments and gates.
 func (a *app) site() (*config.Config, error) { return config.Load(a.env) }
 
+// withSite makes the RunE of a command that needs the site.
+func (a *app) withSite(run func(context.Context, *config.Config) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, _ []string) error {
+		site, err := a.site()
+		if err != nil {
+			return err
+		}
+		return run(cmd.Context(), site)
+	}
+}
+
 // connectBus fails at once if NATS is away, as a command should.
 func (a *app) connectBus() (*bus.Bus, error) { return a.dialBus(false) }
 
-// connectBusPatiently keeps trying in the background, as a service should.
-func (a *app) connectBusPatiently() (*bus.Bus, error) { return a.dialBus(true) }
-
-func (a *app) dialBus(patient bool) (*bus.Bus, error) {
+func (a *app) dialBus(waitForServer bool) (*bus.Bus, error) {
 	o, err := connect.BusOptions(a.env)
 	if err != nil {
 		return nil, err
 	}
-	o.Log, o.WaitForServer = a.log, patient
+	o.Log, o.WaitForServer = a.log, waitForServer
 	return bus.Connect(o)
 }
 

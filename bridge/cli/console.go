@@ -20,18 +20,17 @@ settings, and changes nothing. It listens at EBRGATE_CONSOLE_ADDR, which is
   EBRGATE_CONSOLE_ADDR=:8470 EBRGATE_CONSOLE_PASSWORD_FILE=password ebrgate console`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			b, err := a.connectBusPatiently()
-			if err != nil {
-				return err
-			}
-			defer b.Close()
-			c, err := a.openConsole(a.env, b)
-			if err != nil {
-				return err
-			}
-			return a.monitored(cmd.Context(), b, c.Run, metrics.Part{Name: "console", Ready: c.Ready})
+			return a.runServices(cmd.Context(), (*services).addConsole)
 		},
 	}
+}
+
+func (s *services) addConsole() error {
+	c, err := s.openConsole(s.env, s.bus)
+	if err == nil {
+		s.add(c.Run, metrics.Part{Name: "console", Ready: c.Ready})
+	}
+	return err
 }
 
 func (a *app) openConsole(env config.Env, b *bus.Bus) (*console.Console, error) {

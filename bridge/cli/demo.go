@@ -57,7 +57,7 @@ func (a *app) demoConsole(ctx context.Context, env config.Env, stage *demo.Demo)
 	if err != nil {
 		return err
 	}
-	return beside(ctx, c.Run, func(ctx context.Context) error {
+	return runAll(ctx, c.Run, func(ctx context.Context) error {
 		if err := stage.Play(ctx, a.stdout); err != nil {
 			return err
 		}

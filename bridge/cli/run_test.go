@@ -123,7 +123,7 @@ func TestRunOutlastsTheReaderOfItsOutput(t *testing.T) {
 	defer writer.Close()
 	testkit.OK(t, reader.Close())
 	wrapper := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
-	wrapper.Env, wrapper.Stderr = append(sh.Environ(), "PATH="+os.Getenv("PATH"), script+"=exit 7"), writer
+	wrapper.Env, wrapper.Stderr = append(testkit.Environ(sh.Env()), "PATH="+os.Getenv("PATH"), script+"=exit 7"), writer
 	if err := wrapper.Run(); wrapper.ProcessState.ExitCode() != 7 {
 		t.Errorf("got %v, want the command's status", err)
 	}

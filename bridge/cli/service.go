@@ -10,35 +10,52 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/base/metrics"
 )
 
-// monitored runs a service, and answers for its parts on the metrics address if one is set.
-func (a *app) monitored(ctx context.Context, b *bus.Bus, run func(context.Context) error, parts ...metrics.Part) error {
+// services are what one process runs on its bus until it is stopped.
+type services struct {
+	*app
+	bus   *bus.Bus
+	runs  []func(context.Context) error
+	parts []metrics.Part
+}
+
+func (s *services) add(run func(context.Context) error, part metrics.Part) {
+	s.runs, s.parts = append(s.runs, run), append(s.parts, part)
+}
+
+// runServices runs what open adds, with metrics and probes if an address is set
+// for those. Unlike a command, a service waits for a NATS server that is away.
+func (a *app) runServices(ctx context.Context, open func(*services) error) error {
+	b, err := a.dialBus(true)
+	if err != nil {
+		return err
+	}
+	defer b.Close()
+	s := &services{app: a, bus: b}
+	if err := open(s); err != nil {
+		return err
+	}
 	addr, err := a.env.MetricsAddr()
 	if err != nil {
 		return err
 	}
-	if addr == "" {
-		return run(ctx)
+	if addr != "" {
+		port, err := listener.Listen(listener.Options{
+			Name: "the metrics endpoint", Setting: "EBRGATE_METRICS_ADDR", Addr: addr, Path: "/metrics",
+			Handler: metrics.Handler(version(), s.bus, s.parts...), Log: s.log, Started: "serving metrics",
+		})
+		if err != nil {
+			return err
+		}
+		s.runs = append(s.runs, port.Run)
 	}
-	port, err := listener.Listen(listener.Options{
-		Name: "the metrics endpoint", Setting: "EBRGATE_METRICS_ADDR", Addr: addr,
-		Handler: metrics.Handler(version(), b, parts...), Log: a.log,
-	})
-	if err != nil {
-		return err
-	}
-	a.log.Info("serving metrics", "url", port.URL()+"/metrics")
-	return beside(ctx, port.Run, run)
+	return runAll(ctx, s.runs...)
 }
 
-// beside keeps a server up for as long as run takes.
-func beside(ctx context.Context, server, run func(context.Context) error) error {
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	both, ctx := errgroup.WithContext(ctx)
-	both.Go(func() error { return server(ctx) })
-	both.Go(func() error {
-		defer stop()
-		return run(ctx)
-	})
-	return both.Wait()
+// runAll returns once all have returned. The first to fail stops the others.
+func runAll(ctx context.Context, runs ...func(context.Context) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	for _, run := range runs {
+		group.Go(func() error { return run(ctx) })
+	}
+	return group.Wait()
 }

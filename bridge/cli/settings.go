@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"strings"
@@ -20,11 +21,7 @@ func settingsCommand(a *app) *cobra.Command {
 conflict rule with the defaults filled in. It connects to nothing and reads no secret.`,
 		Example: `  ebrgate settings --config gates.yaml`,
 		Args:    cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			site, err := a.site()
-			if err != nil {
-				return err
-			}
+		RunE: a.withSite(func(_ context.Context, site *config.Config) error {
 			w := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
 			for _, s := range site.Sources {
 				fmt.Fprintf(w, "app path of source %s\n", s.Name)
@@ -36,7 +33,7 @@ conflict rule with the defaults filled in. It connects to nothing and reads no s
 				}
 			}
 			return w.Flush()
-		},
+		}),
 	}
 }
 

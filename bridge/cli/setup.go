@@ -33,11 +33,7 @@ any time. It needs GoldenGate's Administrator role.`,
 		Example: `  ebrgate setup --dry-run
   ebrgate setup --config gates.yaml`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			site, err := a.site()
-			if err != nil {
-				return err
-			}
+		RunE: a.withSite(func(ctx context.Context, site *config.Config) error {
 			plan, err := setup.NewPlan(site)
 			if err != nil {
 				return err
@@ -55,7 +51,7 @@ any time. It needs GoldenGate's Administrator role.`,
 			}
 			b, err := a.connectBus()
 			if err != nil && !o.DryRun && !a.env.HasNATS() {
-				b, err = a.awaitServe(cmd.Context())
+				b, err = a.awaitServe(ctx)
 			}
 			switch {
 			case err == nil:
@@ -71,12 +67,12 @@ any time. It needs GoldenGate's Administrator role.`,
 				steps++
 				fmt.Fprintf(a.stdout, "%s %s\n", verb, change)
 			}
-			if err = setup.Run(cmd.Context(), site, b, o); err == nil && steps == 0 {
+			if err = setup.Run(ctx, site, b, o); err == nil && steps == 0 {
 				fmt.Fprintln(a.stdout, "nothing to do")
 				a.log.Info("setup alters no process that exists; `ebrgate check` says whether they match the settings")
 			}
 			return err
-		},
+		}),
 	}
 	cmd.Flags().BoolVar(&o.DryRun, "dry-run", false, "print the parameter files and the steps, and change nothing")
 	cmd.Flags().StringArrayVar(&afterMarkers, "after-marker", nil,

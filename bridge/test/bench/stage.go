@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/playground/sandbox"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
 
@@ -77,7 +78,7 @@ func (s *stage) ebrgate(args ...string) *exec.Cmd { return s.command("ebrgate", 
 // command gives a program the connections and the gates, and no other setting.
 func (s *stage) command(program string, args ...string) *exec.Cmd {
 	cmd := exec.Command(lab.program(program), args...)
-	cmd.Env = append(s.Environ(), "NATS_URL="+s.nats.url(), "HOME="+s.dir)
+	cmd.Env = append(testkit.Environ(s.Env()), "NATS_URL="+s.nats.url(), "HOME="+s.dir)
 	return cmd
 }
 

@@ -39,7 +39,7 @@ func (b *Bus) OutcomeSubjects(ctx context.Context, filter string) (map[string]ui
 // ConsumeOutcomes reads the outcome stream through a new consumer until more returns
 // false. Unless it follows, it also ends at the last message.
 func (b *Bus) ConsumeOutcomes(ctx context.Context, config jetstream.ConsumerConfig, follow bool, more func(*jetstream.RawStreamMsg) bool) error {
-	if _, err := b.verify(ctx, streamConfigs(0)[1]); err != nil {
+	if _, err := b.verify(ctx, events.OutcomeStream); err != nil {
 		return err
 	}
 	consumer, err := ask(ctx, b, "CONSUMER.CREATE."+events.OutcomeStream, func(ctx context.Context) (jetstream.Consumer, error) {

@@ -14,19 +14,20 @@ import (
 	"github.com/ebrgate/ebrgate/events"
 )
 
-// streamConfigs are the streams as setup creates them. Nothing in them expires:
+// streamConfig is one of the two streams as setup creates it. Nothing in them expires:
 // the install stream is the tailer's cursor, and the outcome stream is the only state.
-func streamConfigs(replicas int) []jetstream.StreamConfig {
-	base := jetstream.StreamConfig{
-		Retention: jetstream.LimitsPolicy, Storage: jetstream.FileStorage, Discard: jetstream.DiscardNew,
-		Replicas: replicas, MaxConsumers: maxConsumers, DenyDelete: true, DenyPurge: true,
+func streamConfig(name string) jetstream.StreamConfig {
+	c := jetstream.StreamConfig{
+		Name: name, Retention: jetstream.LimitsPolicy, Storage: jetstream.FileStorage, Discard: jetstream.DiscardNew,
+		MaxConsumers: maxConsumers, DenyDelete: true, DenyPurge: true,
 	}
-	installs, outcomes := base, base
-	installs.Name, installs.Subjects = events.InstallStream, []string{"ebrgate.install.>"}
-	installs.Description, installs.AllowAtomicPublish = "ebrgate: runs that started, completed or rolled back", true
-	outcomes.Name, outcomes.Subjects = events.OutcomeStream, []string{"ebrgate.outcome.>", "ebrgate.journal.>"}
-	outcomes.Description = "ebrgate: outcomes, and the journal of every gate"
-	return []jetstream.StreamConfig{installs, outcomes}
+	if name == events.InstallStream {
+		c.Subjects, c.Description = []string{"ebrgate.install.>"}, "ebrgate: runs that started, completed or rolled back"
+		c.AllowAtomicPublish = true
+	} else {
+		c.Subjects, c.Description = []string{"ebrgate.outcome.>", "ebrgate.journal.>"}, "ebrgate: outcomes, and the journal of every gate"
+	}
+	return c
 }
 
 // maxConsumers lifts the server's default of 1,000: there is a durable per deployment and gate.
@@ -67,7 +68,9 @@ const codeNotClustered = 10074
 // CreateStreams creates the streams that are missing, returns their names, and
 // opens the bus. With replicas 0 it takes three on a cluster and one otherwise.
 func (b *Bus) CreateStreams(ctx context.Context, replicas int) (created []string, err error) {
-	for _, want := range streamConfigs(cmp.Or(replicas, 3)) {
+	for _, name := range []string{events.InstallStream, events.OutcomeStream} {
+		want := streamConfig(name)
+		want.Replicas = cmp.Or(replicas, 3)
 		if _, err := b.stream(ctx, want.Name); !errors.Is(err, ErrNotSetUp) {
 			if err != nil {
 				return created, err
@@ -95,45 +98,48 @@ func (b *Bus) CreateStreams(ctx context.Context, replicas int) (created []string
 // that this connection first saw. Its errors are [ErrNotSetUp], [ErrUnsafe],
 // [ErrRecreated], or a passing fault.
 func (b *Bus) Verify(ctx context.Context) error {
-	for _, want := range streamConfigs(0) {
-		if _, err := b.verify(ctx, want); err != nil {
-			return err
-		}
-	}
-	return nil
+	_, _, err := b.verifyBoth(ctx)
+	return err
 }
 
-func (b *Bus) verify(ctx context.Context, want jetstream.StreamConfig) (*jetstream.StreamInfo, error) {
-	stream, err := b.stream(ctx, want.Name)
-	first, seen := b.opened(want.Name)
+// Replicas is the lower of the two streams' numbers of copies. It fails as [Bus.Verify] does.
+func (b *Bus) Replicas(ctx context.Context) (int, error) {
+	installs, outcomes, err := b.verifyBoth(ctx)
+	return min(installs.Config.Replicas, outcomes.Config.Replicas), err
+}
+
+// MessageCount is how many messages the two streams have ever taken. While it stays
+// the same, so does every journal and queue. It fails as [Bus.Verify] does.
+func (b *Bus) MessageCount(ctx context.Context) (uint64, error) {
+	installs, outcomes, err := b.verifyBoth(ctx)
+	return installs.State.LastSeq + outcomes.State.LastSeq, err
+}
+
+func (b *Bus) verifyBoth(ctx context.Context) (installs, outcomes jetstream.StreamInfo, err error) {
+	if installs, err = b.verify(ctx, events.InstallStream); err == nil {
+		outcomes, err = b.verify(ctx, events.OutcomeStream)
+	}
+	return installs, outcomes, err
+}
+
+func (b *Bus) verify(ctx context.Context, name string) (info jetstream.StreamInfo, err error) {
+	stream, err := b.stream(ctx, name)
+	first, seen := b.opened(name)
 	if seen && errors.Is(err, ErrNotSetUp) {
-		return nil, fmt.Errorf("%s is gone: %w", want.Name, ErrRecreated)
+		return info, fmt.Errorf("%s is gone: %w", name, ErrRecreated)
 	}
 	if err != nil {
-		return nil, err
+		return info, err
 	}
-	info := stream.CachedInfo()
+	info = *stream.CachedInfo()
 	if seen && !info.Created.Equal(first.CachedInfo().Created) {
-		return nil, fmt.Errorf("%s dates from %s: %w", want.Name, info.Created.Format(time.RFC3339), ErrRecreated)
+		return info, fmt.Errorf("%s dates from %s: %w", name, info.Created.Format(time.RFC3339), ErrRecreated)
 	}
-	if faults := streamFaults(info.Config, want); len(faults) > 0 {
-		return nil, fmt.Errorf("%w: stream %s: %s; correct it with `nats stream edit %[2]s`", ErrUnsafe, want.Name, strings.Join(faults, ", "))
+	if faults := streamFaults(info.Config, streamConfig(name)); len(faults) > 0 {
+		return info, fmt.Errorf("%w: stream %s: %s; correct it with `nats stream edit %[2]s`", ErrUnsafe, name, strings.Join(faults, ", "))
 	}
-	b.streams.LoadOrStore(want.Name, stream)
+	b.streams.LoadOrStore(name, stream)
 	return info, nil
-}
-
-// Replicas is how many copies the thinner of the two streams has.
-func (b *Bus) Replicas(ctx context.Context) (int, error) {
-	var counts []int
-	for _, want := range streamConfigs(0) {
-		info, err := b.verify(ctx, want)
-		if err != nil {
-			return 0, err
-		}
-		counts = append(counts, info.Config.Replicas)
-	}
-	return slices.Min(counts), nil
 }
 
 func (b *Bus) stream(ctx context.Context, name string) (jetstream.Stream, error) {
@@ -143,11 +149,9 @@ func (b *Bus) stream(ctx context.Context, name string) (jetstream.Stream, error)
 }
 
 func (b *Bus) opened(name string) (jetstream.Stream, bool) {
-	stream, ok := b.streams.Load(name)
-	if !ok {
-		return nil, false
-	}
-	return stream.(jetstream.Stream), true
+	value, _ := b.streams.Load(name)
+	stream, ok := value.(jetstream.Stream)
+	return stream, ok
 }
 
 // open returns a stream, verifying it on first use.
@@ -155,9 +159,7 @@ func (b *Bus) open(ctx context.Context, name string) (jetstream.Stream, error) {
 	if stream, ok := b.opened(name); ok {
 		return stream, nil
 	}
-	configs := streamConfigs(0)
-	want := configs[slices.IndexFunc(configs, func(c jetstream.StreamConfig) bool { return c.Name == name })]
-	if _, err := b.verify(ctx, want); err != nil {
+	if _, err := b.verify(ctx, name); err != nil {
 		return nil, err
 	}
 	stream, _ := b.opened(name)

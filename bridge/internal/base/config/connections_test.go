@@ -186,6 +186,8 @@ func TestIngress(t *testing.T) {
 		"EBRGATE_INGRESS_ADDR: reaches beyond loopback": {"EBRGATE_INGRESS_ADDR": ":8080"},
 		"EBRGATE_INGRESS_TOKEN: is not set":             {"EBRGATE_INGRESS_TOKEN": ""},
 		"EBRGATE_INGRESS_TOKEN: the token is shorter":   {"EBRGATE_INGRESS_TOKEN": "hunter2"},
+		"EBRGATE_INGRESS_TOKEN: the token is short":     {"EBRGATE_INGRESS_TOKEN": strings.Repeat(" ", minTokenLength)},
+		"EBRGATE_INGRESS_GATES: there is no gate":       {"EBRGATE_INGRESS_GATES": "nowhere"},
 		"EBRGATE_INGRESS_GATES: gate default is fenced": {"EBRGATE_MODE": ""},
 	} {
 		_, err := mustLoad(t, "", good, change).Ingress()

@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/google/renameio/v2"
 )
 
 // DataDir is where `ebrgate serve` keeps its bus. It may not exist yet.
@@ -33,16 +35,10 @@ type announcement struct {
 // AnnounceBus tells the other commands, through a file in dir that only its
 // owner can read, where the embedded bus is. withdraw removes the file.
 func AnnounceBus(dir, url string, token Secret) (withdraw func() error, err error) {
-	f, err := os.CreateTemp(dir, announcementFile+".*") // mode 0600
-	if err != nil {
-		return nil, fmt.Errorf("announce the bus: %w", err)
-	}
-	defer os.Remove(f.Name())
 	path := filepath.Join(dir, announcementFile)
-	if err = errors.Join(json.NewEncoder(f).Encode(announcement{url, token.Reveal()}), f.Close()); err == nil {
-		err = os.Rename(f.Name(), path)
-	}
-	if err != nil {
+	text, _ := json.Marshal(announcement{url, token.Reveal()}) // two strings
+	_ = os.Remove(path)                                        // or a stale file would pass its permissions on
+	if err := renameio.WriteFile(path, text, 0o600, renameio.WithTempDir(dir)); err != nil {
 		return nil, fmt.Errorf("announce the bus: %w", err)
 	}
 	return func() error { return os.Remove(path) }, nil

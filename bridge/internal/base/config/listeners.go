@@ -87,8 +87,9 @@ func (c *Config) Ingress() (Ingress, error) {
 	holders := map[string]string{}
 	for _, p := range publishers {
 		token := r.requireSecret(p.token, "the token that publishers must send")
-		switch text := token.Reveal(); {
-		case text == "":
+		text := strings.TrimSpace(token.Reveal()) // as HTTP does to a header
+		switch {
+		case !token.IsSet():
 		case len(text) < minTokenLength:
 			r.fail(p.token.place(), "the token is shorter than %d characters; make one with `openssl rand -hex 32`", minTokenLength)
 		case holders[text] != "":
@@ -96,7 +97,7 @@ func (c *Config) Ingress() (Ingress, error) {
 		default:
 			holders[text] = p.name
 		}
-		in.Publishers = append(in.Publishers, Publisher{p.name, token, p.gates})
+		in.Publishers = append(in.Publishers, Publisher{p.name, NewSecret(text), p.gates})
 	}
 	return in, r.err()
 }

@@ -1,6 +1,8 @@
 package config
 
 import (
+	"crypto/sha256"
+	"crypto/subtle"
 	"fmt"
 	"io"
 	"strings"
@@ -32,6 +34,13 @@ func (s Secret) Reveal() string {
 		return ""
 	}
 	return *s.text
+}
+
+// Matches reports whether the secret is set and is this text. It compares digests,
+// so that the time it takes gives away neither the secret nor its length.
+func (s Secret) Matches(text string) bool {
+	given, secret := sha256.Sum256([]byte(text)), sha256.Sum256([]byte(s.Reveal()))
+	return subtle.ConstantTimeCompare(given[:], secret[:]) == 1 && s.IsSet()
 }
 
 // Format implements [fmt.Formatter].

@@ -18,9 +18,11 @@ type Options struct {
 	Name    string      // such as "the console"
 	Setting string      // the variable that gives Addr
 	Addr    string      // host:port
+	Path    string      // that [Server.URL] ends in
 	TLS     *tls.Config // nil for plain HTTP
 	Handler http.Handler
 	Log     *slog.Logger
+	Started string // what is logged, with the URL, once it serves
 
 	ReadTimeout time.Duration // for a whole request to arrive; 10 s if zero
 	Grace       time.Duration // for the requests under way at a shutdown
@@ -52,11 +54,12 @@ func Listen(o Options) (*Server, error) {
 	return &Server{o, listener, "http"}, nil
 }
 
-// URL is the scheme, host and port.
-func (s *Server) URL() string { return s.scheme + "://" + s.listener.Addr().String() }
+// URL is where to send a request.
+func (s *Server) URL() string { return s.scheme + "://" + s.listener.Addr().String() + s.options.Path }
 
 // Run serves until ctx ends, and then lets the requests under way finish.
 func (s *Server) Run(ctx context.Context) error {
+	s.options.Log.Info(s.options.Started, "url", s.URL())
 	readTimeout := cmp.Or(s.options.ReadTimeout, defaultReadTimeout)
 	server := &http.Server{
 		Handler:        s.options.Handler,

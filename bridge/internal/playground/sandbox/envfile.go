@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/google/renameio/v2"
+
 	"github.com/ebrgate/ebrgate/bridge/internal/base/terminal"
 )
 
@@ -35,16 +37,7 @@ func writeEnv(dir string, env map[string]string) error {
 		}
 		fmt.Fprintf(&b, "export %s=%s\n", name, value)
 	}
-	draft, err := os.CreateTemp(dir, "env-") // mode 0600
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft.Name())
-	_, err = draft.WriteString(b.String())
-	if err := errors.Join(err, draft.Close()); err != nil {
-		return err
-	}
-	return os.Rename(draft.Name(), EnvFile(dir))
+	return renameio.WriteFile(EnvFile(dir), []byte(b.String()), 0o600, renameio.WithTempDir(dir))
 }
 
 func readDSN(dir string) (string, error) {

@@ -168,15 +168,6 @@ func (s *Sandbox) adopt(gatesFile string) (err error) {
 // Env returns the variables that the other commands need, for [config.NewEnv].
 func (s *Sandbox) Env() map[string]string { return maps.Clone(s.env) }
 
-// Environ returns the same as NAME=value, for a child process.
-func (s *Sandbox) Environ() []string {
-	var entries []string
-	for _, name := range slices.Sorted(maps.Keys(s.env)) {
-		entries = append(entries, name+"="+s.env[name])
-	}
-	return entries
-}
-
 // Close stops everything, and removes what the sandbox put in its directory.
 func (s *Sandbox) Close() {
 	for _, undo := range slices.Backward(s.cleanup) {

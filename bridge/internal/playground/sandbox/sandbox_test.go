@@ -136,7 +136,7 @@ func TestAGatesFileIsProvisionedAndAShellCanLoadTheEnvironment(t *testing.T) {
 
 	out, err := exec.Command("sh", "-c", `. "$0" && env`, sandbox.EnvFile(dir)).Output()
 	testkit.OK(t, err)
-	for _, entry := range s.Environ() {
+	for _, entry := range testkit.Environ(s.Env()) {
 		if !slices.Contains(strings.Split(string(out), "\n"), entry) {
 			t.Errorf("the shell has no %s", entry)
 		}

@@ -36,8 +36,8 @@ type Console struct {
 func Listen(o Options) (*Console, error) {
 	b := newBoard(o)
 	port, err := listener.Listen(listener.Options{
-		Name: "the console", Setting: "EBRGATE_CONSOLE_ADDR", Addr: o.Addr, TLS: o.TLS,
-		Handler: guard(o.Console, routes(b)), Log: o.Log,
+		Name: "the console", Setting: "EBRGATE_CONSOLE_ADDR", Addr: o.Addr, Path: "/", TLS: o.TLS,
+		Handler: guard(o.Console, routes(b)), Log: o.Log, Started: "serving the console",
 	})
 	if err != nil {
 		return nil, err
@@ -46,14 +46,13 @@ func Listen(o Options) (*Console, error) {
 }
 
 // URL is the first page.
-func (c *Console) URL() string { return c.port.URL() + "/" }
+func (c *Console) URL() string { return c.port.URL() }
 
 // Ready returns nil while the pages show the gates as they are.
 func (c *Console) Ready() error { return c.board.latest.Load().trouble }
 
 // Run serves until ctx ends. It outlasts any fault of the bus, which the pages then name.
 func (c *Console) Run(ctx context.Context) error {
-	c.board.log.Info("serving the console", "url", c.URL())
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return c.port.Run(ctx) })
 	c.board.watch(ctx)

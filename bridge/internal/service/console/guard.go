@@ -1,8 +1,6 @@
 package console
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
 	"net/http"
 	"net/url"
 
@@ -25,21 +23,15 @@ func guard(settings config.Console, next http.Handler) http.HandlerFunc {
 			w.Header().Set(name, value)
 		}
 		user, password, _ := r.BasicAuth()
-		switch want := settings.Password.Reveal(); {
+		switch {
 		case !settings.AllowsHost((&url.URL{Host: r.Host}).Hostname()):
 			http.Error(w, "Without a password the console answers only to localhost. To use another name, set EBRGATE_CONSOLE_PASSWORD.",
 				http.StatusMisdirectedRequest)
-		case want != "" && matches(user, settings.User)&matches(password, want) == 0:
+		case settings.Password.IsSet() && (!settings.Password.Matches(password) || user != settings.User):
 			w.Header().Set("WWW-Authenticate", `Basic realm="ebrgate", charset="UTF-8"`)
 			http.Error(w, "Log in with EBRGATE_CONSOLE_USER and EBRGATE_CONSOLE_PASSWORD.", http.StatusUnauthorized)
 		default:
 			next.ServeHTTP(w, r)
 		}
 	}
-}
-
-// matches is 1 or 0, and takes the same time whatever the secret's length.
-func matches(given, secret string) int {
-	a, b := sha256.Sum256([]byte(given)), sha256.Sum256([]byte(secret))
-	return subtle.ConstantTimeCompare(a[:], b[:])
 }

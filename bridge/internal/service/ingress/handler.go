@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"net/http"
 	"os"
 	"strings"
@@ -44,16 +43,12 @@ func refusal(status int, err error) reply {
 	return r
 }
 
-type handler struct {
-	bus    *bus.Bus
-	access access
-	log    *slog.Logger
-}
+type handler struct{ Options }
 
 func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	answer := h.serve(w, r)
 	if answer.Error != "" {
-		h.log.Warn("refused a request for the event endpoint", "from", r.RemoteAddr, "status", answer.status, "error", answer.Error)
+		h.Log.Warn("refused a request for the event endpoint", "from", r.RemoteAddr, "status", answer.status, "error", answer.Error)
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
@@ -69,7 +64,7 @@ func (h handler) serve(w http.ResponseWriter, r *http.Request) reply {
 		w.Header().Set("Allow", http.MethodPost)
 		return refusal(http.StatusMethodNotAllowed, errors.New("send the event with POST"))
 	}
-	granted, known := h.access.grant(r.Header.Get("Authorization"))
+	publisher, known := h.authenticate(r.Header.Get("Authorization"))
 	if !known {
 		w.Header().Set("WWW-Authenticate", `Bearer realm="ebrgate"`)
 		return refusal(http.StatusUnauthorized, errors.New("send a valid token as Authorization: Bearer TOKEN"))
@@ -78,17 +73,17 @@ func (h handler) serve(w http.ResponseWriter, r *http.Request) reply {
 	if err != nil {
 		return refusal(status, err)
 	}
-	if err := h.access.permit(granted, e.Gate); err != nil {
+	if err := h.authorize(publisher, e.Gate); err != nil {
 		return refusal(http.StatusForbidden, &events.FieldError{Field: "data.gate", Err: err})
 	}
 
 	ctx, cancel := context.WithTimeout(r.Context(), storeTimeout)
 	defer cancel()
-	log := h.log.With("gate", e.Gate, "run", e.Run, "kind", e.Kind, "source", e.Source, "id", e.ID)
+	log := h.Log.With("gate", e.Gate, "run", e.Run, "kind", e.Kind, "source", e.Source, "id", e.ID)
 	if e.Trace.Parent != "" {
 		log = log.With("traceparent", e.Trace.Parent)
 	}
-	switch duplicate, err := h.bus.PublishInstall(ctx, e); {
+	switch duplicate, err := h.Bus.PublishInstall(ctx, e); {
 	case errors.Is(err, bus.ErrIDReused):
 		return refusal(http.StatusConflict, &events.FieldError{Field: "id", Err: err})
 	case err != nil:

@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"os"
 	"strings"
 	"testing"
@@ -20,6 +21,8 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"pgregory.net/rapid"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/listener"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
@@ -33,11 +36,12 @@ const (
 	started    = `{"specversion":"1.0","id":"1","source":"/ems","type":"ebrgate.install.started.v1","data":{"gate":"crew","run":"R1"}}`
 )
 
-var modes = map[events.Gate]gate.Mode{"crew": gate.Plain, "fleet": gate.Plain, "cargo": gate.Fenced}
+var gates = []config.Gate{{Name: "crew", Mode: gate.Plain}, {Name: "fleet", Mode: gate.Plain}, {Name: "cargo", Mode: gate.Fenced}}
 
 // An endpoint is the server on loopback, in front of a real bus.
 type endpoint struct {
-	*Server
+	*listener.Server
+	handler
 	nats     *bustest.Server
 	installs jetstream.Stream
 	client   *http.Client
@@ -47,9 +51,11 @@ type endpoint struct {
 func start(t testing.TB, o Options) *endpoint {
 	s := &endpoint{nats: bustest.Start(t), client: &http.Client{Transport: &http.Transport{}}}
 	s.installs = testkit.Must(s.nats.JetStream().Stream(t.Context(), events.InstallStream))
-	o.Addr, o.Modes, o.Bus, o.Log = "127.0.0.1:0", modes, s.nats.Connect(), slog.New(slog.NewTextHandler(&s.log, nil))
-	o.Tokens = []Token{{crewToken, []events.Gate{"crew"}}, {fleetToken, []events.Gate{"fleet"}}}
-	s.Server = testkit.Must(Listen(o))
+	o.Addr, o.Gates, o.Bus, o.Log = "127.0.0.1:0", gates, s.nats.Connect(), slog.New(slog.NewTextHandler(&s.log, nil))
+	o.Publishers = []config.Publisher{
+		{Token: config.NewSecret(crewToken), Gates: []events.Gate{"crew"}}, {Token: config.NewSecret(fleetToken), Gates: []events.Gate{"fleet"}},
+	}
+	s.Server, s.handler = testkit.Must(Listen(o)), handler{o}
 	testkit.Go(t, s.Run)
 	t.Cleanup(func() { s.client.CloseIdleConnections() })
 	return s
@@ -160,7 +166,7 @@ func TestNo2xxWhileTheBusIsAway(t *testing.T) {
 func TestOverTLSWithATrace(t *testing.T) {
 	issuer := httptest.NewTLSServer(nil) // only for its certificate
 	issuer.Close()
-	s := start(t, Options{TLS: issuer.TLS})
+	s := start(t, Options{Ingress: config.Ingress{TLS: issuer.TLS}})
 	s.client = issuer.Client()
 	if got := s.send("POST", strings.Replace(s.URL(), "https", "http", 1), nil, ""); got.status != http.StatusBadRequest || got.Field != "" {
 		t.Errorf("without TLS: %+v", got)
@@ -175,24 +181,13 @@ func TestOverTLSWithATrace(t *testing.T) {
 
 func TestAStalledSenderIsCutOff(t *testing.T) {
 	s := start(t, Options{ReadTimeout: 200 * time.Millisecond})
-	conn := testkit.Must(net.Dial("tcp", strings.TrimPrefix(s.port.URL(), "http://")))
+	conn := testkit.Must(net.Dial("tcp", testkit.Must(url.Parse(s.URL())).Host))
 	defer conn.Close()
 	_ = conn.SetDeadline(time.Now().Add(testkit.Patience))
 	fmt.Fprintf(conn, "POST /events HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer %s\r\nContent-Length: 999\r\n\r\n%s", crewToken, started)
 	// On a busy machine the time may be up before the header has been read, and then there is no answer.
 	if line, err := bufio.NewReader(conn).ReadString('\n'); os.IsTimeout(err) || err == nil && !strings.Contains(line, "408") || s.count() != 0 {
 		t.Errorf("got %q, %v with %d stored", line, err, s.count())
-	}
-}
-
-func TestATokenIsTiedToPlainGates(t *testing.T) {
-	for _, tokens := range [][]Token{
-		nil, {{" ", []events.Gate{"crew"}}}, {{crewToken, nil}},
-		{{crewToken, []events.Gate{"crew", "cargo"}}}, {{crewToken, []events.Gate{"nowhere"}}},
-	} {
-		if _, err := newAccess(tokens, modes); err == nil || strings.Contains(err.Error(), crewToken) {
-			t.Errorf("%v: got %v", tokens, err)
-		}
 	}
 }
 

@@ -1,57 +1,55 @@
 package ingress
 
 import (
-	"context"
-	"crypto/tls"
+	"fmt"
 	"log/slog"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/listener"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/events"
 )
 
-// Options say where to listen and whom to trust.
+// Options are the endpoint's parts.
 type Options struct {
-	Addr   string      // host:port
-	TLS    *tls.Config // nil for plain HTTP
-	Tokens []Token
-	Modes  map[events.Gate]gate.Mode // of every gate
-	Bus    *bus.Bus
-	Log    *slog.Logger
+	config.Ingress
+	Gates []config.Gate // all of the site's
+	Bus   *bus.Bus
+	Log   *slog.Logger
 
 	ReadTimeout time.Duration // for a whole request to arrive; 10 s if zero
 }
 
-// A Server is the endpoint, with its port bound.
-type Server struct {
-	handler
-	port *listener.Server
-}
-
 // Listen binds the port, so that a service fails at once if it cannot have it.
-func Listen(o Options) (*Server, error) {
-	access, err := newAccess(o.Tokens, o.Modes)
-	if err != nil {
-		return nil, err
-	}
-	h := handler{o.Bus, access, o.Log}
-	port, err := listener.Listen(listener.Options{
-		Name: "the event endpoint", Setting: "EBRGATE_INGRESS_ADDR", Addr: o.Addr, TLS: o.TLS,
-		Handler: h, Log: o.Log, ReadTimeout: o.ReadTimeout, Grace: storeTimeout,
+func Listen(o Options) (*listener.Server, error) {
+	return listener.Listen(listener.Options{
+		Name: "the event endpoint", Setting: "EBRGATE_INGRESS_ADDR", Addr: o.Addr, Path: Path, TLS: o.TLS,
+		Handler: handler{o}, Log: o.Log, Started: "listening for install events", ReadTimeout: o.ReadTimeout, Grace: storeTimeout,
 	})
-	if err != nil {
-		return nil, err
-	}
-	return &Server{h, port}, nil
 }
 
-// URL is where to post events.
-func (s *Server) URL() string { return s.port.URL() + Path }
+// authenticate finds the publisher whose token is in an Authorization header.
+func (o Options) authenticate(authorization string) (config.Publisher, bool) {
+	scheme, token, _ := strings.Cut(authorization, " ")
+	for _, p := range o.Publishers {
+		if strings.EqualFold(scheme, "Bearer") && p.Token.Matches(strings.TrimSpace(token)) {
+			return p, true
+		}
+	}
+	return config.Publisher{}, false
+}
 
-// Run serves until ctx ends, and then lets the requests under way finish.
-func (s *Server) Run(ctx context.Context) error {
-	s.log.Info("listening for install events", "url", s.URL())
-	return s.port.Run(ctx)
+// authorize says why a publisher may not drive a gate, if it may not.
+func (o Options) authorize(p config.Publisher, name events.Gate) error {
+	switch {
+	case slices.ContainsFunc(o.Gates, func(g config.Gate) bool { return g.Name == name && g.Mode == gate.Fenced }):
+		return fmt.Errorf("gate %s is fenced and takes only markers: call the ebrgate.install package, or run `ebrgate mark`", name)
+	case !slices.Contains(p.Gates, name):
+		return fmt.Errorf("gate %s is not among the plain gates that this token may drive", name)
+	}
+	return nil
 }

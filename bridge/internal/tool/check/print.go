@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"unicode"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/base/terminal"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/rules"
 )
 
@@ -31,9 +31,9 @@ func Print(w io.Writer, r rules.Report) error {
 			left++
 			continue
 		}
-		fmt.Fprintf(&b, "\n%s\n", printable(f.String()))
+		fmt.Fprintf(&b, "\n%s\n", terminal.Text(f.String()))
 		if f.Fix != "" {
-			fmt.Fprintf(&b, "  fix: %s\n", printable(f.Fix))
+			fmt.Fprintf(&b, "  fix: %s\n", terminal.Text(f.Fix))
 		}
 	}
 	if left > 0 {
@@ -60,15 +60,5 @@ func describe(g rules.Summary) string {
 		title += " (inferred)"
 	}
 	list := func(names []string) string { return cmp.Or(strings.Join(names, ", "), "not found") }
-	return printable(fmt.Sprintf("%s: user %s; app path %s; installer path %s", title, cmp.Or(g.User, "not known"), list(g.App), list(g.Installer)))
-}
-
-// printable keeps a name in a checked file from moving the terminal's cursor.
-func printable(s string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, s)
+	return terminal.Text(fmt.Sprintf("%s: user %s; app path %s; installer path %s", title, cmp.Or(g.User, "not known"), list(g.App), list(g.Installer)))
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
-	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/service/ingress"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
@@ -144,8 +144,8 @@ func (s *site) publisherDrivesItsGate(t *testing.T, url string) {
 func (s *site) tailerTakesEvents(t *testing.T, url string) {
 	const token = "a-token-of-the-publisher"
 	endpoint := testkit.Must(ingress.Listen(ingress.Options{
-		Addr: "127.0.0.1:0", Tokens: []ingress.Token{{Secret: token, Gates: []events.Gate{"default"}}},
-		Modes: map[events.Gate]gate.Mode{"default": gate.Plain}, Bus: s.dial(t, url, bustest.Tailer), Log: testkit.Quiet,
+		Ingress: config.Ingress{Addr: "127.0.0.1:0", Publishers: []config.Publisher{{Token: config.NewSecret(token), Gates: []events.Gate{"default"}}}},
+		Bus:     s.dial(t, url, bustest.Tailer), Log: testkit.Quiet,
 	}))
 	testkit.Go(t, endpoint.Run)
 	s.drive(t, url, func(e events.Install) {
