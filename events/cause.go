@@ -15,6 +15,7 @@ const (
 // Why a gate is blocked or an alert is raised.
 const (
 	Denied          Cause = "denied"           // GoldenGate refuses the credentials or the role
+	Unreachable     Cause = "unreachable"      // GoldenGate has not answered any actuator for a minute
 	UnsafeReplicat  Cause = "unsafe-replicat"  // the held Replicat can start itself, has lost its rules, or is gone
 	ReplicatRunning Cause = "replicat-running" // the held Replicat runs although nothing is being released
 	ReplicatMoved   Cause = "replicat-moved"   // someone else has moved the held Replicat
@@ -22,7 +23,7 @@ const (
 	AppPathDown     Cause = "app-path-down"    // the app Extract or Replicat is down
 	Abended         Cause = "abended"          // the held Replicat abended in a release
 	NoProof         Cause = "no-proof"         // repeated starts gave no proof of the release
-	CallRefused     Cause = "call-refused"     // GoldenGate refused a call
+	CallRefused     Cause = "call-refused"     // GoldenGate refused a call or a read
 	MissingMarker   Cause = "missing-marker"   // a marker's number was skipped
 	BeforeCapture   Cause = "before-capture"   // the run began before the gate was set up
 	MixedRuns       Cause = "mixed-runs"       // two runs may share a plain gate's trail

@@ -128,6 +128,11 @@ func IsTransient(err error) bool {
 	return e.Err != nil && !errors.Is(e.Err, ErrBadReply) && !refusedTLS(e.Err)
 }
 
+// IsRefusal reports a fault that will not go away by itself and is not about the login or its role.
+func IsRefusal(err error) bool {
+	return err != nil && !IsTransient(err) && !errors.Is(err, ErrDenied) && !errors.Is(err, context.Canceled)
+}
+
 // refusedTLS reports a handshake that one side will go on rejecting.
 func refusedTLS(err error) bool {
 	op, ok := errors.AsType[*net.OpError](err)

@@ -47,6 +47,26 @@ func (c *Client) Status(ctx context.Context, p Process) (Status, error) {
 	return status, nil
 }
 
+// StatusWithPosition is [Client.Status], with a Replicat's position taken from its
+// checkpoint where the status has none. It is nil if neither gives one.
+func (c *Client) StatusWithPosition(ctx context.Context, p Process) (Status, error) {
+	status, err := c.Status(ctx, p)
+	if err != nil || p.Kind != Replicat || status.State == Missing {
+		return status, err
+	}
+	if status.Position == nil {
+		checkpoint, err := c.Checkpoint(ctx, p)
+		if err != nil && !IsRefusal(err) {
+			return status, err
+		}
+		status.Position = checkpoint.Read
+	}
+	if status.LastStarted.IsZero() && (status.Position == nil || status.Position.Offset < 0) {
+		status.Position = &Position{} // one spelling for a Replicat that has yet to begin
+	}
+	return status, nil
+}
+
 // confirmMissing believes a 404 only if the list of processes agrees. A wrong
 // URL gives a 404 too, and "missing" would then pass for "not running".
 func (c *Client) confirmMissing(ctx context.Context, p Process, notFound error) (Status, error) {

@@ -7,6 +7,7 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/gatetest"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/rig"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/simtest"
 	"github.com/ebrgate/ebrgate/gg/sim"
@@ -93,7 +94,7 @@ func TestWaitCountsOnlyABlockThatIsCurrent(t *testing.T) {
 func TestWaitIsForEveryDeploymentUntilOneIsRetired(t *testing.T) {
 	t.Parallel()
 	sh := servedShell(t, gate.Fenced)
-	_, err := journal.Of(sh.Bus, "west", "default").Append(t.Context(), 0, journal.Entry{State: gate.State{Format: gate.Format, Mode: gate.Fenced}})
+	_, err := journal.Of(sh.Bus, "west", "default").Append(t.Context(), 0, journal.Entry{State: gatetest.State{}.Build()})
 	testkit.OK(t, err)
 	sh.want(exitDone, "", "mark", "start", "--run", "A")
 	sh.Await("the wait to name west alone", func() bool {

@@ -168,7 +168,7 @@ func TestLogsNameTheRunAndCarryItsTrace(t *testing.T) {
 		testkit.OK(t, json.Unmarshal([]byte(text), &l))
 		lines = append(lines, l)
 	}
-	for _, msg := range []string{"held", "releasing", "calling GoldenGate", "released"} {
+	for _, msg := range []string{"held", "applying", "calling GoldenGate", "released"} {
 		if !slices.Contains(lines, line{msg, "default", "R1", "default", traceparent}) {
 			t.Errorf("no %q line names the gate, run, deployment and trace", msg)
 		}

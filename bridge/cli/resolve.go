@@ -15,13 +15,14 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/terminal"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
+	"github.com/ebrgate/ebrgate/bridge/internal/tool/resolve"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
 	"github.com/ebrgate/ebrgate/events"
 )
 
 func resolveCommand(a *app) *cobra.Command {
 	var filter status.Filter
-	var r status.Request
+	var r resolve.Request
 	var run events.RunID
 	var by string
 	var yes bool
@@ -63,7 +64,7 @@ settings, and an actuator that is down acts on it when it is back.`,
 			if err != nil {
 				return err
 			}
-			if r.Shown, err = status.Choose(facts, run, r.Action); err != nil {
+			if r.Shown, err = resolve.Choose(facts, run, r.Action); err != nil {
 				return usageError(err)
 			}
 			view := r.Shown.View()
@@ -102,7 +103,7 @@ settings, and an actuator that is down acts on it when it is back.`,
 var errNoReason = usageError(errors.New("--reason is needed: it is kept in the journal"))
 
 // confirm completes a request from the operator's answers, and fails unless the last is yes.
-func (a *app) confirm(ctx context.Context, r *status.Request, yes bool) error {
+func (a *app) confirm(ctx context.Context, r *resolve.Request, yes bool) error {
 	draft := *r
 	if draft.Reason == "" {
 		draft.Reason = "to be asked for"

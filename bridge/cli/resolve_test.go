@@ -8,6 +8,7 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/gatetest"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/rig"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
 	"github.com/ebrgate/ebrgate/events"
@@ -96,7 +97,7 @@ func TestFiltersOfStatusAndHistory(t *testing.T) {
 			t.Errorf("%q printed %q", args, got.stdout)
 		}
 	}
-	_, err := journal.Of(sh.Bus, "west", "crew").Append(t.Context(), 0, journal.Entry{State: gate.State{Format: gate.Format, Mode: gate.Fenced}})
+	_, err := journal.Of(sh.Bus, "west", "crew").Append(t.Context(), 0, journal.Entry{State: gatetest.State{}.Build()})
 	testkit.OK(t, err)
 	for _, filter := range [][]string{{"--gate", "crew"}, {"--deployment", "west"}, {"--run", "A"}, {"--until", "2020-01-31"}, {"--since", "2200-01-01"}} {
 		if got := sh.want(exitDone, "", append([]string{"history"}, filter...)...); got.stdout != "" {

@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	core "github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
@@ -133,7 +134,10 @@ func (o *ours) copyRecords(records []jetstream.Msg, runs past) {
 		if i == lastRun[g] {
 			receive("the journal's records", o.nats.PublishAsyncComplete())
 			j, state := j(g), before[g].State
-			state.Marker, state.Cursor = uint64(o.numbers[g]), must(j.LastEvent(ctx)).Seq
+			state = core.Join(core.Joining{
+				Mode: state.Mode(), At: time.Now().UTC(), InstallStream: state.InstallStream(),
+				Marker: uint64(o.numbers[g]), Cursor: must(j.LastEvent(ctx)).Seq,
+			})
 			must(j.Append(ctx, must(j.Load(ctx)).Seq, journal.Entry{State: state}))
 			check(o.nats.DeleteConsumer(ctx, events.InstallStream, j.Durable()))
 		}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
@@ -213,7 +214,7 @@ func TestARollbackWhoseStartWentWithTheBusKeepsItsRowsFromTheNextRelease(t *test
 	s.loseBus()
 	s.Must("setup")
 	s.serve()
-	s.Await("the gate's first watch", func() bool { return !s.gate.State(here).Tally.Started.IsZero() })
+	s.Await("the gate's first watch", func() bool { return strings.Contains(string(testkit.Must(s.gate.State(here).Encode())), `"counts"`) })
 	open.Mark(events.RolledBack).Await(events.Rejected)
 	next := s.gate.Begin("NEXT")
 	testkit.Equal(t, next.Await(events.Blocked).Cause, events.StrayChanges, "cause")

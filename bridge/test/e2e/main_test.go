@@ -160,7 +160,7 @@ func (s *site) releaseOneMoreAndJudge() {
 	s.gate.Hold("LAST").Complete()
 	s.Check()
 	s.wantOnlyHeldReplicatDown()
-	joined := s.gate.State(here).Joined
+	joined := s.gate.State(here).Joined()
 	for _, r := range s.Deployment.Requests() {
 		if r.Changes() && r.Time.After(joined) && strings.Contains(r.Path+r.Body, "EBRAPP") {
 			s.t.Errorf("the app path was touched: %+v", r)
@@ -175,7 +175,7 @@ func (s *site) awaitCause(kind events.OutcomeKind, cause events.Cause) rig.Outco
 
 func (s *site) awaitWaiting(words string) {
 	s.t.Helper()
-	s.Await("the gate to wait for "+words, func() bool { return strings.Contains(s.gate.State(here).Waiting, words) })
+	s.Await("the gate to wait for "+words, func() bool { return strings.Contains(s.gate.State(here).Waiting(), words) })
 }
 
 // timesOut runs a command with --timeout until one exits with 4 and names what it waits for, and returns that line.

@@ -80,7 +80,7 @@ func TestARemoteReleaseWaitsForItsDistributionPath(t *testing.T) {
 	path.PauseAfter(3) // the barrier, the start and one order
 	run := g.Hold("SLOW").Complete()
 	r.Await("the first order", func() bool { return run.Arrived("south") == 1 })
-	r.Await("the gate to wait", func() bool { return strings.Contains(g.State("south").Waiting, "to apply") })
+	r.Await("the gate to wait", func() bool { return strings.Contains(g.State("south").Waiting(), "to apply") })
 	testkit.Equal(t, run.Has(events.Released, "south"), false, "released in part")
 	path.Resume()
 	r.Check()

@@ -28,7 +28,7 @@ func (s *site) startTwoActuators() (roles func() (owner, standby *rig.Process)) 
 }
 
 func (s *site) ownedBy(p *rig.Process) bool {
-	return strings.Contains(s.gate.State(here).Owner, fmt.Sprintf("/%d/", p.PID()))
+	return strings.Contains(s.gate.State(here).Owner(), fmt.Sprintf("/%d/", p.PID()))
 }
 
 // takeOver ends the owner in mid-release, with default settings, and logs how long the standby took.

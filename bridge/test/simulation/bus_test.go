@@ -19,12 +19,20 @@ type fakeJournal struct {
 	state, plan []byte
 	outcomes    []events.Outcome
 	last        gate.State // for the judge and the moves, never for an actuator
+	private     private
 }
 
-func (j *fakeJournal) load() (r journal.Record) {
-	r.Seq = j.seq
-	ok(json.Unmarshal(j.state, &r.State))
-	return r
+// private is what the moves need to know of a state, and a gate tells no reader.
+type private struct {
+	Call struct {
+		At       time.Time
+		InFlight bool
+	}
+	Block struct{ Published bool }
+}
+
+func (j *fakeJournal) load() journal.Record {
+	return journal.Record{Seq: j.seq, State: must(gate.Decode(j.state))}
 }
 
 func (h *history) append(after uint64, e journal.Entry) (uint64, error) {
@@ -32,7 +40,18 @@ func (h *history) append(after uint64, e journal.Entry) (uint64, error) {
 	if after != j.seq {
 		return 0, bus.ErrRace
 	}
-	j.seq, j.state, j.last = j.seq+1, must(json.Marshal(e.State)), e.State
+	state, err := e.State.Encode()
+	if err != nil {
+		return 0, err
+	}
+	if j.seq > 0 && h.trace != nil && summary(e.State) != summary(j.last) {
+		h.note("STAGE %s", summary(e.State))
+	}
+	if j.seq > 0 && j.last.Stage() != e.State.Stage() {
+		h.tally.transitions[transition{j.last.Stage(), e.State.Stage()}] = true
+	}
+	j.seq, j.state, j.last, j.private = j.seq+1, state, e.State, private{}
+	ok(json.Unmarshal(state, &j.private))
 	if e.Plan != nil {
 		j.plan = must(json.Marshal(e.Plan))
 	}
@@ -59,6 +78,12 @@ func (d *durable) offers(now time.Time) bool { return d.pending() && !now.Before
 func (d *durable) keep(seq uint64, now time.Time) {
 	if seq == d.acked+1 {
 		d.due = now.Add(ackWait)
+	}
+}
+
+func (d *durable) giveBack(seq uint64) {
+	if seq == d.acked+1 {
+		d.due = time.Time{}
 	}
 }
 
@@ -93,12 +118,12 @@ func (r *replica) Append(_ context.Context, after uint64, e journal.Entry) (uint
 	if h.busFault = soundBus; fault == lostAppend {
 		return 0, errBus
 	}
-	intent := e.State.Call.At.After(h.journal.last.Call.At) && e.State.Owner == h.journal.last.Owner
+	before := h.journal
 	seq, err := h.append(after, e)
 	if err == nil {
-		h.note("%s stores %s", r.name, summary(e.State))
-		r.deadline = e.State.Call.At.Add(h.spec.CallTimeout)
-		if intent {
+		calledAt := h.journal.private.Call.At
+		r.deadline = calledAt.Add(h.spec.CallTimeout)
+		if calledAt.After(before.private.Call.At) && e.State.Owner() == before.last.Owner() {
 			h.signal |= intentStored
 		}
 	}
@@ -126,15 +151,14 @@ func (r *replica) Event(_ context.Context, after uint64) (*gate.Event, error) {
 	return &gate.Event{Seq: after + 1, Install: r.h.durable.stream[after], FromTailer: r.h.fenced()}, nil
 }
 
-// A summary is a state as the trace shows it.
-type summary gate.State
-
-func (s summary) String() string {
-	return string(must(json.Marshal(struct {
-		Run     events.RunID `json:"run,omitempty"`
-		Phase   gate.Phase   `json:"phase,omitempty"`
-		Block   events.Cause `json:"block,omitempty"`
-		Waiting string       `json:"waiting,omitempty"`
-		Open    bool         `json:"openCall,omitempty"`
-	}{s.Run.ID, s.Run.Phase, s.Block.Cause, s.Waiting, s.Call.Open})))
+// summary is a state as the trace shows it.
+func summary(s gate.State) string {
+	text := string(s.Stage())
+	if s.Blocked() {
+		text += ", blocked (" + string(s.Block().Cause) + ")"
+	}
+	if s.Waiting() != "" {
+		text += ", waiting for " + s.Waiting()
+	}
+	return text
 }

@@ -15,13 +15,14 @@ import (
 // since only a release shows what a discard has left in the trail.
 func (h *history) heal() {
 	h.busFault, h.callFaults, h.lookFaults, h.tailerLags = soundBus, nil, 0, false
+	h.overloaded, h.refusing = false, false
 	h.setDown(false)
 	h.land()
 	h.tail()
 	h.completeAgain()
 	for _, r := range h.replicas {
 		if r != nil {
-			r.paused = false
+			r.paused, r.trouble = false, nil
 		}
 	}
 	for _, p := range []*sim.Process{h.replicat, h.extract, h.appReplicat, h.appExtract} {
@@ -43,7 +44,7 @@ func (h *history) heal() {
 	h.finish(events.Completed)
 	h.comesTo("release the last run and end its alerts", func() bool {
 		s := h.journal.last
-		return h.unsettled() == 0 && !s.Blocked() && len(s.Alerts) == 0 && s.Waiting == "" && h.quiet() && h.replicat.State() != sim.Running
+		return h.unsettled() == 0 && !s.Blocked() && len(s.Alerts()) == 0 && s.Waiting() == "" && h.quiet() && h.replicat.State() != sim.Running
 	})
 }
 
@@ -56,11 +57,11 @@ func (h *history) comesTo(goal string, reached func() bool) bool {
 		if h.play(5*time.Second, reached) {
 			return true
 		}
-		if h.doubtful && h.journal.last.Block.Sticky {
+		if h.doubtful && h.journal.last.NeedsOperator() {
 			return false
 		}
 		if h.now.After(end) || answers > 10 {
-			h.fail(stuck, "the gate does not %s: %s, alerts %v", goal, summary(h.journal.last), h.journal.last.Alerts)
+			h.fail(stuck, "the gate does not %s: %s, alerts %v", goal, summary(h.journal.last), h.journal.last.Alerts())
 		}
 		if h.needsOperator() {
 			h.answerBlock()
@@ -74,33 +75,33 @@ func (h *history) comesTo(goal string, reached func() bool) bool {
 func (h *history) wrecked() bool {
 	s := h.journal.last
 	missing := func(p *sim.Process, cause events.Cause) bool {
-		return p.State() == sim.Missing && (s.Block.Cause == cause || slices.ContainsFunc(s.Alerts, func(a gate.Problem) bool { return a.Cause == cause }))
+		return p.State() == sim.Missing && (s.Block().Cause == cause || slices.ContainsFunc(s.Alerts(), func(a gate.Problem) bool { return a.Cause == cause }))
 	}
-	parted := s.Block.Cause == events.UnsafeReplicat && h.extract.Snapshot().Trail != h.replicat.Snapshot().Trail // by a late create
+	parted := s.Block().Cause == events.UnsafeReplicat && h.extract.Snapshot().Trail != h.replicat.Snapshot().Trail // by a late create
 	return h.lateKill && (parted || missing(h.extract, events.NotCapturing) || missing(h.replicat, events.UnsafeReplicat))
 }
 
 // restartProcesses is the DBA's part: all but the held Replicat should run.
 func (h *history) restartProcesses() {
-	if h.journal.last.Block.Cause == events.CallRefused && h.extract.State() == sim.Missing {
+	if h.journal.last.Block().Cause == events.CallRefused && h.extract.State() == sim.Missing {
 		h.DB.SetRegistered(h.extract.Name(), false)
 	}
 	for _, p := range []*sim.Process{h.extract, h.appExtract, h.appReplicat} {
-		if p != h.extract || !h.journal.last.Run.Rebuilding {
+		if p != h.extract || h.journal.last.Stage() != gate.Rebuilding {
 			_ = p.Start() // a late delete may have removed it
 		}
 	}
 }
 
 func (h *history) needsOperator() bool {
-	return h.journal.last.Block.Sticky && h.journal.last.Block.Told
+	return h.journal.last.NeedsOperator() && h.journal.private.Block.Published
 }
 
 // answerBlock retries. If someone else has finished the release, which the target shows, it says so.
 func (h *history) answerBlock() {
 	s := h.journal.last
-	r := h.run(s.Run.ID)
-	if h.fenced() && s.Block.Cause == events.NoProof && h.causes[events.ReplicatMoved] && h.replicat.State() != sim.Running &&
+	r := h.run(s.Run().ID)
+	if h.fenced() && s.Block().Cause == events.NoProof && h.causes[events.ReplicatMoved] && h.replicat.State() != sim.Running &&
 		!slices.ContainsFunc(h.writes, func(w *write) bool { return w.run == r && !w.applied && !r.skipped }) {
 		h.resolve(events.Settled)
 		return
@@ -109,13 +110,13 @@ func (h *history) answerBlock() {
 }
 
 func (h *history) offers(action events.Action) bool {
-	return slices.ContainsFunc(gate.WaysOut(h.journal.last), func(w gate.WayOut) bool { return w.Action == action })
+	return slices.ContainsFunc(h.journal.last.WaysOut(), func(w gate.WayOut) bool { return w.Action == action })
 }
 
 func (h *history) resolve(action events.Action) {
 	h.note("the operator says %s", action)
 	record := h.journal.load()
-	state, err := gate.Resolve(record.State, events.Resolution{Action: action, By: "operator", Reason: "looked"}, "", h.now)
+	state, err := record.State.Resolve(events.Resolution{Action: action, By: "operator", Reason: "looked"}, "", h.now)
 	if err != nil {
 		h.fail(stuck, "the block has no way out: %v", err)
 		return
@@ -133,7 +134,7 @@ func (h *history) setDown(down bool) {
 // land delivers the calls that were held up.
 func (h *history) land() {
 	for _, c := range h.inFlight {
-		h.note("%s %s %.90s lands", c.Method, c.Path, c.Body)
+		h.note("%s lands", c)
 		h.landing(c)
 		_ = h.Deployment.Replay(c.Request) // nobody hears the answer
 		h.judgeRows()

@@ -3,12 +3,12 @@ package simulation
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
-	"github.com/ebrgate/ebrgate/bridge/internal/service/actuator"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/setup"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg"
@@ -54,6 +54,9 @@ func newBench() *bench {
 	return b
 }
 
+// A tracer is told what happens, and how long after the history began.
+type tracer func(at time.Duration, what string)
+
 // A history is one script being played.
 type history struct {
 	*bench
@@ -69,6 +72,8 @@ type history struct {
 	busFault   busFault
 	callFaults map[int]*sim.Fault // by the number of the call
 	lookFaults int
+	overloaded bool // the next look is told to come back in an hour
+	refusing   bool // GoldenGate refuses to give definitions
 	inFlight   []request
 	down, slow bool
 
@@ -78,10 +83,10 @@ type history struct {
 	installer
 	verdicts
 	tally tally
-	trace func(string) // nil unless someone reads it
+	trace tracer // nil unless someone reads it
 }
 
-func (b *bench) begin(mode gate.Mode, trace func(string)) *history {
+func (b *bench) begin(mode gate.Mode, trace tracer) *history {
 	b.now = epoch
 	ok(b.World.Reset())
 	h := &history{bench: b, spec: b.defaults, trace: trace, tally: newTally()}
@@ -96,8 +101,8 @@ func (b *bench) begin(mode gate.Mode, trace func(string)) *history {
 		}
 		h.restartProcesses()
 	}
-	rest := must(actuator.FirstRest(context.Background(), b.admin, h.spec))
-	must(h.append(0, journal.Entry{State: gate.State{Format: gate.Format, Mode: mode, Joined: epoch, Rest: rest}}))
+	stop := must(setup.FirstStop(context.Background(), b.admin, h.spec))
+	must(h.append(0, journal.Entry{State: gate.Join(gate.Joining{Mode: mode, At: epoch, LastStop: stop})}))
 	h.replicas[0] = h.boot("a")
 	return h
 }
@@ -106,7 +111,7 @@ func (h *history) fenced() bool { return h.spec.Mode == gate.Fenced }
 
 func (h *history) note(format string, args ...any) {
 	if h.trace != nil {
-		h.trace(fmt.Sprintf("%9.3f  ", h.now.Sub(epoch).Seconds()) + fmt.Sprintf(format, args...))
+		h.trace(h.now.Sub(epoch), strings.NewReplacer(h.scnNames...).Replace(fmt.Sprintf(format, args...)))
 	}
 }
 
@@ -134,7 +139,7 @@ func (h *history) end() {
 	}
 }
 
-func (b *bench) replay(s script, trace func(string)) *history {
+func (b *bench) replay(s script, trace tracer) *history {
 	h := b.begin(s.mode, trace)
 	for _, step := range s.steps {
 		h.take(step)
@@ -178,6 +183,7 @@ func (h *history) tick() (busy bool) {
 // pass moves the clock on. A replica that is not paused keeps its event meanwhile.
 func (h *history) pass(span time.Duration) {
 	h.now = h.now.Add(span)
+	h.judgeHealth()
 	for _, r := range h.replicas {
 		if r != nil && !r.paused {
 			h.durable.keep(r.held, h.now)
@@ -219,7 +225,7 @@ func (h *history) nextAlarm(end time.Time) time.Time {
 // quiet reports whether the gate has nothing to do, or can do nothing.
 func (h *history) quiet() bool {
 	state := h.journal.last
-	if !state.Block.Told && (h.durable.pending() || state.Run.Phase == gate.Starting) {
+	if !h.journal.private.Block.Published && (h.durable.pending() || state.Stage() == gate.Starting) {
 		return false
 	}
 	for _, r := range h.replicas {

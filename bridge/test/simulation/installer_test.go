@@ -19,6 +19,7 @@ type installer struct {
 	updated  int              // how many of those the installer has updated
 	untailed []events.Install // markers that the tailer has not yet published
 	markers  uint64
+	scnNames []string // each marker's SCN, and what the trace shows in its place
 
 	tailerLags, remote bool
 	barrierDue         *run // its complete marker lacks the barrier that should follow
@@ -108,6 +109,7 @@ func (h *history) mark(kind events.InstallKind, r *run) {
 		}
 		row := must(h.DB.Session(sim.BridgeUser).Query("SELECT SCN FROM EBRGATE.MARKER WHERE SEQ = ?", int64(h.markers)))[0]
 		e.Marker = &events.Marker{Seq: h.markers, Number: h.markers, SCN: events.SCN(row["SCN"].(int64))}
+		h.scnNames = append(h.scnNames, e.Marker.SCN.String(), fmt.Sprintf("<SCN of %s %s>", r.id, kind))
 	}
 	if h.untailed = append(h.untailed, e); !h.tailerLags {
 		h.tail()

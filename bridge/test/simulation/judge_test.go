@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
@@ -68,14 +69,27 @@ func (h *history) judgeCall(c request) {
 	}
 }
 
+// judgeHealth gives grounds for an actuator's trouble to be published only while no other could do its work.
+func (h *history) judgeHealth() {
+	healthy := func(r *replica) bool { return r != nil && !r.paused && r.trouble == nil }
+	if !h.causes[events.Unreachable] && slices.ContainsFunc(h.replicas[:], healthy) {
+		return
+	}
+	for _, r := range h.replicas {
+		if r != nil && r.trouble != nil {
+			h.causes[events.Denied], h.causes[events.Unreachable] = true, true
+		}
+	}
+}
+
 // landing sees an actuator's call as it reaches GoldenGate, which may be long after it was decided.
 func (h *history) landing(c request) {
 	held := strings.Contains(c.Path+c.Body, h.replicat.Name())
 	starts := strings.Contains(c.Body, `"start"`) || c.Method == http.MethodPatch && strings.Contains(c.Body, `"running"`)
 	late := h.now.After(c.deadline)
-	switch run := h.journal.last.Run; {
+	switch run := h.journal.last.Run(); {
 	case held && starts && h.fenced():
-		if !run.Judged.Known || !strings.Contains(c.Body, fmt.Sprintf(":%d}", run.Window.StartSCN)) || run.Skipping || h.doubtful {
+		if h.journal.last.Stage() != gate.Applying || !strings.Contains(c.Body, fmt.Sprintf(":%d}", run.Window.StartSCN)) || run.Ending != gate.Release || h.doubtful {
 			h.foreignStart()
 		}
 	case held && starts && late:
@@ -160,7 +174,7 @@ func (h *history) judgeRows() {
 		default:
 			h.fail(leak, "%s reached the target", w)
 		}
-		w.applied, w.at, w.unseen = true, h.judged+i, h.deleting && h.journal.last.Run.Rebuilding
+		w.applied, w.at, w.unseen = true, h.judged+i, h.deleting && h.journal.last.Stage() == gate.Rebuilding
 	}
 	h.judged = len(applied)
 }
@@ -173,9 +187,22 @@ func (h *history) told(from int, causes ...events.Cause) bool {
 	return slices.ContainsFunc(h.journal.outcomes[from:], func(o events.Outcome) bool { return !o.Ended && slices.Contains(causes, o.Cause) })
 }
 
+func inWords(o events.Outcome) string {
+	text := strings.TrimSpace(string(o.Kind) + " " + string(o.Run))
+	switch {
+	case o.Partial:
+		return text + " in part"
+	case o.Ended:
+		return fmt.Sprintf("%s (%s) ended", text, o.Cause)
+	case o.Cause != "":
+		return fmt.Sprintf("%s (%s): %s", text, o.Cause, o.Reason)
+	}
+	return text
+}
+
 // judgeOutcome looks at each outcome as it is published.
 func (h *history) judgeOutcome(o events.Outcome) {
-	h.note("OUTCOME %s %s %s %s", o.Kind, o.Run, o.Cause, map[bool]string{false: o.Reason, true: "ended"}[o.Ended])
+	h.note("OUTCOME %s", inWords(o))
 	h.tally.outcomes[strings.TrimSpace(string(o.Kind)+" "+string(o.Cause))]++
 	r := h.run(o.Run)
 	switch err := o.Validate(); {

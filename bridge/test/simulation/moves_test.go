@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
@@ -36,6 +37,7 @@ const (
 	lag
 	accidents
 	outages
+	oneActuatorCutOff
 	outsiders
 	haste
 	themes
@@ -65,7 +67,7 @@ func canLand(h *history) bool { return len(h.inFlight) > 0 && !h.down }
 
 // overdue reports whether there is a call that could come late.
 func overdue(h *history) bool {
-	return h.journal.last.Call.Open || len(h.inFlight) > 0 && h.now.Before(h.inFlight[0].deadline)
+	return h.journal.private.Call.InFlight || len(h.inFlight) > 0 && h.now.Before(h.inFlight[0].deadline)
 }
 
 var workMoves = []*move{
@@ -92,9 +94,12 @@ var workMoves = []*move{
 	}},
 	{text: "the operator answers the block", weight: 30, can: (*history).needsOperator, do: does((*history).answerBlock)},
 	{text: "the operator skips the rest", weight: 10, can: func(h *history) bool { return h.offers(events.Skip) }, do: does(func(h *history) {
-		h.run(h.journal.last.Run.ID).skipped = true
+		h.run(h.journal.last.Run().ID).skipped = true
 		h.resolve(events.Skip)
 	})},
+	{text: "the operator settles a rolled-back run by hand", weight: 5, do: does(func(h *history) { h.resolve(events.Settled) }), can: func(h *history) bool {
+		return h.fenced() && h.journal.last.Stage() == gate.Discarding && !h.causes[events.ReplicatRunning]
+	}},
 }
 
 func releaseMoves() []*move {
@@ -141,7 +146,15 @@ func releaseMoves() []*move {
 
 func actuatorMoves(name string, i int) []*move {
 	runs := func(h *history) bool { return h.replicas[i] != nil && !h.replicas[i].paused }
+	cutOff := func(text string, answer sim.Answer) *move {
+		return &move{text: name + text, theme: oneActuatorCutOff, weight: 5, can: runs, do: does(func(h *history) {
+			h.thwart()
+			h.replicas[i].trouble = &sim.Fault{Answer: answer}
+		})}
+	}
 	return []*move{
+		cutOff(" has an old password", sim.Unauthorized),
+		cutOff(" loses its link to GoldenGate", sim.LoseRequest),
 		{text: name + " is killed and restarts", theme: crashes, weight: 10, can: func(h *history) bool { return h.replicas[i] != nil }, do: does(func(h *history) {
 			h.thwart()
 			h.replicas[i].kill()
@@ -166,6 +179,10 @@ var faultMoves = []*move{
 	{text: "b starts", theme: pauses, weight: 60, can: func(h *history) bool { return h.replicas[1] == nil }, do: does(func(h *history) {
 		h.replicas[1] = h.boot("b")
 	})},
+	{text: "b starts with an old password", theme: oneActuatorCutOff, weight: 60, can: func(h *history) bool { return h.replicas[1] == nil }, do: does(func(h *history) {
+		h.replicas[1] = h.boot("b")
+		h.replicas[1].trouble = &sim.Fault{Answer: sim.Unauthorized}
+	})},
 	{text: "event N comes again", theme: delivery, weight: 8, most: 8, can: func(h *history) bool { return len(h.durable.stream) > 0 }, do: func(h *history, n int) {
 		e := h.durable.stream[n%len(h.durable.stream)]
 		h.durable.stream = append(h.durable.stream, e)
@@ -187,7 +204,12 @@ var faultMoves = []*move{
 		h.thwart()
 		h.busFault = lostAck
 	})},
-	{text: "the next N looks fail", theme: network, weight: 4, most: 4, do: func(h *history, n int) { h.lookFaults = n }},
+	{text: "the next N looks fail", theme: network, weight: 4, most: 4, causes: unreachable, do: func(h *history, n int) { h.lookFaults = n }},
+	{text: "the next look is told to come back in an hour", theme: network, weight: 2, causes: unreachable, do: does(func(h *history) { h.overloaded = true })},
+	{text: "GoldenGate refuses to give the Replicat's definition", theme: outages, weight: 2, causes: append(unreachable, events.CallRefused), do: does(func(h *history) {
+		h.refusing = true
+	})},
+	{text: "GoldenGate gives it again", theme: outages, weight: 20, can: func(h *history) bool { return h.refusing }, do: does(func(h *history) { h.refusing = false })},
 	{text: "the calls that were held up land", theme: network, weight: 3, can: canLand, do: does((*history).land)},
 	{text: "write, and the calls that were held up land", theme: network, weight: 60, can: func(h *history) bool { return canLand(h) && mayWrite(h) }, do: does(func(h *history) {
 		h.write()
@@ -233,7 +255,10 @@ func releaseIsDue(h *history) bool {
 	return !h.down && n > 1 && h.runs[n-2].verdict == events.RolledBack && h.runs[n-1].verdict == events.Completed && h.runs[n-1].final == nil
 }
 
-var outage = []events.Cause{events.NotCapturing, events.AppPathDown}
+var (
+	outage      = []events.Cause{events.NotCapturing, events.AppPathDown, events.Unreachable}
+	unreachable = []events.Cause{events.Unreachable}
+)
 
 func (h *history) outsideStart() {
 	h.foreignStart()
@@ -253,7 +278,7 @@ func callMoves() []*move {
 		next("is held up", 8, heldUp, events.CallRefused),
 		next("is accepted and does nothing", 3, &sim.Fault{Answer: sim.Accepted}),
 		next("meets a bad gateway", 1, &sim.Fault{Answer: sim.BadGateway}),
-		next("is denied", 1, &sim.Fault{Answer: sim.Unauthorized}, events.Denied),
+		next("is denied", 1, &sim.Fault{Answer: sim.Unauthorized}, events.Denied, events.Unreachable),
 		next("is refused", 2, &sim.Fault{Answer: sim.Refused}, events.CallRefused),
 	}
 }
@@ -267,8 +292,8 @@ func processMoves() []*move {
 	}{
 		{"the Replicat", func(h *history) *sim.Process { return h.replicat }, nil, []events.Cause{events.Abended}},
 		{"the Extract", func(h *history) *sim.Process { return h.extract }, outage[:1], outage[:1]},
-		{"the app Replicat", func(h *history) *sim.Process { return h.appReplicat }, outage[1:], outage[1:]},
-		{"the app Extract", func(h *history) *sim.Process { return h.appExtract }, outage[1:], outage[1:]},
+		{"the app Replicat", func(h *history) *sim.Process { return h.appReplicat }, outage[1:2], outage[1:2]},
+		{"the app Extract", func(h *history) *sim.Process { return h.appExtract }, outage[1:2], outage[1:2]},
 	} {
 		weight := map[bool]int{true: 5, false: 1}[p.down == nil]
 		trap := func(text string, causes []events.Cause, arm func(*sim.Process, int)) *move {

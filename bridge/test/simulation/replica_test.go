@@ -9,6 +9,7 @@ import (
 	"iter"
 	"log/slog"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
@@ -29,6 +30,7 @@ type replica struct {
 	kill   func()
 
 	paused    bool
+	trouble   *sim.Fault // what its requests get, and no other replica's
 	wake      time.Time
 	listening bool      // an event ends its sleep
 	held      uint64    // the event that it keeps
@@ -107,6 +109,12 @@ func (r *replica) serve() {
 			r.sleepUntil(h.now.Add(500*time.Millisecond), false)
 		case err != nil:
 			h.fail(broken, "%s cannot serve the gate: %v", r.name, err)
+		case pace.HandOver:
+			h.note("%s hands the event over", r.name)
+			h.durable.giveBack(r.held)
+			r.held = 0
+			r.sleepUntil(h.now.Add(pace.Wait), false)
+			pace.Wait = h.spec.WatchInterval
 		case pace.Done:
 			r.giveWay()
 			h.durable.ack(r.held)
@@ -127,6 +135,13 @@ type request struct {
 	saw      int // see replica
 }
 
+func (c request) String() string {
+	if c.Method == http.MethodPost && c.Path != "/commands/execute" {
+		return c.Method + " " + c.Path // a whole definition is too long
+	}
+	return strings.TrimSpace(c.Method + " " + c.Path + " " + c.Body)
+}
+
 // RoundTrip carries the replica's calls to the deployment.
 func (r *replica) RoundTrip(req *http.Request) (*http.Response, error) {
 	defer r.travel()()
@@ -136,18 +151,27 @@ func (r *replica) RoundTrip(req *http.Request) (*http.Response, error) {
 		body := must(io.ReadAll(req.Body))
 		c.Body, req.Body = string(body), io.NopCloser(bytes.NewReader(body))
 	}
-	if h.tally.requests++; !c.Changes() {
-		if h.lookFaults > 0 {
+	if h.tally.requests++; r.trouble != nil {
+		defer h.Deployment.Inject(*r.trouble)()
+		return h.Deployment.RoundTrip(req)
+	}
+	if !c.Changes() {
+		switch {
+		case h.lookFaults > 0:
 			h.lookFaults--
 			return nil, io.ErrUnexpectedEOF
-		}
-		if c.Path == "/replicats/EBRINSR/info/status" {
+		case h.overloaded:
+			h.overloaded = false
+			return &http.Response{StatusCode: http.StatusServiceUnavailable, Header: http.Header{"Retry-After": {"3600"}}, Body: http.NoBody}, nil
+		case h.refusing && c.Path == "/replicats/EBRINSR":
+			defer h.Deployment.Inject(sim.Fault{Answer: sim.Refused})()
+		case c.Path == "/replicats/EBRINSR/info/status":
 			r.saw = h.judged
 		}
 		return h.Deployment.RoundTrip(req)
 	}
 
-	h.note("%s calls %s %s %.90s", r.name, c.Method, c.Path, c.Body)
+	h.note("%s calls %s", r.name, c)
 	h.signal |= callMade
 	h.judgeCall(c)
 	defer h.judgeRows()

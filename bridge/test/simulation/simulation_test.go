@@ -14,6 +14,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 )
@@ -26,7 +27,7 @@ var (
 )
 
 // invent plays the history of a seed, choosing each move among those that are possible.
-func (b *bench) invent(seed uint64, trace func(string)) (*history, script) {
+func (b *bench) invent(seed uint64, trace tracer) (*history, script) {
 	random := rand.New(rand.NewPCG(seed, 0))
 	s := script{mode: []gate.Mode{gate.Fenced, gate.Plain}[seed%2]}
 	h := b.begin(s.mode, trace)
@@ -64,15 +65,22 @@ type tally struct {
 	requests, thwarts int
 	moves             map[*move]int
 	outcomes          map[string]int
+	transitions       map[transition]bool
 }
 
-func newTally() tally { return tally{moves: map[*move]int{}, outcomes: map[string]int{}} }
+func newTally() tally {
+	return tally{moves: map[*move]int{}, outcomes: map[string]int{}, transitions: map[transition]bool{}}
+}
+
+// A transition is a change of stage in one record.
+type transition struct{ from, to gate.Stage }
 
 type totals struct {
 	sync.Mutex
-	counts map[string]int
-	moves  map[*move]int
-	failed map[uint64]script
+	counts      map[string]int
+	moves       map[*move]int
+	failed      map[uint64]script
+	transitions map[transition]bool
 }
 
 const (
@@ -86,6 +94,7 @@ func (t *totals) add(seed uint64, h *history, s script) {
 	if h.failure != nil && (*only == "" || *only == string(h.failure.breach)) {
 		t.failed[seed] = s
 	}
+	maps.Copy(t.transitions, h.tally.transitions)
 	for m, n := range h.tally.moves {
 		t.moves[m] += n
 	}
@@ -118,7 +127,7 @@ func (t *totals) enough() bool {
 
 func TestHistories(t *testing.T) {
 	defer debug.SetGCPercent(debug.SetGCPercent(1600)) // the heap is tiny, and the garbage is not
-	all := &totals{counts: map[string]int{}, moves: map[*move]int{}, failed: map[uint64]script{}}
+	all := &totals{counts: map[string]int{}, moves: map[*move]int{}, failed: map[uint64]script{}, transitions: map[transition]bool{}}
 	var next atomic.Uint64
 	var players sync.WaitGroup
 	for range runtime.GOMAXPROCS(0) {
@@ -146,6 +155,11 @@ func TestHistories(t *testing.T) {
 			t.Errorf("no history reached %q", window)
 		}
 	}
+	for arrow := range all.transitions {
+		if !drawnTransitions()[arrow] && arrow.to != gate.SettledByHand {
+			t.Errorf("a gate went from %s to %s, which the manual's diagram lacks", arrow.from, arrow.to)
+		}
+	}
 	for _, m := range moves {
 		if all.moves[m] == 0 {
 			t.Errorf("no history had the move %q", m.text)
@@ -168,6 +182,12 @@ func explain(s script) string {
 	return fmt.Sprintf("To see it happen, save this script and add -v -run Replay -script FILE:\n\n# %s\n%s", b.replay(s, nil).failure, s)
 }
 
+func into(lines *[]string) tracer {
+	return func(at time.Duration, what string) {
+		*lines = append(*lines, fmt.Sprintf("%9.3f  %s", at.Seconds(), what))
+	}
+}
+
 func TestReplay(t *testing.T) {
 	files := must(filepath.Glob("testdata/*.txt"))
 	if *scriptFile != "" {
@@ -186,7 +206,7 @@ func TestReplay(t *testing.T) {
 				t.Fatal(err)
 			}
 			var trace []string
-			h := b.replay(s, func(line string) { trace = append(trace, line) })
+			h := b.replay(s, into(&trace))
 			if h.failure != nil || *scriptFile != "" {
 				fmt.Fprintln(t.Output(), strings.Join(trace, "\n"))
 			}
@@ -202,8 +222,8 @@ func TestAScriptReplaysItsHistoryExactly(t *testing.T) {
 	defer b.Close()
 	for seed := range uint64(10) {
 		var first, second []string
-		_, s := b.invent(seed, func(line string) { first = append(first, line) })
-		b.replay(must(parse(s.String())), func(line string) { second = append(second, line) })
+		_, s := b.invent(seed, into(&first))
+		b.replay(must(parse(s.String())), into(&second))
 		if !slices.Equal(first, second) {
 			t.Errorf("seed %d:\n%s\n\nwas replayed as\n%s", seed, strings.Join(first, "\n"), strings.Join(second, "\n"))
 		}

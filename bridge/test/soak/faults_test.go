@@ -184,8 +184,8 @@ func (s *site) freeze(ctx context.Context, r *rand.Rand) bool {
 	defer c.actuator.process.Signal(syscall.SIGCONT)
 	for _, g := range s.gates {
 		if strings.Contains(c.body, `"`+g.Path.Targets[0].Replicat.Name+`"`) {
-			run := g.State(region).Run.ID
-			s.Await("the standby to release "+string(run), func() bool { return g.State(region).Run.ID != run || run == "" })
+			run := g.State(region).Run().ID
+			s.Await("the standby to release "+string(run), func() bool { return g.State(region).Run().ID != run || run == "" })
 			time.Sleep(upTo(r, 2*time.Second))
 			return ctx.Err() == nil // or the call has been let through early
 		}

@@ -79,6 +79,16 @@ var decisions = []decision{
 		return nothing
 	}, []string{"releasing", "blocked app-path-down"}, []string{"release"}},
 
+	{"app path down then skip", bothModes, func(u *upgrade) func() {
+		run := u.begin("OLD")
+		run.Await(events.Held)
+		u.insert(sim.InstallUser, sim.SourceTable, 1, "OLD")
+		u.afterRuns = u.stopProcess("EBRAPPR").Start
+		u.wantTroubles = []string{"alert app-path-down"}
+		u.complete(run)
+		return nothing
+	}, []string{"releasing", "blocked app-path-down"}, []string{"skip"}},
+
 	{"mixed runs in a release", plainOnly, func(u *upgrade) func() { return u.mixRuns((*rig.Run).Complete) },
 		[]string{"releasing", "blocked mixed-runs", "needs an operator"}, []string{"retry"}},
 

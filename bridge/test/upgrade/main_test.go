@@ -12,7 +12,7 @@ import (
 // The journal's format in the first release, and now.
 const (
 	firstFormat   = 1
-	currentFormat = 1
+	currentFormat = gate.Format
 )
 
 var firstRelease = os.Getenv("EBRGATE_TEST_FIRST_RELEASE")

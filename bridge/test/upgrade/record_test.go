@@ -28,7 +28,7 @@ type record struct {
 	Run     struct {
 		Phase               string
 		Rebuilding, Drained bool
-		Progress            *struct{}
+		Progress, Judged    *struct{}
 	}
 	Last struct {
 		Kind    string

@@ -16,9 +16,6 @@ const laterRelease = "a later release of ebrgate wrote it"
 
 // TestRollingUpgrade leaves the first release running beside this version.
 func TestRollingUpgrade(t *testing.T) {
-	if currentFormat == firstFormat {
-		t.Skip("the first release can still read the journal")
-	}
 	playAll(t, []scenario{
 		{"with an old standby in a release", bothModes, func(u *upgrade) {
 			u.replicat.Pause()

@@ -61,7 +61,7 @@ func (s *sampleSet) write() error {
 
 // features are a record's stage and each of its traits and keys, all for its mode.
 func (r record) features() []string {
-	stage := fmt.Sprint(r.Run.Phase, "/", r.Block.Cause, "/", r.Block.Sticky, "/", r.Resolution.Action)
+	stage := fmt.Sprint(r.Run.Phase, "/", r.Block.Cause, "/", r.Block.Sticky, "/", r.Resolution.Action, "/", r.Run.Judged != nil)
 	features := slices.Concat([]string{stage}, r.traits(), keyPaths(r.text))
 	for i := range features {
 		features[i] = r.Mode + " " + features[i]

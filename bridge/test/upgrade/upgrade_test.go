@@ -155,7 +155,11 @@ func (u *upgrade) stopAt(traits ...string) {
 	testkit.OK(u.t, u.lastRecord().shows(traits...))
 	u.switchBinary(before)
 
-	testkit.Equal(u.t, u.status(), before.status)
+	now := u.status()
+	if before.status.Window["endScn"] == nil { // the first release kept a plain gate's to itself until the outcome
+		delete(now.Window, "endScn")
+	}
+	testkit.Equal(u.t, now, before.status)
 	testkit.Equal(u.t, u.command("history", "--json"), before.history)
 	testkit.Equal(u.t, len(u.journal()), before.records)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/gatetest"
 	"github.com/ebrgate/ebrgate/events"
 )
 
@@ -58,7 +59,7 @@ func TestOnThreeReplicas(t *testing.T) {
 		}
 		entries := []journal.Entry{{}, {Outcome: outcome(events.Released)}, {Outcome: outcome(events.Discarded)}, {Plan: &gate.Plan{}}, {Ruling: &journal.Ruling{}}}
 		for i := range entries {
-			entries[i].State = gate.State{Format: gate.Format, Owner: fmt.Sprint(i)}
+			entries[i].State = gatetest.State{Owner: fmt.Sprint(i)}.Build()
 		}
 		var tip uint64
 		for range races {
@@ -67,8 +68,8 @@ func TestOnThreeReplicas(t *testing.T) {
 				return err
 			})
 			record := testkit.Must(journal.Of(judge, "north", "crew").Load(t.Context()))
-			if tip++; record.Seq != tip || record.State.Owner != entries[winner].State.Owner {
-				t.Fatalf("%s won, and the journal ends with %+v", entries[winner].State.Owner, record)
+			if tip++; record.Seq != tip || record.State.Owner() != entries[winner].State.Owner() {
+				t.Fatalf("%s won, and the journal ends with %+v", entries[winner].State.Owner(), record)
 			}
 		}
 	})
@@ -80,7 +81,7 @@ func TestOnThreeReplicas(t *testing.T) {
 				var tip uint64
 				var err error
 				for n := 0; n < races && err == nil; n++ {
-					tip, err = journal.Of(b, "south", events.Gate(fmt.Sprint("gate-", i))).Append(t.Context(), tip, journal.Entry{State: gate.State{Format: gate.Format}})
+					tip, err = journal.Of(b, "south", events.Gate(fmt.Sprint("gate-", i))).Append(t.Context(), tip, journal.Entry{State: gatetest.State{}.Build()})
 				}
 				if err != nil {
 					t.Error(err)

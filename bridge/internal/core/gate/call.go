@@ -19,118 +19,144 @@ const (
 	Create Verb = "create"
 )
 
-// A Call is an intent to change a process. It is stored before it is made.
+// A Call changes a process. It is stored before it is made.
 type Call struct {
-	Verb    Verb       `json:"verb"`
-	Process gg.Process `json:"process"`
-	After   gg.SCN     `json:"after,omitempty"` // for a fenced start
-	At      time.Time  `json:"at,omitzero"`     // its deadline is the call timeout from here
+	Verb       Verb           `json:"verb"`
+	Process    gg.Process     `json:"process"`
+	After      gg.SCN         `json:"after,omitempty"` // for a fenced start
+	Definition *gg.Definition `json:"-"`               // for a create; it may hold a password
 
-	// Open means that a plain gate's call may yet take effect.
-	Open    bool    `json:"open,omitempty"`
-	Repeats int     `json:"repeats,omitempty"`
-	Unheard int     `json:"unheard,omitempty"` // how many of them GoldenGate did not act on, for all we know
-	Refusal Problem `json:"refusal,omitzero"`
+	// InFlight means that a plain gate's call may yet take effect, so that whatever comes next must wait for it.
+	InFlight bool `json:"inFlight,omitempty"`
 }
 
 func (c Call) is(verb Verb, p gg.Process) bool { return c.Verb == verb && c.Process == p }
 
-// Claim makes an actuator the owner. Its predecessor's open call is then waited
-// out on the new owner's clock.
-func Claim(s State, owner string, now time.Time) State {
-	if s.Owner != owner && s.Call.Open {
-		s.Call.At = now
-	}
-	s.Owner = owner
-	return s
-}
-
-// maxTries bounds the starts and creates that GoldenGate hears for one step.
-const maxTries = 5
-
-// Hear records how the state's call ended: with a fault, or with nil.
-func Hear(s State, fault *Fault) State {
-	switch {
-	case fault == nil:
-		s.Call.Open = false
-	case fault.Kind == Passing:
-		s.Call.Unheard++
-		s.Waiting = unanswered + clip(fault.Text)
-	case fault.Kind == Denied:
-		s.Call.Unheard++
-		s.Call.Open, s.Call.Refusal = false, denied(fault)
-	default:
-		s.Call.Open = false
-		s.Call.Refusal = problem(events.CallRefused, "GoldenGate refused to %s %s%s", s.Call.Verb, s.Call.Process, s.Call.stake()).with(fault.Text)
-	}
-	return s
-}
-
-// stake is the warning for a rebuild that cannot bring its Extract back.
-func (c Call) stake() string {
+// captureWarning is for a rebuild that cannot bring its Extract back.
+func (c Call) captureWarning() string {
 	if c.Process.Kind == gg.Extract && (c.Verb == Create || c.Verb == Start) {
 		return "; installer changes are not being captured"
 	}
 	return ""
 }
 
-// landed notes that a call's effect has been seen. A repeat stays open, since
-// the effect may be that of the call before it.
-func (d *decision) landed(verb Verb, p gg.Process) {
-	if d.Call.is(verb, p) {
-		d.Call.Open, d.Call.Refusal = d.Call.Open && d.Call.Repeats > 0, Problem{}
+// A call is a [Call] with what has become of it.
+type call struct {
+	Call
+	At         time.Time `json:"at,omitzero"` // its deadline is the call timeout from here; zero makes a repeat due at once
+	Repeats    int       `json:"repeats,omitempty"`
+	Unanswered int       `json:"unanswered,omitempty"` // the tries that were lost or denied
+	Refusal    Problem   `json:"refusal,omitzero"`
+}
+
+// maxTries bounds the starts and creates that GoldenGate answers for one step.
+const maxTries = 5
+
+// ClaimedBy makes an actuator the owner. Its predecessor's call in flight is then
+// waited for on the new owner's clock.
+func (s State) ClaimedBy(owner string, now time.Time) State {
+	if s.stored.Owner != owner && s.stored.Call.InFlight {
+		s.stored.Call.At = now
+	}
+	s.stored.Owner = owner
+	return s
+}
+
+// AfterCall records how the state's call ended: with a fault, or with nil. The step
+// hands the event over if another actuator might do better.
+func (s State) AfterCall(fault *Fault) Step {
+	c := &s.stored.Call
+	if fault == nil {
+		c.InFlight = false
+		return Step{State: s}
+	}
+	switch fault.Kind {
+	case Refused:
+		c.InFlight = false
+		c.Refusal = problem(events.CallRefused, "GoldenGate refused to %s %s%s", c.Verb, c.Process, c.captureWarning()).withDetail(fault.Text)
+		return Step{State: s}
+	case Unanswered:
+		s.stored.Waiting = fault.waiting()
+	case Denied:
+		if c.InFlight = false; c.Unanswered > 0 { // the first denial may be this actuator's alone
+			c.Refusal = fault.problem()
+		}
+	}
+	c.Unanswered++
+	if fault.Kind == Denied || c.Unanswered > 1 {
+		return Step{State: s, HandOver: true, Wait: noticeable}
+	}
+	return Step{State: s}
+}
+
+// callTookEffect notes that a call's effect has been seen. A repeat stays in
+// flight, since the effect may be that of the call before it.
+func (p *pass) callTookEffect(verb Verb, process gg.Process) {
+	if p.Call.is(verb, process) {
+		p.Call.InFlight, p.Call.Refusal = p.Call.InFlight && p.Call.Repeats > 0, Problem{}
 	}
 }
 
-// waitOut lets an open call's deadline pass, so that it cannot land on what comes next.
-func (d *decision) waitOut() *Step {
-	if !d.Call.Open {
+// awaitCallDeadline goes on once no earlier call can land on what comes next.
+func (p *pass) awaitCallDeadline() *Step {
+	if !p.Call.InFlight {
 		return nil
 	}
-	if d.seen.Now.Before(d.Call.At.Add(d.spec.CallTimeout + 2*d.grace())) {
-		return d.await(fmt.Sprintf("the deadline of an unanswered call to %s %s", d.Call.Verb, d.Call.Process))
+	if p.since(p.Call.At) < p.spec.CallTimeout+2*p.startDelay() {
+		return p.waitFor(fmt.Sprintf("the deadline of an unanswered call to %s %s", p.Call.Verb, p.Call.Process))
 	}
-	d.Call.Open = false
-	return d.pause(0) // this pass may have looked before the call landed
+	p.Call.InFlight = false
+	return p.pause(0) // this pass may have looked before the call landed
 }
 
-// grace is how long an accepted start may take to show: a second, by default.
-func (d *decision) grace() time.Duration { return d.spec.CallTimeout / 30 }
+// startDelay is how long an accepted start may take to show: a second, by default.
+func (p *pass) startDelay() time.Duration { return p.spec.CallTimeout / 30 }
 
-// call makes an intent. Asking for the same one again waits, repeats and at last blocks.
-func (d *decision) call(c Call) *Step {
-	if step := d.waitOut(); step != nil {
+// makeCall ends the pass with a call. Asking for the same one again waits, repeats and at last blocks.
+func (p *pass) makeCall(c Call) *Step {
+	if step := p.awaitCallDeadline(); step != nil {
 		return step
 	}
-	doing := fmt.Sprintf("GoldenGate to %s %s", c.Verb, c.Process)
-	if last := d.Call; last.is(c.Verb, c.Process) && last.After == c.After {
-		patience := min(d.grace()<<min(last.Repeats, 10), d.spec.CallTimeout)
-		if c.Verb != Start && last.Unheard == 0 && last.Refusal.Cause == "" && d.Mode == Plain {
-			patience = max(patience, d.spec.CallTimeout/3) // these can take long to show
+	next, waiting := call{At: p.seen.Now}, fmt.Sprintf("GoldenGate to %s %s", c.Verb, c.Process)
+	if last := p.Call; last.is(c.Verb, c.Process) && last.After == c.After {
+		if step := p.delayRepeat(waiting); step != nil {
+			return step
 		}
-		refused, due := last.Refusal.Cause != "", !d.seen.Now.Before(last.At.Add(patience))
-		spent := (c.Verb == Start || c.Verb == Create) && last.Repeats+1-last.Unheard >= maxTries
-		switch {
-		case refused && !due:
-			return d.block(last.Refusal)
-		case !due && last.Unheard > 0:
-			return d.await(d.Waiting)
-		case !due:
-			return d.await(doing)
-		case spent && refused:
-			return d.halt(last.Refusal)
-		case spent:
-			return d.halt(problem(events.NoProof, "%d calls to %s %s gave no proof that it did its work%s",
-				maxTries, c.Verb, c.Process, c.stake()))
-		}
-		c.Repeats, c.Unheard = last.Repeats+1, last.Unheard
+		next.Repeats, next.Unanswered = last.Repeats+1, last.Unanswered
 	}
-	if !d.Block.Sticky && d.Block.Cause != d.Call.Refusal.Cause {
-		d.Block = Block{}
+	if p.Block.Cause != p.Call.Refusal.Cause {
+		p.liftPassingBlock()
 	}
-	c.At, c.Open = d.seen.Now, d.Mode == Plain && d.Settling()
-	d.Call, d.Waiting = c, doing
-	step := d.pause(0)
-	step.Call = true
+	c.InFlight = p.Mode == Plain && p.settling()
+	next.Call, next.Definition = c, nil
+	p.Call, p.Waiting = next, waiting
+	step := p.pause(0)
+	step.Call = &c
 	return step
+}
+
+// delayRepeat goes on if the last call is due to be made again.
+func (p *pass) delayRepeat(waiting string) *Step {
+	last := p.Call
+	refused := last.Refusal.Cause != ""
+	delay := min(p.startDelay()<<min(last.Repeats, 10), p.spec.CallTimeout)
+	if last.Verb != Start && last.Unanswered == 0 && !refused && p.Mode == Plain {
+		delay = max(delay, p.spec.CallTimeout/3) // these can take long to show
+	}
+	early := p.since(last.At) < delay
+	outOfTries := (last.Verb == Start || last.Verb == Create) && last.Repeats+1-last.Unanswered >= maxTries
+	switch {
+	case early && refused:
+		return p.blockWhileCauseLasts(last.Refusal)
+	case early && last.Unanswered > 0:
+		return p.waitFor(p.Waiting)
+	case early:
+		return p.waitFor(waiting)
+	case outOfTries && refused:
+		return p.blockUntilResolved(last.Refusal)
+	case outOfTries:
+		return p.blockUntilResolved(problem(events.NoProof, "%d calls to %s %s gave no proof that it did its work%s",
+			maxTries, last.Verb, last.Process, last.captureWarning()))
+	}
+	return nil
 }

@@ -1,97 +1,68 @@
 package gate
 
 import (
-	"slices"
-	"strings"
+	"fmt"
 	"time"
 
 	"github.com/ebrgate/ebrgate/events"
-	"github.com/ebrgate/ebrgate/gg"
 )
 
-// A Step is what to do next. If it has Looks, it has nothing else.
+// A Step is what to do next. If it has a Look, it has nothing else.
 type Step struct {
-	Looks []Look
+	Look *Look
 
 	State   State
 	Outcome *events.Outcome // to store with the state
 	Plan    *Plan           // likewise
 
-	Call       bool          // make State.Call once the state is stored
-	Definition gg.Definition // what a Create creates
-
-	Wait time.Duration // before the next pass
+	Call     *Call         // to make once the state is stored
+	HandOver bool          // let another actuator have the install event
+	Wait     time.Duration // before the next pass
 }
 
-// Decide returns the next step.
+// Decide returns the next step. It changes neither the state nor the observation.
 func Decide(spec Spec, state State, seen *Observation) Step {
-	d := &decision{State: state, spec: spec, seen: seen}
-	return *first(d.fault, d.accept, d.mended, d.proceed)
+	p := &pass{stored: state.stored, spec: spec, seen: seen}
+	step := first(p.takeNextEvent, p.endOutdatedAlerts, p.awaitOperator, p.runStage)
+	switch {
+	case p.missing != nil:
+		return Step{Look: p.missing}
+	case seen.ReachedGoldenGate() && state.InOutage():
+		// The outage ends in a record of its own, and the next pass decides again.
+		return *(&pass{stored: state.stored, spec: spec, seen: seen}).endOutage()
+	}
+	return *step
 }
 
-// A decision is one pass. Its methods return a step, or nil to go on.
-type decision struct {
-	State
+// A pass is one decision, made on a copy of the state. Its methods return the
+// step that ends the pass, or nil to go on.
+type pass struct {
+	stored
 	spec    Spec
 	seen    *Observation
 	outcome *events.Outcome
+
+	// missing is the first fact that the pass read and the observation lacks.
+	// Whatever the pass decides after that is thrown away.
+	missing *Look
 }
 
-func first(rules ...func() *Step) *Step {
-	for _, rule := range rules {
-		if step := rule(); step != nil {
+// first runs checks in order until one ends the pass.
+func first(checks ...func() *Step) *Step {
+	for _, check := range checks {
+		if step := check(); step != nil {
 			return step
 		}
 	}
 	return nil
 }
 
-func (d *decision) proceed() *Step {
-	fenced := d.Mode == Fenced
-	switch {
-	case d.Run.ByHand != "":
-		d.Rest, d.Barriers = Mark{}, 0
-		return d.settle(d.Run.ByHand)
-	case d.Block.Sticky && !d.Block.Told:
-		return d.stay()
-	case fenced && d.Run.Judged.Known:
-		return d.followFenced() // also when blocked: a DBA may finish the release
-	case d.Block.Sticky && d.Run.Rebuilding:
-		return d.stay()
-	case d.Block.Sticky:
-		return first(d.shut, d.stay)
-	case d.Run.Phase == Starting:
-		return d.hold()
-	case !d.Settling():
-		return d.watch()
-	case fenced && d.Run.Phase == Releasing:
-		return d.releaseFenced()
-	case fenced:
-		return d.discardFenced()
-	case d.Run.Phase == Releasing && !d.Run.Skipping:
-		return d.releasePlain()
-	default:
-		return d.rebuild()
-	}
-}
-
-// need asks for the looks that this pass has not made.
-func (d *decision) need(looks ...Look) *Step {
-	looks = slices.DeleteFunc(looks, func(l Look) bool { return slices.Contains(d.seen.Looked, l) })
-	if len(looks) == 0 {
-		return nil
-	}
-	return &Step{Looks: looks}
-}
-
-func (d *decision) of(r Role) *Facts { return &d.seen.Of[r] }
-
-func (d *decision) local(r Role) bool { return d.spec.Process(r).Name != "" }
-
 // pause ends the pass.
-func (d *decision) pause(wait time.Duration) *Step {
-	return &Step{State: d.State, Outcome: d.outcome, Wait: wait}
+func (p *pass) pause(wait time.Duration) *Step {
+	return &Step{State: State{p.stored}, Outcome: p.outcome, Wait: wait}
 }
+
+func (p *pass) since(t time.Time) time.Duration { return p.seen.Now.Sub(t) }
 
 // Polling slows as a wait grows, so that a short one ends promptly and a long one costs little.
 const (
@@ -100,44 +71,23 @@ const (
 	noticeable  = 200 * time.Millisecond // a shorter wait is not worth a record
 )
 
-// await says what the gate is waiting for, which is then no longer a block.
-func (d *decision) await(what string) *Step {
-	waited := d.seen.Now.Sub(d.Run.Since)
-	if d.Call.At.After(d.Run.Since) {
-		waited = d.seen.Now.Sub(d.Call.At)
+// waited is the time since the gate last had an event or made a call.
+func (p *pass) waited() time.Duration { return min(p.since(p.Run.Since), p.since(p.Call.At)) }
+
+// waitFor ends the pass, and says what the gate is waiting for.
+func (p *pass) waitFor(what string) *Step {
+	if p.waited() >= noticeable || p.blocked() {
+		p.Waiting = what
 	}
-	if waited >= noticeable || d.Blocked() {
-		d.Waiting = what
-	}
-	if !d.Block.Sticky {
-		d.Block = Block{}
-	}
-	return d.pause(min(max(waited/5, fastestPoll), slowestPoll))
+	p.liftPassingBlock()
+	return p.pause(min(max(p.waited()/5, fastestPoll), slowestPoll))
 }
 
-const unanswered = "GoldenGate to answer: "
-
-// fault handles a look that failed. It proves nothing, so it lifts no block.
-func (d *decision) fault() *Step {
-	f := d.seen.Fault
-	switch {
-	case f == nil:
-		return nil
-	case f.Kind == Denied && d.Block.Sticky:
-		return d.stay()
-	case f.Kind == Denied && (d.Settling() || d.Run.Phase == Starting):
-		return d.block(denied(f))
-	case f.Kind == Denied:
-		d.raise(denied(f))
-		return d.pause(d.spec.WatchInterval)
+// waitForProcess is waitFor with a process's name in the format. If GoldenGate
+// goes on refusing evidence about that process, the wait may never end, so it blocks.
+func (p *pass) waitForProcess(r Role, format string) *Step {
+	if refusal := p.seen.Refusals[r]; refusal != nil && min(p.waited(), p.since(refusal.Since)) >= p.spec.CallTimeout {
+		return p.blockWhileCauseLasts(refusal.problem())
 	}
-	if !strings.HasPrefix(d.Waiting, unanswered) { // one record for a whole outage
-		d.Waiting = unanswered + clip(f.Text)
-	}
-	backOff := min(50*time.Millisecond<<min(d.seen.Faults, 10), d.spec.WatchInterval)
-	return d.pause(max(backOff, f.RetryAfter))
-}
-
-func denied(f *Fault) Problem {
-	return problem(events.Denied, "GoldenGate refuses ebrgate's credentials or role").with(f.Text)
+	return p.waitFor(fmt.Sprintf(format, p.spec.Process(r)))
 }

@@ -2,15 +2,20 @@
 // no I/O and reads no clock: [Decide] is a function of the journal's last
 // [State] and an [Observation], and returns one [Step].
 //
+// A gate is always in one [Stage], and each stage has a function of its name.
+// Start reading in stage.go. Files that begin with fenced or plain hold what only
+// that kind of gate needs. docs/guarantees.md draws the stages, and the scenarios
+// in bridge/test/simulation/testdata/stages play each of them.
+//
 // The caller's loop is:
 //
-//  1. Decide. If the step asks for looks, make them in order and decide again
-//     with the fuller observation.
+//  1. Decide. If the step asks for a look, make it and decide again. If
+//     GoldenGate fails the look, take the step from [DecideAfterFault] instead.
 //  2. If the state changed, append it, with the step's outcome, as one
 //     compare-and-swap. If that fails, read the journal and begin again.
-//  3. Only then make the step's call, and only before its deadline. Store what
-//     [Hear] makes of the answer.
-//  4. Pause for the step's wait, and begin again with a fresh observation.
+//  3. Only then make the step's call, and only before its deadline. Store
+//     [State.AfterCall].
+//  4. Pause for the step's wait, and begin again with an empty observation.
 //
 // A restart therefore needs no recovery path: the journal says what was decided
 // and GoldenGate says what is so.

@@ -1,138 +1,127 @@
 package gate
 
 import (
-	"slices"
-	"time"
-
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg"
 )
 
-// discardFenced changes nothing: the run stays behind its barrier, and the next release skips it.
-func (d *decision) discardFenced() *Step {
-	if step := d.shut(); step != nil {
-		return step
-	}
-	if d.of(Replicat).Status.State == gg.Missing {
-		return d.block(*d.unsafeReplicat())
-	}
-	d.Barriers, d.Tally = 0, Tally{}
-	return d.settle(events.Discarded)
+// fenced is the procedure of a gate whose trail locks itself. The stage [Applying] is in fenced_proof.go.
+type fenced struct{ *pass }
+
+type fencedGate struct {
+	Marker       uint64     `json:"marker,omitempty"`       // the number of the last marker taken
+	CaptureStart events.SCN `json:"captureStart,omitempty"` // a run that started below it may not be captured whole
+	Gap          gap        `json:"gap,omitzero"`
 }
 
-// releaseFenced makes the first start call.
-func (d *decision) releaseFenced() *Step {
-	if step := first(d.shut, d.safeReplicat); step != nil {
-		return step
-	}
-	if !d.Run.Skipping {
-		if step := first(d.heldWhole, d.captured, d.appCaughtUp); step != nil {
-			return step
-		}
-	}
-	d.Run.Judged = d.Rest
-	return d.startAfter()
+// A gap is the event that came where an earlier marker was due.
+type gap struct {
+	Seq    uint64 `json:"seq"`
+	Number uint64 `json:"number"`
 }
 
-// startAfter skips all before the run, or, at an operator's word, all but its fence.
-func (d *decision) startAfter() *Step {
-	after := d.Run.Window.StartSCN
-	if d.Run.Skipping {
-		after = d.Run.Window.EndSCN
-	}
-	return d.call(Call{Verb: Start, Process: d.spec.Replicat, After: gg.SCN(after)})
+type fencedTrail struct {
+	// ReleasedThrough is the last proven fence. A start after this SCN or a lower one skips nothing new.
+	ReleasedThrough gg.SCN `json:"releasedThrough,omitempty"`
+	// BarriersAhead is all that the next release should have to skip, or 0 if that is unknown.
+	BarriersAhead int `json:"barriersAhead,omitempty"`
 }
 
-// ours reports whether a life was started for this run.
-func (d *decision) ours(l gg.Life) bool {
-	return l.After == gg.SCN(d.Run.Window.StartSCN) || d.Run.Skipping && l.After == gg.SCN(d.Run.Window.EndSCN)
+type fencedRun struct {
+	// PastBarrier means that the Replicat stands where a start with no SCN would apply changes.
+	PastBarrier bool `json:"pastBarrier,omitempty"`
 }
 
-// followFenced takes a release from its first start call to its proof.
-func (d *decision) followFenced() *Step {
-	if step := d.need(Look{Status, Replicat}); step != nil {
-		return step
-	}
-	r := d.of(Replicat)
+// takeEvent takes the tailer's markers, each once and none out of order.
+func (f fenced) takeEvent(e events.Install) *Step {
+	due := f.Fenced.Marker + 1
 	switch {
-	case r.Status.State == gg.Missing:
-		return d.block(*d.unsafeReplicat())
-	case !r.Status.State.Down():
-		return d.applying()
-	case d.Block.Sticky && d.Run.Judged.shows(r.Status):
-		return d.stay()
-	case d.Run.Judged.shows(r.Status) && d.seen.Now.Before(d.Call.At.Add(d.grace())) && d.Call.Refusal.Cause == "":
-		return d.await(d.Waiting) // the status may still be that of the life before
+	case e.Marker == nil || !f.seen.Event.FromTailer:
+		return f.rejectEvent(problem(events.NotAMarker,
+			"gate %s is fenced and takes only the tailer's events: mark the run with the package or `ebrgate mark`", e.Gate))
+	case e.Marker.Number < due:
+		return f.advanceCursor()
+	case e.Marker.Number > due && f.Block.NeedsOperator:
+		return nil // one block at a time, or the first would go unanswered
+	case e.Marker.Number > due:
+		f.Fenced.Gap = gap{Seq: f.seen.Event.Seq, Number: e.Marker.Number}
+		return f.blockUntilResolved(problem(events.MissingMarker, "marker %d (run %s %s) came where marker %d was due",
+			e.Marker.Number, e.Run.Display(), inWords(e.Kind), due))
 	}
-	now, step := d.mark()
-	if step != nil {
+	f.Fenced.Marker = due
+	return f.applyEvent(e, e.Marker.SCN)
+}
+
+func (f fenced) starting() *Step {
+	return first(f.ensureReplicatStopped, f.requireSafeReplicat, f.requireCapture, f.requireStartCaptured, f.publishHeld)
+}
+
+func (f fenced) requireStartCaptured() *Step {
+	if f.Run.Window.StartSCN >= f.Fenced.CaptureStart {
+		return nil
+	}
+	return f.blockWhileCauseLasts(problem(events.BeforeCapture, "run %s started at SCN %s, before the gate was set up at SCN %s, so its changes may not all be in the trail",
+		f.Run.ID.Display(), f.Run.Window.StartSCN, f.Fenced.CaptureStart))
+}
+
+func (f fenced) held() *Step {
+	return first(f.ensureReplicatStopped, f.watchProcesses, f.watchHoldLimit, f.finishWatch)
+}
+
+func (f fenced) catchingUp() *Step {
+	wholeRun := func() *Step { return f.requireWholeRunCaptured(f.requireCapture, f.requireStartCaptured) }
+	return first(f.ensureReplicatStopped, f.requireSafeReplicat, wholeRun, f.awaitFenceCaptured, f.awaitAppPath, f.beginApplying)
+}
+
+func (f fenced) awaitFenceCaptured() *Step {
+	if !f.spec.isLocal(Extract) || f.hasReadPast(Extract, f.endSCN()) {
+		return nil
+	}
+	return f.waitForCapture()
+}
+
+// skipping still takes the Replicat to the fence, so that it stands before a barrier again.
+func (f fenced) skipping() *Step {
+	return first(f.ensureReplicatStopped, f.requireSafeReplicat, f.beginApplying)
+}
+
+func (f fenced) beginApplying() *Step {
+	f.enterApplying()
+	return f.startReplicat()
+}
+
+// startReplicat skips all before the run, or, at an operator's word, all before its fence.
+func (f fenced) startReplicat() *Step {
+	after := gg.SCN(f.Run.Window.StartSCN)
+	if f.Run.Ending == ReleaseInPart {
+		after = f.endSCN()
+	}
+	return f.makeCall(Call{Verb: Start, Process: f.spec.Replicat, After: after})
+}
+
+// discarding changes nothing: the run stays behind its barrier, and the next release skips it.
+func (f fenced) discarding() *Step {
+	if step := first(f.ensureReplicatStopped, f.requireReplicatExists, f.requireUnmovedInHold); step != nil {
 		return step
 	}
-	was := d.Run.Judged
-	fresh := r.Lives[slices.IndexFunc(r.Lives, func(l gg.Life) bool { return l.ID == was.Life })+1:]
-	d.Run.Judged = now
-	if now.Position != was.Position && !d.accounted(was, fresh) {
-		d.Run.Inside = true
-		return d.moved(was, now)
-	}
-	if proof := d.proof(now); proof != nil && d.Block.Cause != events.ReplicatMoved {
-		return d.released(*proof, now)
-	}
-	if p := d.abend(was, fresh); p != nil && d.Block.Cause != events.ReplicatMoved {
-		return d.halt(*p)
-	}
-	if d.Block.Sticky {
-		return d.stay()
-	}
-	if len(fresh) > 0 && !now.LastStarted.Equal(was.LastStarted) {
-		d.Call.At = time.Time{} // at once: while it is down past a barrier, any start would apply
-	}
-	return first(d.safeReplicat, d.startAfter)
+	was := f.Trail
+	return f.closeRun(trail{LastStop: was.LastStop, StrayChanges: was.StrayChanges, Fenced: fencedTrail{ReleasedThrough: was.Fenced.ReleasedThrough}})
 }
 
-// accounted reports whether only this run's own lives can have moved the Replicat.
-func (d *decision) accounted(was Mark, fresh []gg.Life) bool {
-	r := d.of(Replicat)
-	if !r.LivesComplete && len(fresh) == len(r.Lives) {
-		return false // a life in between has aged out
+func (f fenced) replicatMoved(from, to ReplicatStop) *Step {
+	if f.onlyReachedFirstBarrier(from, f.reports().Lives) && f.unsafeReplicat() == nil {
+		return nil
 	}
-	if !slices.ContainsFunc(fresh, d.ours) {
-		return !d.Run.Inside && d.onlyOpened(was, fresh)
-	}
-	fenced := false
-	for _, life := range fresh {
-		switch {
-		case d.ours(life):
-			fenced = fenced || life.Fence
-			d.Run.Inside = !fenced
-		case d.Run.Inside || !d.stopsAtBarrier(life):
-			return false
-		}
-	}
-	return true
+	return f.blockAsMoved(from, to)
 }
 
-// proof is the life of ours that stopped cleanly at the fence.
-func (d *decision) proof(now Mark) *gg.Life {
-	r := d.of(Replicat)
-	for i, life := range r.Lives {
-		clean := len(life.Errors) == 0 && (i < len(r.Lives)-1 || r.Status.State == gg.Stopped)
-		if d.ours(life) && life.Fence && clean && now.Position != d.Rest.Position {
-			return &life
-		}
+func (f fenced) blockAsMoved(from, to ReplicatStop) *Step {
+	moved := f.movedBySomeoneElse(from, to)
+	f.Trail.Fenced.BarriersAhead = 0
+	if f.Block.Cause != events.MissingMarker {
+		f.recordBlockUntilResolved(moved)
+	} else if f.open() { // the gap must be resolved first
+		f.Run.MovedInHold = true
 	}
-	return nil
-}
-
-func (d *decision) released(proof gg.Life, now Mark) *Step {
-	// Only a release in one life has a skip count that starts at the last fence.
-	whole := proof.After == gg.SCN(d.Run.Window.StartSCN)
-	if whole && d.Barriers > 0 && d.Call.Repeats == 0 && proof.Skipped != nil && *proof.Skipped > d.Barriers && d.alerting(events.StrayChanges) < 0 {
-		return d.alert(problem(events.StrayChanges, "%s wrote outside any run; this release skipped those transactions (%d), so the target lacks them",
-			d.spec.User, *proof.Skipped-d.Barriers))
-	}
-	d.Run.Skipping = !whole
-	d.Rest, d.Passed, d.Barriers = now, d.Run.Fence, 2 // the one after this fence, and the one before the next start
-	d.Tally, d.Strays = Tally{}, false
-	return d.settle(events.Released)
+	return f.publishAlert(moved)
 }

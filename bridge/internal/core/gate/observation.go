@@ -13,17 +13,78 @@ type Observation struct {
 	Now   time.Time
 	Event *Event // the next install event, if the caller holds one
 
-	Looked []Look // the looks that the fields below answer
-	Of     [roles]Facts
-	SCN    gg.SCN
-	Trails Trails
-	Plan   Plan
-	Past   []events.Outcome
-	Later  events.RunID
+	Of         [roles]ProcessFacts
+	SourceSCN  Answer[gg.SCN]
+	UsedTrails Answer[Trails]
+	StoredPlan Answer[Plan]
+	PastOfRun  Answer[[]events.Outcome]
+	LaterRun   Answer[events.RunID]
 
-	Fault  *Fault // why the last look failed
-	Faults int    // how many passes in a row have ended so
+	// Refusals has the processes of which GoldenGate refused evidence. See [ProcessFacts].
+	Refusals map[Role]*Fault
 }
+
+// ReachedGoldenGate reports whether GoldenGate has answered in this pass, whose first question is always the same.
+func (o *Observation) ReachedGoldenGate() bool { return o.Of[Replicat].Status.fetched }
+
+// ProcessFacts is what was seen of one process.
+type ProcessFacts struct {
+	Status      Answer[gg.Status]
+	StatusAgain Answer[gg.Status]
+	Definition  Answer[gg.Definition]
+	Findings    Answer[[]rules.Finding]
+	Reports     Answer[Lives]
+
+	// These are only ever evidence for going on, and not every process or version
+	// gives them. A refusal is therefore an answer: the zero value, which proves nothing.
+	Checkpoint    Answer[gg.Checkpoint]
+	LogEnd        Answer[bool]
+	WritePosition Answer[*gg.Position]
+	Operations    Answer[map[string]int64] // by table
+}
+
+// An Answer is a fact that may not have been fetched yet.
+type Answer[T any] struct {
+	value   T
+	fetched bool
+}
+
+// Set stores the result of a look, and returns its error.
+func (a *Answer[T]) Set(value T, err error) error {
+	a.value, a.fetched = value, true
+	return err
+}
+
+// A Look asks for one fact.
+type Look struct {
+	Fact Fact
+	Of   Role
+
+	Definition gg.Definition // for Findings and SourceSCN
+	AfterLife  string        // for Reports
+}
+
+// A Fact names an [Answer] in an [Observation].
+type Fact int
+
+// The facts.
+const (
+	Status      Fact = iota
+	StatusAgain      // after the reports were read
+	Definition
+	Findings // of [Spec.Inspect]; a fact, since it is too costly to repeat after each look
+	Reports
+	Checkpoint
+	LogEnd
+	WritePosition
+	Operations
+
+	SourceSCN  // of the database that a process logs in to
+	UsedTrails // of the deployment
+	StoredPlan // the journal's latest plan
+	PastOfRun  // the outcomes of the event's run
+	LaterRun   // a new run whose start waits in the install stream
+)
 
 // An Event is one message of the install stream.
 type Event struct {
@@ -33,95 +94,14 @@ type Event struct {
 	FromTailer bool  // it came on the gate's marker subject
 }
 
-// A Role is a process's part in a gate.
-type Role int
-
-// The roles.
-const (
-	Replicat Role = iota
-	Extract
-	AppExtract
-	AppReplicat
-	roles
-)
-
-// Process is who plays a role. It has no name if it is in another deployment.
-func (s Spec) Process(r Role) gg.Process {
-	return [roles]gg.Process{s.Replicat, s.Extract, s.AppExtract, s.AppReplicat}[r]
-}
-
-// A Look asks for one fact.
-type Look struct {
-	Fact Fact
-	Of   Role
-}
-
-// A Fact names a field of [Facts] or [Observation].
-type Fact int
-
-// The facts of a process.
-const (
-	Status      Fact = iota
-	StatusAgain      // after its reports were read
-	Checkpoint
-	Definition
-	Lives // since the life of [State.Rest]
-	LogEnd
-	WritePosition
-	Operations
-	CurrentSCN // of the database that the process logs in to; it follows Definition
-)
-
-// The facts of the deployment and the bus.
-const (
-	UsedTrails Fact = CurrentSCN + 1 + iota
-	StoredPlan      // the journal's latest plan
-	PastOfRun       // the outcomes of the event's run
-	LaterRun        // a new run whose start waits in the install stream
-)
-
-// Facts is what was seen of one process.
-type Facts struct {
-	Status        gg.Status
-	StatusAgain   gg.Status
-	Checkpoint    gg.Checkpoint
-	Definition    gg.Definition
-	Lives         []gg.Life
-	LivesComplete bool // no report has aged out since the life that was asked for
-	LogEnd        bool
-	WritePosition *gg.Position
-	Operations    map[string]int64 // by table; nil if the process does not say
-
-	flaws *[]rules.Finding // of Definition, once it has been judged
+// Lives is what a process's reports tell, oldest first.
+type Lives struct {
+	Lives    []gg.Life
+	Complete bool // no report has aged out since the life that was asked for
 }
 
 // Trails are the trails that a rebuild must not take.
 type Trails struct {
-	Used []gg.Trail
-	// Partial means that this release cannot list trails that only have files.
-	Partial bool
+	Used    []gg.Trail
+	Partial bool // this version of GoldenGate cannot list trails that only have files
 }
-
-// A Plan is the definitions that a rebuild restores. It may hold a password, so
-// it is stored apart from the state, where subscribers cannot read.
-type Plan struct {
-	Extract  gg.Definition `json:"extract"`
-	Replicat gg.Definition `json:"replicat"`
-}
-
-// A Fault is a look or a call that failed.
-type Fault struct {
-	Kind       FaultKind
-	Text       string
-	RetryAfter time.Duration
-}
-
-// A FaultKind says what a fault means for its call.
-type FaultKind int
-
-// The kinds of fault.
-const (
-	Passing FaultKind = iota // no answer: the call may yet take effect
-	Denied                   // the credentials or the role were refused
-	Refused                  // GoldenGate answered with an error
-)

@@ -2,169 +2,142 @@ package gate
 
 import (
 	"cmp"
-	"time"
+	"slices"
+	"strings"
 
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg"
 )
 
-// alone goes on only if no other run can have written to a plain gate's trail.
-func (d *decision) alone() *Step {
-	if d.Mode != Plain {
-		return nil
+// plain is the procedure of a gate that is a stopped Replicat and nothing else.
+// Its release is in plain_release.go, and its discard in plain_rebuild.go.
+type plain struct{ *pass }
+
+// plainTrail says why the trail may hold a rolled-back install from before the open run.
+type plainTrail struct {
+	UnstartedRollback events.RunID `json:"unstartedRollback,omitempty"` // a run that rolled back without having started
+	UnappliedAtJoin   bool         `json:"unappliedAtJoin,omitempty"`
+}
+
+type plainRun struct {
+	OverlappingRun events.RunID `json:"overlappingRun,omitempty"` // it was announced before this one was settled
+	OverlapAllowed bool         `json:"overlapAllowed,omitempty"` // an operator said to go on although a later run waits
+
+	// TrailEnd is where the Extract wrote once it had passed the run's end.
+	TrailEnd *gg.Position `json:"trailEnd,omitempty"`
+	// NewExtractRunningAt is the source's SCN once a rebuild's Extract was running.
+	NewExtractRunningAt gg.SCN `json:"newExtractRunningAt,omitempty"`
+}
+
+// takeEvent has no marker numbers to tell a repeat by, so it asks what became of the run.
+func (p plain) takeEvent(e events.Install) *Step {
+	past, isStart := p.pastOfRun(), e.Kind == events.Started
+	answered := func(o events.Outcome) bool { return o.Causation == e.ID && answers(o, e.Kind) }
+	if slices.ContainsFunc(past, answered) || isStart && e.Run == p.Run.ID {
+		return p.advanceCursor()
 	}
-	rival := d.Run.Rival
-	if d.Settling() && !d.Run.Vouched {
-		if step := d.need(Look{Fact: LaterRun}); step != nil {
-			return step
+	if i := slices.IndexFunc(past, func(o events.Outcome) bool { return o.Kind.Final() }); i >= 0 {
+		if answers(past[i], e.Kind) {
+			return p.advanceCursor()
 		}
-		rival = cmp.Or(rival, d.seen.Later)
-	}
-	if rival == "" {
-		return nil
-	}
-	return d.halt(problem(events.MixedRuns, "run %s was announced before run %s was settled, so both may be in one trail",
-		rival.Display(), d.Run.ID.Display()))
-}
-
-// overtaken alerts when a run is announced while it is too late to block.
-func (d *decision) overtaken(harm string) *Step {
-	if d.Run.Vouched || d.Run.Rival != "" {
-		return nil
-	}
-	if step := d.need(Look{Fact: LaterRun}); step != nil || d.seen.Later == "" {
-		return step
-	}
-	d.Run.Rival = d.seen.Later
-	return d.alert(problem(events.MixedRuns, "run %s was announced while run %s was being settled: what it writes before it is held may be %s",
-		d.Run.Rival.Display(), d.Run.ID.Display(), harm))
-}
-
-// releasePlain starts the Replicat, proves the trail drained, and stops it again.
-func (d *decision) releasePlain() *Step {
-	if !d.Run.Judged.Known {
-		if step := first(d.shut, d.alone, d.safeReplicat, d.heldWhole, d.fixFence, d.fixEnd, d.appCaughtUp); step != nil {
-			return step
-		}
-		d.Run.Judged = d.Rest
-		return d.startPlain()
-	}
-	if step := d.need(Look{Status, Replicat}); step != nil {
-		return step
-	}
-	switch state := d.of(Replicat).Status.State; {
-	case state == gg.Missing:
-		return d.block(*d.unsafeReplicat())
-	case !state.Down():
-		d.landed(Start, d.spec.Replicat)
-		return first(d.stopDrained, d.overtakenInRelease, d.applying)
-	case d.Run.Drained:
-		d.landed(Stop, d.spec.Replicat)
-		return first(d.overtakenInRelease, d.releasedPlain)
-	default:
-		return d.restartPlain()
-	}
-}
-
-// fixFence takes an SCN that is above all that has been committed.
-func (d *decision) fixFence() *Step {
-	if d.Run.Fence != 0 {
-		return nil
-	}
-	if step := d.define(Extract); step != nil {
-		return step
-	}
-	if d.of(Extract).Status.State == gg.Missing {
-		return d.awaitCapture()
-	}
-	if step := d.need(Look{CurrentSCN, Extract}); step != nil {
-		return step
-	}
-	d.Run.Fence = d.seen.SCN
-	return nil
-}
-
-// fixEnd takes the trail's end once the Extract has read past the fence. Only an
-// SCN proves that here, since no marker in the trail will stop a Replicat that is early.
-func (d *decision) fixEnd() *Step {
-	if d.Run.Write != nil {
-		return nil
-	}
-	if step := d.need(Look{Status, Extract}); step != nil {
-		return step
-	}
-	x := d.of(Extract)
-	if x.Status.State != gg.Running {
-		return d.awaitCapture()
-	}
-	if step := d.need(Look{Checkpoint, Extract}); step != nil {
-		return step
+		return p.rejectEvent(problem(events.WrongState, "run %s was already %s, so it cannot be %s: a run id is used once",
+			e.Run.Display(), past[i].Kind, inWords(e.Kind)))
 	}
 	switch {
-	case max(x.Checkpoint.SCN, x.Status.SCN) > d.Run.Fence:
-		if step := d.trailEnd(Extract, &d.Run.Write); step != nil {
-			return step
-		}
-	case x.Checkpoint.SCN == 0 && x.Status.SCN == 0:
-		return d.block(problem(events.NoProof, "GoldenGate gives no SCN for %s, so nothing proves that it has captured the run", d.spec.Extract))
+	case isStart && p.open():
+		p.Run.Plain.OverlappingRun = e.Run
+	case isStart && e.Doubt != "":
+		p.recordBlockUntilResolved(problem(events.MixedRuns, "%s", e.Doubt))
+	case e.Kind == events.RolledBack && !p.open():
+		p.Trail.Plain.UnstartedRollback = e.Run
 	}
-	if d.Run.Write == nil {
-		return d.awaitCapture()
+	return p.applyEvent(e, 0)
+}
+
+// answers reports whether an outcome is one that an event of this kind leads to.
+func answers(o events.Outcome, kind events.InstallKind) bool {
+	aim := map[events.InstallKind]events.OutcomeKind{events.Started: events.Held, events.Completed: events.Released, events.RolledBack: events.Discarded}
+	return o.Kind == aim[kind] || o.Kind == events.Rejected && o.Cause == events.WrongState
+}
+
+func (p plain) starting() *Step {
+	if step := first(p.ensureReplicatStopped, p.requireNoOverlappingRun, p.requireSafeReplicat,
+		p.requireCapture, p.requireSharedTrail, p.requireNoEarlierChanges); step != nil {
+		return step
 	}
+	p.Run.Window.StartSCN = events.SCN(p.sourceSCN()) // there is no marker to take it from
+	return p.publishHeld()
+}
+
+func (p plain) held() *Step {
+	return first(p.ensureReplicatStopped, p.requireNoOverlappingRun, p.watchProcesses, p.watchHoldLimit, p.finishWatch)
+}
+
+func (p plain) requireSharedTrail() *Step {
+	if p.usesTrail(Replicat, p.definition(Extract).Trail) {
+		return nil
+	}
+	return p.blockWhileCauseLasts(problem(events.UnsafeReplicat, "%s reads trail %s, but %s writes trail %s",
+		p.spec.Replicat, p.definition(Replicat).Trail.Name, p.spec.Extract, p.definition(Extract).Trail.Name))
+}
+
+func (p plain) usesTrail(r Role, t gg.Trail) bool {
+	return p.exists(r) && strings.EqualFold(p.definition(r).Trail.Name, t.Name)
+}
+
+// requireNoEarlierChanges goes on only if the trail holds nothing that was rolled back before the run.
+func (p plain) requireNoEarlierChanges() *Step {
+	if p.Trail.Plain.UnappliedAtJoin {
+		return p.blockWhileCauseLasts(problem(events.StrayChanges,
+			"%s had not applied all of its trail when the gate was set up, and the rest may be an install that was rolled back", p.spec.Replicat))
+	}
+	rolledBack := p.Trail.Plain.UnstartedRollback
+	if rolledBack == "" {
+		return nil
+	}
+	caughtUp := p.atLogEnd(Extract) // before the counts, which then hold all that it has read
+	now, was := p.currentCounts(), p.Trail.Counts
+	if p.Trail.StrayChanges || now.ExtractStarted.IsZero() || !now.ExtractStarted.Equal(was.ExtractStarted) || now.Changes != was.Changes {
+		return p.blockWhileCauseLasts(problem(events.StrayChanges, "run %s rolled back without having started, and its changes may be in the trail", rolledBack.Display()))
+	}
+	if !caughtUp {
+		return p.waitForProcess(Extract, "%s to catch up")
+	}
+	p.Trail.Plain.UnstartedRollback = ""
 	return nil
 }
 
-// stopDrained stops the Replicat once it is at the trail's end.
-func (d *decision) stopDrained() *Step {
-	r := d.of(Replicat)
-	if !d.Run.Drained {
-		if !reached(r.Status, d.Run.Write) {
-			return nil
-		}
-		if step := d.need(Look{LogEnd, Replicat}); step != nil || !r.LogEnd {
-			return step
-		}
-		d.Run.Drained = true
+// requireNoOverlappingRun goes on only if no other run can have written to the trail.
+func (p plain) requireNoOverlappingRun() *Step {
+	other := p.Run.Plain.OverlappingRun
+	if p.settling() && !p.Run.Plain.OverlapAllowed {
+		other = cmp.Or(other, p.laterRun())
 	}
-	return d.call(Call{Verb: Stop, Process: d.spec.Replicat})
+	if other == "" {
+		return nil
+	}
+	return p.blockUntilResolved(problem(events.MixedRuns, "run %s was announced before run %s was settled, so both may be in one trail",
+		other.Display(), p.Run.ID.Display()))
 }
 
-func (d *decision) releasedPlain() *Step {
-	now, step := d.mark()
-	if step != nil {
-		return step
+// alertOnOverlappingRun is for a run that is announced when it is too late to block.
+func (p plain) alertOnOverlappingRun() *Step {
+	if p.Run.Plain.OverlapAllowed || p.Run.Plain.OverlappingRun != "" || p.laterRun() == "" {
+		return nil
 	}
-	if !reached(d.of(Replicat).Status, d.Run.Write) { // it went down short of its checkpoint
-		d.Run.Drained = false
-		return d.pause(0)
+	harm := "applied with it"
+	if p.Stage == Rebuilding {
+		harm = "lost"
 	}
-	if step := d.retally(); step != nil {
-		return step
-	}
-	d.Run.Window.EndSCN = events.SCN(d.Run.Fence)
-	d.Rest, d.Strays = now, false
-	return d.settle(events.Released)
+	p.Run.Plain.OverlappingRun = p.laterRun()
+	return p.publishAlert(problem(events.MixedRuns, "run %s was announced while run %s was being settled: what it writes before it is held may be %s",
+		p.laterRun().Display(), p.Run.ID.Display(), harm))
 }
 
-// restartPlain handles a Replicat that is down before it has drained the trail.
-func (d *decision) restartPlain() *Step {
-	if was := d.Run.Judged; !was.shows(d.of(Replicat).Status) {
-		now, step := d.mark()
-		if step != nil {
-			return step
-		}
-		d.landed(Start, d.spec.Replicat)
-		d.Run.Judged, d.Rest, d.Call.At = now, now, time.Time{}
-		if p := d.abend(was, d.of(Replicat).Lives); p != nil {
-			return d.halt(*p)
-		}
+// replicatMoved only alerts: what was applied spoils a discard, but not a release.
+func (p plain) replicatMoved(from, to ReplicatStop) *Step {
+	if p.open() && p.Stage != Starting {
+		p.Run.MovedInHold = true
 	}
-	if d.Call.is(Start, d.spec.Replicat) && !d.Call.At.IsZero() && d.Call.Refusal.Cause == "" {
-		return first(d.overtakenInRelease, d.startPlain) // it may be about to run, so it is too late to block
-	}
-	return first(d.alone, d.startPlain)
+	return p.publishAlert(p.movedBySomeoneElse(from, to))
 }
-
-func (d *decision) startPlain() *Step { return d.call(Call{Verb: Start, Process: d.spec.Replicat}) }
-
-func (d *decision) overtakenInRelease() *Step { return d.overtaken("applied with it") }

@@ -3,6 +3,7 @@ package gate
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -16,132 +17,162 @@ type WayOut struct {
 	Effect string // what will happen to the data
 }
 
-// WaysOut lists what [Resolve] accepts, the usual way first.
-func WaysOut(s State) []WayOut {
-	var ways []WayOut
-	offer := func(when bool, action events.Action, effect string) {
-		if when {
-			ways = append(ways, WayOut{action, effect})
+// WaysOut lists what [State.Resolve] accepts, the usual way first.
+func (s State) WaysOut() []WayOut {
+	stage, cause, run := s.Stage(), s.stored.Block.Cause, "run "+s.Run().ID.Display()
+	if cause == events.MissingMarker {
+		return []WayOut{
+			{events.Skip, "The event that came too early is dropped, and the gate goes on waiting for the marker that is due."},
+			{events.Settled, "The missing markers are given up and the gate goes on. What their runs wrote is never applied by ebrgate."},
 		}
 	}
-	run := "run " + s.Run.ID.Display()
-	gap := s.Block.Gap != (Gap{})
-	releasing := s.Run.Phase == Releasing && !s.Run.Skipping
-	offer(s.Blocked() && !gap && s.Block.Cause != events.BeforeCapture, events.Retry, retryEffect(s, run))
-	offer(releasing && !s.Run.Judged.Known && !s.Run.Forced && (!s.Blocked() || s.Block.Cause == events.AppPathDown), events.Release,
-		"The changes of "+run+" are applied without waiting for the app path. One that needs a row which the app path has not applied abends the Replicat.")
-	offer(releasing && s.Blocked() && !s.Run.Drained && s.Block.Cause != events.BeforeCapture, events.Skip, skipEffect(s, run))
-	offer(gap, events.Skip, "The event that came too early is dropped, and the gate goes on waiting for the marker that is due.")
-	offer(gap, events.Settled, "The missing markers are given up and the gate goes on. What their runs wrote is never applied by ebrgate.")
-	offer(!gap && s.Open() && (s.Blocked() || s.Settling()), events.Settled,
-		"ebrgate changes nothing more for "+run+" and publishes its final outcome on your word. "+leftover(s))
+	var ways []WayOut
+	mayGoOn := s.Blocked() && cause != events.BeforeCapture
+	if mayGoOn || !s.Blocked() && s.InOutage() {
+		ways = append(ways, WayOut{events.Retry, s.retryEffect(run)})
+	}
+	if stage == CatchingUp && !s.stored.Run.IgnoreAppPath && (!s.Blocked() || cause == events.AppPathDown) {
+		ways = append(ways, WayOut{events.Release,
+			"The changes of " + run + " are applied without waiting for the app path. One that needs a row which the app path has not applied abends the Replicat."})
+	}
+	if mayGoOn && (stage == CatchingUp || stage == Applying) && s.Run().Ending == Release {
+		ways = append(ways, WayOut{events.Skip, s.skipEffect(run)})
+	}
+	if s.Open() && (s.Blocked() || s.Settling()) {
+		fate := map[Mode]string{Fenced: "skipped", Plain: "applied"}[s.Mode()]
+		ways = append(ways, WayOut{events.Settled, "ebrgate changes nothing more for " + run +
+			" and publishes its final outcome on your word. Whatever is still in the trail is " + fate + " by the next release."})
+	}
 	return ways
 }
 
-func retryEffect(s State, run string) string {
-	switch {
-	case s.Block.Cause == events.MixedRuns:
+func (s State) retryEffect(run string) string {
+	switch cause := s.stored.Block.Cause; {
+	case !s.Blocked():
+		return "GoldenGate is asked again at once, and the gate goes on from where it is."
+	case cause == events.MixedRuns:
 		return "ebrgate goes on as if " + run + " were alone in the trail. Anything that another run has written is released or discarded with it."
-	case s.Block.Cause == events.StrayChanges:
+	case cause == events.StrayChanges:
 		return "What the trail held before " + run + " is kept, and is released or discarded with it."
-	case s.Block.Cause == events.ReplicatMoved:
+	case cause == events.ReplicatMoved:
 		return "The Replicat's position is accepted and the gate goes on. Nothing that it applied is undone, and nothing that it skipped is applied."
-	case s.Block.Cause == events.NotCapturing && s.Block.Sticky:
+	case cause == events.NotCapturing && s.NeedsOperator():
 		return "What the new Extract has captured of " + run + " is released. What it has missed never reaches the target."
-	case s.Run.Phase == Releasing:
+	case s.Settling() && s.Run().Ending != Discard:
 		return "The release of " + run + " goes on from where it stopped. Nothing is applied twice."
 	default:
 		return "The blocked step is tried again. No change is applied."
 	}
 }
 
-func skipEffect(s State, run string) string {
+func (s State) skipEffect(run string) string {
 	effect := "The changes of " + run + " that have not reached the target never will. What was applied stays. The run is published as released in part."
-	if s.Block.Cause == events.MixedRuns {
+	if s.stored.Block.Cause == events.MixedRuns {
 		effect += " Anything that another run has written is discarded."
 	}
 	return effect
 }
 
-func leftover(s State) string {
-	if s.Mode == Plain {
-		return "Whatever is still in the trail is applied by the next release."
-	}
-	return "Whatever is still in the trail is skipped by the next release."
-}
-
-// Resolve applies an operator's decision. To settle a run that has no verdict
-// yet, or against its verdict, as says how it ended.
-func Resolve(s State, r events.Resolution, as events.OutcomeKind, now time.Time) (State, error) {
-	if err := checkResolution(s, r, as); err != nil {
+// Resolve applies an operator's decision. To settle a run that has no ending
+// yet, or against its ending, as says how it ended.
+func (s State) Resolve(r events.Resolution, as events.OutcomeKind, now time.Time) (State, error) {
+	if err := s.checkResolution(r, as); err != nil {
 		return s, err
 	}
-	block := s.Block
-	s.Block, s.Waiting, s.Resolution = Block{}, "", &r
-	s.Resolutions++
-	if !s.Call.Open {
-		s.Call = Call{} // its tries begin anew
+	next := s.stored
+	cause, gapEvent := next.Block.Cause, next.Fenced.Gap
+	next.Block, next.Fenced.Gap, next.Waiting = block{}, gap{}, ""
+	next.Resolution, next.Resolutions = &r, next.Resolutions+1
+	if !next.Call.InFlight {
+		next.Call = call{} // its tries begin anew
 	}
-	if s.Open() {
-		s.Run.Resolution = &r
+	if next.open() {
+		next.Run.Resolution = &r
 	}
-	switch gap := block.Gap != (Gap{}); {
-	case gap && r.Action == events.Skip:
-		s.Cursor = block.Gap.Seq
-	case r.Action == events.Settled:
-		if gap {
-			s.Marker, s.Barriers = block.Gap.Number-1, 0
+	switch r.Action {
+	case events.Retry:
+		next.accept(cause)
+	case events.Release:
+		next.Run.IgnoreAppPath = true
+	case events.Skip:
+		if cause == events.MissingMarker {
+			next.Cursor = gapEvent.Seq
+		} else {
+			next.skipRestOfRun(cause)
 		}
-		s.Run = settledByHand(s.Run, as, now)
-	case r.Action == events.Skip:
-		s.Run.Skipping = true
-		if block.Cause == events.MixedRuns {
-			s.Run.Rival, s.Run.Vouched = "", true
+	case events.Settled:
+		if cause == events.MissingMarker { // the runs that are given up lie in the trail, and in the Extract's counts
+			next.Fenced.Marker, next.Trail.Fenced.BarriersAhead, next.Trail.Counts = gapEvent.Number-1, 0, counts{}
 		}
-	case r.Action == events.Release:
-		s.Run.Forced = true
-	case block.Cause == events.MixedRuns:
-		s.Run.Rival, s.Run.Vouched = "", s.Settling()
-	case block.Cause == events.StrayChanges:
-		s.Orphan, s.Inherited = "", false
-	case block.Cause == events.ReplicatMoved:
-		s.Run.Leaked = false
+		next.settleByHand(as, now)
 	}
-	return s, nil
+	return State{next}, nil
 }
 
-func settledByHand(run Run, as events.OutcomeKind, now time.Time) Run {
-	if run.ID == "" {
-		return run
+// accept forgets the finding behind a block, which would otherwise block the gate again.
+func (s *stored) accept(cause events.Cause) {
+	switch {
+	case cause == events.ReplicatMoved:
+		s.Run.MovedInHold = false
+	case cause == events.StrayChanges:
+		s.Trail.Plain = plainTrail{}
+	case cause == events.MixedRuns && s.Mode == Plain:
+		s.Run.Plain.OverlappingRun, s.Run.Plain.OverlapAllowed = "", s.settling()
 	}
-	if as == events.Released || as == "" && run.Phase == Releasing {
-		run.Phase, run.ByHand = Releasing, events.Released
-	} else {
-		run.Phase, run.ByHand, run.Skipping = Discarding, events.Discarded, false
-	}
-	run.Since = now
-	return run
 }
 
-func checkResolution(s State, r events.Resolution, as events.OutcomeKind) error {
-	ways := WaysOut(s)
+func (s *stored) skipRestOfRun(cause events.Cause) {
+	if cause == events.MixedRuns {
+		s.accept(cause)
+	}
+	s.Run.Ending = ReleaseInPart
+	if s.Mode == Plain || s.Stage != Applying { // a fenced release under way just gets another SCN
+		s.Stage = Skipping
+	}
+}
+
+func (s *stored) settleByHand(as events.OutcomeKind, now time.Time) {
+	if !s.open() {
+		return
+	}
+	switch {
+	case as == events.Discarded:
+		s.Run.Ending = Discard
+	case as == events.Released && s.Run.Ending != ReleaseInPart:
+		s.Run.Ending = Release
+	}
+	s.Stage, s.Run.Since = SettledByHand, now
+}
+
+func (s State) checkResolution(r events.Resolution, as events.OutcomeKind) error {
+	var actions []string
+	for _, way := range s.WaysOut() {
+		actions = append(actions, string(way.Action))
+	}
 	switch {
 	case strings.TrimSpace(r.Reason) == "" || r.By == "":
 		return errors.New("a resolution needs a reason, and the name of whoever decided it")
 	case len(r.Reason) > events.MaxTextLength || len(r.By) > events.MaxTextLength:
 		return fmt.Errorf("the reason and the name may have %d bytes each", events.MaxTextLength)
-	case len(ways) == 0:
+	case len(actions) == 0:
 		return errors.New("the gate is not blocked, so there is nothing to resolve")
-	case !slices.ContainsFunc(ways, func(w WayOut) bool { return w.Action == r.Action }):
-		actions := make([]string, len(ways))
-		for i, w := range ways {
-			actions[i] = string(w.Action)
-		}
+	case !slices.Contains(actions, string(r.Action)):
 		return fmt.Errorf("%q does not apply to the gate as it stands: choose %s", r.Action, strings.Join(actions, " or "))
 	case as != "" && (r.Action != events.Settled || !as.Final()):
 		return errors.New("only a run that was settled by hand takes an outcome, which is released or discarded")
 	case r.Action == events.Settled && as == "" && s.Open() && !s.Settling():
-		return fmt.Errorf("run %s has no verdict: say whether it was released or discarded", s.Run.ID.Display())
+		return fmt.Errorf("run %s has no verdict: say whether it was released or discarded", s.Run().ID.Display())
 	}
 	return nil
+}
+
+// SameForOperator reports whether two states differ only in what an actuator
+// notes in passing, so that a decision on one also holds for the other.
+func (s State) SameForOperator(other State) bool {
+	essence := func(s stored) stored {
+		s.Owner, s.Waiting, s.Outcomes, s.Outage = "", "", 0, outage{}
+		s.Trail.Counts, s.Block.Published, s.Run.Progress = counts{}, false, Progress{}
+		return s
+	}
+	return reflect.DeepEqual(essence(s.stored), essence(other.stored))
 }

@@ -3,6 +3,7 @@ package gate
 import (
 	"time"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/core/rules"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg"
 )
@@ -32,4 +33,32 @@ type Spec struct {
 	CallTimeout   time.Duration // how long one call to GoldenGate may take
 	WatchInterval time.Duration // between looks at a gate that has nothing to do
 	HoldLimit     time.Duration // after which a held run raises an alert
+}
+
+// A Role is a process's part in a gate.
+type Role int
+
+// The roles.
+const (
+	Replicat Role = iota
+	Extract
+	AppExtract
+	AppReplicat
+)
+
+const roles = 4
+
+// Process is who plays a role.
+func (s Spec) Process(r Role) gg.Process {
+	return [roles]gg.Process{s.Replicat, s.Extract, s.AppExtract, s.AppReplicat}[r]
+}
+
+func (s Spec) isLocal(r Role) bool { return s.Process(r).Name != "" }
+
+// Inspect finds what makes the held Replicat or the installer Extract unsafe to hold a run with.
+func (s Spec) Inspect(def gg.Definition) []rules.Finding {
+	if def.Process.Kind == gg.Replicat {
+		return rules.HeldReplicat(def, s.Mode == Fenced)
+	}
+	return rules.InstallerExtract(def, string(s.Gate), s.User, s.Mode == Fenced)
 }

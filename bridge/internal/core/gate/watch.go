@@ -1,153 +1,81 @@
 package gate
 
-import (
-	"strings"
-	"time"
+import "github.com/ebrgate/ebrgate/events"
 
-	"github.com/ebrgate/ebrgate/events"
-	"github.com/ebrgate/ebrgate/gg"
-)
-
-// watch looks after a gate that is idle or holding, and alerts when a condition begins or ends.
-func (d *decision) watch() *Step {
-	if step := first(d.shut, d.alone, d.watchReplicat, d.watchExtract, d.watchAppPath, d.watchHold, d.watchStrays, d.watchOver); step != nil {
-		return step
-	}
-	d.Block, d.Waiting = Block{}, ""
-	return d.pause(d.spec.WatchInterval)
+func (p *pass) idle() *Step {
+	return first(p.ensureReplicatStopped, p.watchProcesses, p.watchHoldLimit, p.watchForStrayChanges, p.finishWatch)
 }
 
-// mended ends an alert that is over while the gate is too busy to be watched.
-func (d *decision) mended() *Step {
-	underWay := d.Run.Judged.Known || d.Run.Rebuilding // its calls are not to be delayed
-	if !d.Blocked() && (underWay || !d.Open() || d.Run.Phase == Held) {
+func (p *pass) watchProcesses() *Step {
+	return first(p.watchReplicat, p.watchExtract, p.watchAppPath)
+}
+
+// finishWatch keeps the alerts that follow from the state alone in step with it.
+func (p *pass) finishWatch() *Step {
+	if step := p.alertWhile(events.StrayChanges, p.strayChanges()); step != nil {
+		return step
+	}
+	for _, alert := range p.Alerts {
+		if alert.Cause == events.MixedRuns && !p.open() || alert.Cause == events.ReplicatMoved && !p.Run.MovedInHold {
+			return p.endAlert(alert.Cause)
+		}
+	}
+	p.Block, p.Waiting = block{}, ""
+	return p.pause(p.spec.WatchInterval)
+}
+
+// endOutdatedAlerts ends the watch's alerts while the watch itself does not run.
+func (p *pass) endOutdatedAlerts() *Step {
+	switch p.Stage {
+	case Starting, CatchingUp, Skipping, Discarding:
+	case Idle, Held, Applying, Stopping, Rebuilding: // the watch runs, or calls are not to be delayed
+		if !p.blocked() {
+			return nil
+		}
+	case SettledByHand:
+		return nil
+	}
+	if len(p.Alerts) == 0 || !p.status(Replicat).State.Down() { // stopping it comes first
 		return nil
 	}
 	watches := map[events.Cause]func() *Step{
-		events.UnsafeReplicat: d.watchReplicat, events.NotCapturing: d.watchExtract,
-		events.AppPathDown: d.watchAppPath, events.HeldTooLong: d.watchHold,
+		events.UnsafeReplicat: p.watchReplicat, events.NotCapturing: p.watchExtract,
+		events.AppPathDown: p.watchAppPath, events.HeldTooLong: p.watchHoldLimit,
 	}
 	var due []func() *Step
-	for _, p := range d.Alerts {
-		if watch, ok := watches[p.Cause]; ok {
+	for _, alert := range p.Alerts {
+		if watch, ok := watches[alert.Cause]; ok {
 			due = append(due, watch)
 		}
 	}
 	return first(due...)
 }
 
-func (d *decision) watchReplicat() *Step {
-	if step := d.define(Replicat); step != nil {
-		return step
-	}
-	return d.report(events.UnsafeReplicat, d.unsafeReplicat())
-}
+func (p *pass) watchReplicat() *Step { return p.alertWhile(events.UnsafeReplicat, p.unsafeReplicat()) }
 
-func (d *decision) watchExtract() *Step {
-	if !d.local(Extract) {
+func (p *pass) watchExtract() *Step {
+	if !p.spec.isLocal(Extract) {
 		return nil
 	}
-	if step := d.need(Look{Status, Extract}); step != nil {
-		return step
-	}
-	return d.report(events.NotCapturing, d.notCapturing())
+	return p.alertWhile(events.NotCapturing, p.extractDown())
 }
 
-func (d *decision) watchAppPath() *Step {
-	p, step := d.appPathDown()
-	if step != nil {
-		return step
-	}
+func (p *pass) watchAppPath() *Step {
+	down := p.appPathDown()
 	switch {
-	case p == nil:
-	case d.Open():
-		p.Reason += "; it may need a row that run " + d.Run.ID.Display() + " holds"
-	case d.Last.Run != "":
-		p.Reason += "; the last run was " + d.Last.Run.Display() + ", which was " + d.Last.Result()
+	case down == nil:
+	case p.open():
+		down.Reason += "; it may need a row that run " + p.Run.ID.Display() + " holds"
+	case p.Last.Run != "":
+		down.Reason += "; the last run was " + p.Last.Run.Display() + ", which was " + p.Last.Result()
 	}
-	return d.report(events.AppPathDown, p)
+	return p.alertWhile(events.AppPathDown, down)
 }
 
-func (d *decision) watchHold() *Step {
-	if !d.Open() || d.seen.Now.Sub(d.Run.Since) < d.spec.HoldLimit {
-		return d.lower(events.HeldTooLong)
+func (p *pass) watchHoldLimit() *Step {
+	if !p.open() || p.since(p.Run.Since) < p.spec.HoldLimit {
+		return p.endAlert(events.HeldTooLong)
 	}
-	return d.raise(problem(events.HeldTooLong, "run %s has been held for more than %s; it stays held until it is marked complete or rolled back",
-		d.Run.ID.Display(), d.spec.HoldLimit))
-}
-
-// watchStrays finds installer changes between runs in the Extract's statistics.
-func (d *decision) watchStrays() *Step {
-	if d.Open() || !d.local(Extract) || d.of(Extract).Status.State != gg.Running {
-		return nil
-	}
-	if !d.Tally.Started.Equal(d.of(Extract).Status.LastStarted) {
-		if step := d.need(Look{LogEnd, Extract}); step != nil || !d.of(Extract).LogEnd {
-			return step // the last run's changes may still be coming
-		}
-		return d.retally()
-	}
-	if step := d.need(Look{Operations, Extract}); step != nil {
-		return step
-	}
-	// A run's changes can be counted before its start arrives. A new marker shows that; else only time does.
-	switch now := d.tally(); {
-	case now.Changes <= d.Tally.Changes || now.Markers != d.Tally.Markers:
-		d.Tally.Grown = time.Time{}
-	case d.Tally.Grown.IsZero():
-		d.Tally.Grown = d.seen.Now
-	case d.seen.Now.Sub(d.Tally.Grown) >= d.spec.WatchInterval:
-		d.Strays = true
-	}
-	return nil
-}
-
-// retally takes the statistics that later ones are compared with.
-func (d *decision) retally() *Step {
-	if step := d.need(Look{Status, Extract}, Look{Operations, Extract}); step != nil {
-		return step
-	}
-	d.Tally = d.tally()
-	return nil
-}
-
-func (d *decision) tally() Tally {
-	x := d.of(Extract)
-	if x.Operations == nil {
-		return Tally{}
-	}
-	t := Tally{Started: x.Status.LastStarted}
-	for table, n := range x.Operations {
-		if strings.Contains("."+table, ".EBRGATE.") {
-			t.Markers += n
-		} else {
-			t.Changes += n
-		}
-	}
-	return t
-}
-
-func (d *decision) strays() Problem {
-	fate := "unless the tailer is behind, the next release skips those changes and the target will lack them"
-	if d.Mode == Plain {
-		fate = "those changes will be released or discarded with the next run"
-	}
-	return problem(events.StrayChanges, "%s wrote outside any run; %s", d.spec.User, fate)
-}
-
-// watchOver keeps the alerts that follow from the state alone in step with it.
-func (d *decision) watchOver() *Step {
-	if d.Strays {
-		if step := d.raise(d.strays()); step != nil {
-			return step
-		}
-	}
-	for _, p := range d.Alerts {
-		switch {
-		case p.Cause == events.Denied, p.Cause == events.MixedRuns && !d.Open(),
-			p.Cause == events.StrayChanges && !d.Strays, p.Cause == events.ReplicatMoved && !d.Run.Leaked:
-			return d.lower(p.Cause)
-		}
-	}
-	return nil
+	return p.raiseAlert(problem(events.HeldTooLong, "run %s has been held for more than %s; it stays held until it is marked complete or rolled back",
+		p.Run.ID.Display(), p.spec.HoldLimit))
 }

@@ -13,13 +13,14 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/gatetest"
 	"github.com/ebrgate/ebrgate/events"
 )
 
 // appendEntry retries while a connection is coming back.
 func appendEntry(t *testing.T, j journal.Journal, e journal.Entry) {
 	t.Helper()
-	e.State.Format = gate.Format
+	e.State = gatetest.State{}.Build()
 	testkit.Eventually(t, func() error {
 		record, err := j.Load(t.Context())
 		if err != nil && !errors.Is(err, bus.ErrNotSetUp) {

@@ -2,6 +2,8 @@ package journal
 
 import (
 	"context"
+	"fmt"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -34,6 +36,15 @@ func (j Journal) event(msg *jetstream.RawStreamMsg) *gate.Event {
 	}
 	e, err := events.DecodeInstall(msg.Header, msg.Data)
 	return &gate.Event{Seq: msg.Sequence, Install: e, Malformed: err, FromTailer: msg.Subject == bus.MarkerSubject(j.Gate)}
+}
+
+// VerifyInstallStream checks that a state's cursor counts in the install stream that exists now.
+func (j Journal) VerifyInstallStream(ctx context.Context, state gate.State) error {
+	created, err := j.bus.Created(ctx, events.InstallStream)
+	if err == nil && !created.Equal(state.InstallStream()) {
+		return fmt.Errorf("the journal follows an install stream of %s: %w", state.InstallStream().Format(time.RFC3339), bus.ErrRecreated)
+	}
+	return err
 }
 
 // CreateQueue creates the durable, for the events after a stream sequence, unless it exists.

@@ -122,20 +122,23 @@ func decodeRecord(msg *jetstream.RawStreamMsg) (Record, error) {
 
 func decodeState(header nats.Header) (state gate.State, err error) {
 	text, err := base64.StdEncoding.DecodeString(header.Get(stateHeader))
+	if err == nil {
+		state, err = gate.Decode(text)
+	}
 	switch {
-	case err == nil && json.Unmarshal(text, &state) == nil && state.Format == gate.Format:
+	case err == nil:
 		return state, nil
-	case state.Format > gate.Format:
-		return state, fmt.Errorf("%w: a later release of ebrgate wrote it; upgrade this one", bus.ErrFormat)
+	case errors.Is(err, gate.ErrNewerFormat):
+		return state, fmt.Errorf("%w: %w", bus.ErrFormat, err)
 	default:
-		return state, fmt.Errorf(`%w: ebrgate did not write it; see "The bus is lost" in docs/runbook.md`, bus.ErrFormat)
+		return state, fmt.Errorf(`%w: ebrgate did not write it (%w); see "The bus is lost" in docs/runbook.md`, bus.ErrFormat, err)
 	}
 }
 
 // Append stores an entry if the journal still ends at the record with sequence
 // after, which is 0 for the first. After any error it may be stored: load again.
 func (j Journal) Append(ctx context.Context, after uint64, e Entry) (uint64, error) {
-	state, err := json.Marshal(e.State)
+	state, err := e.State.Encode()
 	if err != nil {
 		return 0, err
 	}

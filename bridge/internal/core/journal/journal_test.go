@@ -6,7 +6,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -15,12 +14,13 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/gatetest"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg"
 )
 
 func ownedBy(owner string) journal.Entry {
-	return journal.Entry{State: gate.State{Format: gate.Format, Owner: owner}}
+	return journal.Entry{State: gatetest.State{Owner: owner}.Build()}
 }
 
 func withOutcome(j journal.Journal, kind events.OutcomeKind, run events.RunID) journal.Entry {
@@ -49,8 +49,8 @@ func TestARecordOfAnyKindFencesEveryOtherKind(t *testing.T) {
 			_, err := j.Append(t.Context(), stale, late)
 			testkit.ErrorIs(t, err, bus.ErrRace)
 		}
-		if got := testkit.Must(j.Load(t.Context())); got.Seq != tip || got.State.Owner != entry.State.Owner {
-			t.Errorf("after %s at %d, the journal ends with %+v", entry.State.Owner, tip, got)
+		if got := testkit.Must(j.Load(t.Context())); got.Seq != tip || got.State.Owner() != entry.State.Owner() {
+			t.Errorf("after %s at %d, the journal ends with %+v", entry.State.Owner(), tip, got)
 		}
 	}
 }
@@ -65,7 +65,7 @@ func TestJournalsAreApartAndListedInOrder(t *testing.T) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 	for _, j := range want {
-		if got := testkit.Must(j.Load(t.Context())).State.Owner; got != j.Durable() {
+		if got := testkit.Must(j.Load(t.Context())).State.Owner(); got != j.Durable() {
 			t.Errorf("journal %s holds the record of %s", j.Durable(), got)
 		}
 	}
@@ -75,9 +75,7 @@ func TestUsersTextCannotWriteAHeader(t *testing.T) {
 	j := journal.Of(bustest.Start(t).Connect(), "north", "crew")
 	entry := ownedBy("é\r\nNats-Expected-Last-Subject-Sequence: 7\r\n\r\n")
 	testkit.Must(j.Append(t.Context(), 0, entry))
-	if diff := cmp.Diff(entry.State, testkit.Must(j.Load(t.Context())).State); diff != "" {
-		t.Error(diff)
-	}
+	testkit.Equal(t, testkit.Must(j.Load(t.Context())).State.Owner(), entry.State.Owner())
 }
 
 func TestTheLatestPlanIsReadEvenIfLongerThanAMessage(t *testing.T) {
@@ -138,7 +136,8 @@ func TestAForeignRecordIsNeverTakenForAState(t *testing.T) {
 	testkit.Must(j.Append(t.Context(), 0, ownedBy("a")))
 	for state, says := range map[string]string{
 		``: "did not write it", `{}`: "did not write it", `[`: "did not write it",
-		fmt.Sprintf(`{"format": %d, "run": 7}`, gate.Format+1): "upgrade",
+		`{"format": 2, "mode": "fenced", "stage": "held"}`:     `it is held, and its run is ""`,
+		fmt.Sprintf(`{"format": %d, "run": 7}`, gate.Format+1): "a later release of ebrgate wrote it, in format 3, and this one reads formats up to 2; upgrade this one",
 	} {
 		header := nats.Header{"Ebrgate-State": {base64.StdEncoding.EncodeToString([]byte(state))}}
 		testkit.Must(js.PublishMsg(t.Context(), &nats.Msg{Subject: "ebrgate.journal.north.crew.state", Header: header}))

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/installer"
+	"github.com/ebrgate/ebrgate/bridge/internal/tool/resolve"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
@@ -82,5 +83,5 @@ func (r region) skip(ctx context.Context) error {
 		return err
 	}
 	resolution := events.Resolution{Action: events.Skip, By: "the demo", Reason: "the application's value is the newer one"}
-	return status.Request{Shown: facts, Resolution: resolution}.Record(ctx, r.demo.Bus)
+	return resolve.Request{Shown: facts, Resolution: resolution}.Record(ctx, r.demo.Bus)
 }

@@ -38,6 +38,9 @@ type Actuator struct {
 	workers []*worker
 }
 
+// firstLookLimit makes a silent link cost a run about as much time as a dead actuator does.
+const firstLookLimit = 4 * time.Second
+
 // New prepares an actuator.
 func New(o Options) *Actuator {
 	host, _ := os.Hostname() // it only helps a reader of the journal
@@ -46,8 +49,9 @@ func New(o Options) *Actuator {
 	a.Log = o.Log.With("deployment", o.Specs[0].Deployment)
 	for _, spec := range o.Specs {
 		j := journal.Of(o.Bus, spec.Deployment, spec.Gate)
-		w := &worker{bus: o.Bus, journal: j, Driver: Driver{
+		w := &worker{journal: j, Driver: Driver{
 			Spec: spec, Name: name, Journal: j, GoldenGate: o.GoldenGate, Now: time.Now, Log: a.Log.With("gate", spec.Gate),
+			FirstLookLimit: firstLookLimit,
 		}}
 		w.trouble.Store(&errStarting)
 		a.workers = append(a.workers, w)

@@ -7,7 +7,8 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
-	"github.com/ebrgate/ebrgate/bridge/internal/service/actuator"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/gatetest"
+	"github.com/ebrgate/ebrgate/bridge/internal/tool/setup"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
@@ -310,7 +311,7 @@ func TestAMissingMarkerBlocksUntilItsRunIsSettled(t *testing.T) {
 	r.mark(events.Completed, "B")
 	r.expect("blocked missing-marker A")
 	r.target("- - -")
-	if _, err := gate.Resolve(r.state(), events.Resolution{Action: events.Settled, By: "dba", Reason: "?"}, "", r.now); err == nil {
+	if _, err := r.state().Resolve(events.Resolution{Action: events.Settled, By: "dba", Reason: "?"}, "", r.now); err == nil {
 		t.Fatal("a run with no verdict was settled without one")
 	}
 	r.resolve(events.Settled, events.Discarded)
@@ -345,12 +346,12 @@ func TestADeploymentJoinsBetweenRunsAndReplaysNothing(t *testing.T) {
 	r := unjoined(t, gate.Fenced)
 	r.mark(events.Started, "A")
 	r.write(1, "A")
-	if _, err := actuator.Join(t.Context(), r.bus, r.driver.GoldenGate, r.driver.Spec, actuator.JoinOptions{}); !errors.Is(err, actuator.ErrMidRun) {
+	if err := setup.Join(t.Context(), r.bus, r.driver.GoldenGate, r.driver.Spec, nil); !errors.Is(err, setup.ErrMidRun) {
 		t.Fatalf("joining in a run: %v", err)
 	}
 	r.mark(events.Completed, "A")
 	held := events.Outcome{ID: "1", Kind: events.Held, Gate: "default", Deployment: "north", Run: "A"}
-	r.read = must(journal.Of(r.bus, "north", "default").Append(t.Context(), 0, journal.Entry{Outcome: &held}))
+	r.read = must(journal.Of(r.bus, "north", "default").Append(t.Context(), 0, journal.Entry{State: gatetest.State{}.Build(), Outcome: &held}))
 	r.join()
 	r.install("B", 2, "- B -")
 }

@@ -1,6 +1,7 @@
 package actuator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,17 +38,25 @@ type Driver struct {
 	Log        *slog.Logger
 	Published  func(events.Outcome) // optional
 
-	record  journal.Record
-	readAt  time.Time // zero if the record must be read again
-	claimed uint64    // the event for which this driver became the owner
-	fault   *gate.Fault
-	faults  int
+	// FirstLookLimit, if set, is how long a look may take before an event is first
+	// offered to the other actuators, whose link to GoldenGate may not be silent.
+	FirstLookLimit time.Duration
+
+	record     journal.Record
+	readAt     time.Time // zero if the record must be read again
+	claimed    uint64    // the event for which this driver became the owner
+	handedOver uint64    // the last event that it gave back
+
+	// What GoldenGate did to this actuator's last pass. Another actuator may fare differently.
+	fault    *gate.Fault
+	refusals map[gate.Role]*gate.Fault
 }
 
 // A Pace is what follows a pass.
 type Pace struct {
-	Wait time.Duration // before the next one
-	Done bool          // the event that was held can be acked
+	Wait     time.Duration // before the next one
+	Done     bool          // the event that was held can be acked
+	HandOver bool          // it must be given back, and not taken again during the wait
 }
 
 // rereadEvery is how soon a takeover or an operator's resolution is noticed.
@@ -59,45 +68,59 @@ func (d *Driver) Pass(ctx context.Context, held uint64) (Pace, error) {
 	if _, err := d.Refresh(ctx); err != nil {
 		return Pace{}, err
 	}
-	state := d.record.State
-	seen := &gate.Observation{Faults: d.faults}
+	state, seen := d.record.State, &gate.Observation{Refusals: map[gate.Role]*gate.Fault{}}
 	switch {
-	case held == 0 && state.Settling() && state.Run.ByHand == "":
+	case held == 0 && state.Settling() && state.Stage() != gate.SettledByHand:
 		return Pace{Wait: d.Spec.WatchInterval}, nil // that is the work of whoever holds the event
 	case held == 0:
-	case answered(state, held) && state.Run.Phase != gate.Starting:
+	case answered(state, held) && state.Stage() != gate.Starting:
 		return Pace{Done: true}, nil
-	case state.Owner != d.Name && d.claimed == held:
+	case state.Owner() != d.Name && d.claimed == held:
 		d.claimed = 0
 		return Pace{}, ErrDeposed
 	default:
-		state = gate.Claim(state, d.Name, d.Now().UTC())
-		if state.Cursor < held && !state.Settling() {
+		state = state.ClaimedBy(d.Name, d.Now().UTC())
+		if state.Cursor() < held && !state.Settling() {
 			// The stream, not the durable, says what is next, so a stray ack loses nothing.
 			var err error
-			if seen.Event, err = d.Journal.Event(ctx, state.Cursor); err != nil {
+			if seen.Event, err = d.Journal.Event(ctx, state.Cursor()); err != nil {
 				return Pace{}, err
 			}
 		}
 	}
 
-	step, decidedAt, err := d.decide(ctx, state, seen)
+	step, decidedAt, err := d.decide(ctx, state, seen, held)
 	if err != nil {
 		return Pace{}, err
 	}
 	if err := d.store(ctx, journal.Entry{State: step.State, Outcome: step.Outcome, Plan: step.Plan}); err != nil {
 		return Pace{}, err
 	}
-	d.claimed = held
-	if step.Call {
-		return Pace{}, d.call(ctx, step, decidedAt)
+	if step.State.Owner() == d.Name {
+		d.claimed = held
 	}
-	// A start gets one try at "held" first, so that a standby is still handed it if we die.
-	done := held != 0 && answered(step.State, held) && (step.State.Run.Phase != gate.Starting || step.Wait > 0)
-	return Pace{Wait: step.Wait, Done: done}, nil
+	if step.Call != nil {
+		if step, err = d.call(ctx, step, decidedAt); err != nil {
+			return Pace{}, err
+		}
+	}
+	return d.paceAfter(step, held), nil
 }
 
-func answered(s gate.State, event uint64) bool { return s.Cursor >= event && !s.Settling() }
+func (d *Driver) paceAfter(step gate.Step, held uint64) Pace {
+	pace := Pace{Wait: step.Wait}
+	switch {
+	case held == 0:
+	case step.HandOver:
+		pace.HandOver, d.handedOver, d.claimed = true, held, 0
+	case answered(step.State, held):
+		// A start gets one try at "held" first, so that a standby is still handed it if we die.
+		pace.Done = step.State.Stage() != gate.Starting || step.Wait > 0
+	}
+	return pace
+}
+
+func answered(s gate.State, event uint64) bool { return s.Cursor() >= event && !s.Settling() }
 
 // Refresh reads the journal, unless that was done a moment ago, and reports whether an operator has resolved something.
 func (d *Driver) Refresh(ctx context.Context) (resolved bool, err error) {
@@ -110,10 +133,10 @@ func (d *Driver) Refresh(ctx context.Context) (resolved bool, err error) {
 		return false, err
 	case record.Seq < d.record.Seq:
 		return false, fmt.Errorf("the journal ends at %d, but it had reached %d", record.Seq, d.record.Seq)
-	case record.State.Mode != d.Spec.Mode:
-		return false, fmt.Errorf("the gate is %s in the journal and %s in the settings: %w", record.State.Mode, d.Spec.Mode, bus.ErrNotSetUp)
+	case record.State.Mode() != d.Spec.Mode:
+		return false, fmt.Errorf("the gate is %s in the journal and %s in the settings: %w", record.State.Mode(), d.Spec.Mode, bus.ErrNotSetUp)
 	}
-	resolved = d.record.Seq != 0 && record.State.Resolutions != d.record.State.Resolutions
+	resolved = d.record.Seq != 0 && record.State.Resolutions() != d.record.State.Resolutions()
 	if resolved {
 		d.GoldenGate.ClearDenials()
 	}
@@ -122,27 +145,30 @@ func (d *Driver) Refresh(ctx context.Context) (resolved bool, err error) {
 }
 
 // decide makes the looks that the decision asks for, until it has a step.
-func (d *Driver) decide(ctx context.Context, state gate.State, seen *gate.Observation) (gate.Step, time.Time, error) {
+func (d *Driver) decide(ctx context.Context, state gate.State, seen *gate.Observation, held uint64) (gate.Step, time.Time, error) {
+	var limit time.Duration
+	if held != 0 && held != d.handedOver {
+		limit = d.FirstLookLimit
+	}
 	for {
 		now := d.Now()
 		seen.Now = now.UTC()
 		step := gate.Decide(d.Spec, state, seen)
-		if step.Looks == nil {
-			if len(seen.Looked) > 0 || seen.Fault != nil {
-				d.count(seen.Fault)
+		if step.Look == nil {
+			if seen.ReachedGoldenGate() {
+				d.noteFault(ctx, nil)
+				d.refusals = seen.Refusals
 			}
 			return step, now, nil
 		}
-		if err := d.observe(ctx, state, step.Looks, seen); err != nil {
+		fault, err := d.look(ctx, *step.Look, seen, limit)
+		if err := cmp.Or(ctx.Err(), err); err != nil {
 			return step, now, err
 		}
-	}
-}
-
-func (d *Driver) count(fault *gate.Fault) {
-	d.fault = fault
-	if d.faults++; fault == nil {
-		d.faults = 0
+		if fault != nil { // an actuator that can do nothing does not claim the gate
+			d.noteFault(ctx, d.continuing(d.fault, fault))
+			return gate.DecideAfterFault(d.Spec, d.record.State, *fault, d.Now().UTC(), held != 0), now, nil
+		}
 	}
 }
 
@@ -166,37 +192,40 @@ func (d *Driver) store(ctx context.Context, e journal.Entry) error {
 }
 
 // call makes the call that was just stored, unless its deadline has passed: a
-// successor waits no longer than that.
-func (d *Driver) call(ctx context.Context, step gate.Step, decidedAt time.Time) error {
-	c := step.State.Call
-	if c.Open {
+// successor waits no longer than that. It stores and returns the step that follows.
+func (d *Driver) call(ctx context.Context, step gate.Step, decidedAt time.Time) (gate.Step, error) {
+	c := *step.Call
+	if c.InFlight {
 		ctx = context.WithoutCancel(ctx) // on shutdown, an answer spares the successor its wait
 	}
-	d.logger(step.State).InfoContext(ctx, "calling GoldenGate", "call", c.Verb, "process", c.Process.Name, "after", c.After)
-	left := d.Spec.CallTimeout - d.Now().Sub(decidedAt)
-	err := context.DeadlineExceeded
-	if left > 0 {
-		timed, cancel := context.WithTimeout(ctx, left)
-		defer cancel()
-		err = d.send(timed, c, step.Definition)
-	}
+	d.runLogger(step.State.Run()).InfoContext(ctx, "calling GoldenGate", "call", c.Verb, "process", c.Process.Name, "after", c.After)
+	timed, cancel := context.WithTimeout(ctx, d.Spec.CallTimeout-d.Now().Sub(decidedAt))
+	defer cancel()
+	err := d.send(timed, c)
 	if ctx.Err() != nil {
-		return ctx.Err()
+		return step, ctx.Err()
 	}
-	return d.store(ctx, journal.Entry{State: gate.Hear(step.State, faultOf(err))})
+	fault := faultOf(err)
+	if reply, ok := errors.AsType[*gg.Error](err); ok && reply.Status == 0 {
+		fault.Kind = gate.Unanswered // with no reply, even a broken TLS connection may have carried it
+	}
+	step = step.State.AfterCall(fault)
+	return step, d.store(ctx, journal.Entry{State: step.State})
 }
 
-func (d *Driver) send(ctx context.Context, c gate.Call, def gg.Definition) error {
-	switch {
-	case c.Verb == gate.Start && c.After != 0:
-		return d.GoldenGate.StartAfter(ctx, c.Process, c.After)
-	case c.Verb == gate.Start:
+func (d *Driver) send(ctx context.Context, c gate.Call) error {
+	switch c.Verb {
+	case gate.Start:
+		if c.After != 0 {
+			return d.GoldenGate.StartAfter(ctx, c.Process, c.After)
+		}
 		return d.GoldenGate.Start(ctx, c.Process)
-	case c.Verb == gate.Stop:
+	case gate.Stop:
 		return d.GoldenGate.Stop(ctx, c.Process)
-	case c.Verb == gate.Delete:
+	case gate.Delete:
 		return d.GoldenGate.Delete(ctx, c.Process)
-	default:
-		return d.GoldenGate.Create(ctx, def)
+	case gate.Create:
+		return d.GoldenGate.Create(ctx, *c.Definition)
 	}
+	return fmt.Errorf("verb %q is unknown", c.Verb)
 }

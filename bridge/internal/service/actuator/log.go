@@ -6,36 +6,48 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
-	"github.com/ebrgate/ebrgate/events"
 )
 
-func (d *Driver) logger(s gate.State) *slog.Logger { return d.runLogger(s.Run.ID, s.Run.Trace) }
-
-func (d *Driver) runLogger(run events.RunID, trace events.Trace) *slog.Logger {
+func (d *Driver) runLogger(run gate.Run) *slog.Logger {
 	log := d.Log
-	if run != "" {
-		log = log.With("run", run)
+	if run.ID != "" {
+		log = log.With("run", run.ID)
 	}
-	if trace.Parent != "" {
-		log = log.With("traceparent", trace.Parent)
+	if run.Trace.Parent != "" {
+		log = log.With("traceparent", run.Trace.Parent)
 	}
 	return log
 }
 
 // logEntry tells what an entry has changed.
 func (d *Driver) logEntry(ctx context.Context, before gate.State, e journal.Entry) {
-	switch o, now := e.Outcome, e.State; {
-	case o != nil && o.Cause == "":
-		d.runLogger(o.Run, o.Trace).InfoContext(ctx, string(o.Kind))
-	case o != nil && o.Ended:
-		d.runLogger(o.Run, o.Trace).InfoContext(ctx, "alert ended", "cause", o.Cause)
-	case o != nil:
-		d.runLogger(o.Run, o.Trace).WarnContext(ctx, string(o.Kind), "cause", o.Cause, "reason", o.Reason, "detail", o.Detail)
-	case now.Run.Phase != before.Run.Phase:
-		d.logger(now).InfoContext(ctx, string(now.Run.Phase))
-	case now.Owner != before.Owner && now.Settling():
-		d.logger(now).InfoContext(ctx, "taking over", "from", before.Owner, "waiting", now.Waiting)
-	case now.Waiting != before.Waiting && now.Waiting != "" && now.Call.At.Equal(before.Call.At):
-		d.logger(now).InfoContext(ctx, "waiting", "for", now.Waiting)
+	o, now, run := e.Outcome, e.State, e.State.Run()
+	if o != nil {
+		run = gate.Run{ID: o.Run, Trace: o.Trace}
 	}
+	switch log := d.runLogger(run); {
+	case o != nil && o.Cause == "":
+		log.InfoContext(ctx, string(o.Kind))
+	case o != nil && o.Ended:
+		log.InfoContext(ctx, "alert ended", "cause", o.Cause)
+	case o != nil:
+		log.WarnContext(ctx, string(o.Kind), "cause", o.Cause, "reason", o.Reason, "detail", o.Detail)
+	case now.Stage() != before.Stage():
+		log.InfoContext(ctx, string(now.Stage()))
+	case now.Owner() != before.Owner() && now.Settling():
+		log.InfoContext(ctx, "taking over", "from", before.Owner(), "waiting", now.Waiting())
+	case now.Waiting() != before.Waiting() && now.Waiting() != "":
+		log.InfoContext(ctx, "waiting", "for", now.Waiting())
+	}
+}
+
+// noteFault keeps and logs this actuator's own trouble, which is published only if all actuators share it.
+func (d *Driver) noteFault(ctx context.Context, fault *gate.Fault) {
+	switch {
+	case fault == nil && d.fault != nil:
+		d.Log.InfoContext(ctx, "GoldenGate answers again")
+	case fault != nil && (d.fault == nil || d.fault.Kind != fault.Kind):
+		d.Log.WarnContext(ctx, "cannot read from GoldenGate", "error", fault.Text)
+	}
+	d.fault = fault
 }

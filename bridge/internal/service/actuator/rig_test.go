@@ -3,6 +3,7 @@ package actuator_test
 import (
 	"fmt"
 	"log/slog"
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/service/actuator"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
+	"github.com/ebrgate/ebrgate/bridge/internal/tool/setup"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg"
 	"github.com/ebrgate/ebrgate/gg/sim"
@@ -72,9 +74,7 @@ func unjoined(t *testing.T, mode gate.Mode) *rig {
 	r.held, r.journal = r.Deployment.Process("EBRINSR"), journal.Of(r.bus, "default", "default")
 	r.driver = &actuator.Driver{
 		Name: "first", Journal: r.journal, Now: clock, Log: slog.New(slog.DiscardHandler),
-		GoldenGate: must(gg.New(gg.Options{
-			URL: "http://127.0.0.1", Username: sim.AdminUser, Password: sim.AdminPassword, Transport: r.Deployment, Now: clock,
-		})),
+		GoldenGate: r.client(r.Deployment),
 		Spec: gate.Spec{
 			Gate: "default", Deployment: "default", Mode: mode, User: sim.InstallUser,
 			Replicat: gg.Process{Kind: gg.Replicat, Name: "EBRINSR"}, Extract: gg.Process{Kind: gg.Extract, Name: "EBRINSX"},
@@ -87,9 +87,15 @@ func unjoined(t *testing.T, mode gate.Mode) *rig {
 	return r
 }
 
+func (r *rig) client(transport http.RoundTripper) *gg.Client {
+	return must(gg.New(gg.Options{
+		URL: "http://127.0.0.1", Username: sim.AdminUser, Password: sim.AdminPassword, Transport: transport, Now: func() time.Time { return r.now },
+	}))
+}
+
 func (r *rig) join() {
 	r.t.Helper()
-	_, err := actuator.Join(r.t.Context(), r.bus, r.driver.GoldenGate, r.driver.Spec, actuator.JoinOptions{})
+	err := setup.Join(r.t.Context(), r.bus, r.driver.GoldenGate, r.driver.Spec, nil)
 	r.ok(err)
 }
 
@@ -181,7 +187,7 @@ func (r *rig) state() gate.State { return must(r.journal.Load(r.t.Context())).St
 func (r *rig) resolve(action events.Action, as events.OutcomeKind) {
 	r.t.Helper()
 	record := must(r.journal.Load(r.t.Context()))
-	state, err := gate.Resolve(record.State, events.Resolution{Action: action, By: "dba", Reason: "looked"}, as, r.now)
+	state, err := record.State.Resolve(events.Resolution{Action: action, By: "dba", Reason: "looked"}, as, r.now)
 	r.ok(err)
 	must(r.journal.Append(r.t.Context(), record.Seq, journal.Entry{State: state}))
 	r.now = r.now.Add(time.Second)
@@ -242,7 +248,7 @@ func (r *rig) says(words string) {
 
 func (r *rig) waitsFor(words string) {
 	r.t.Helper()
-	if got := r.state().Waiting; !strings.Contains(got, words) {
+	if got := r.state().Waiting(); !strings.Contains(got, words) {
 		r.t.Fatalf("the gate waits for %q, want %q", got, words)
 	}
 }

@@ -85,29 +85,57 @@ func TestChangesBetweenRunsShowInTheSkipCount(t *testing.T) {
 	r.target("- A B")
 }
 
+func TestChangesBetweenRunsShowHoweverTheLastRunEnded(t *testing.T) {
+	for name, end := range map[string]func(*rig){
+		"released":  func(r *rig) { r.install("A", 1, "A - -") },
+		"discarded": func(r *rig) { r.hold("A", 1); r.mark(events.RolledBack, "A"); r.expect("discarded A") },
+		"settled by hand": func(r *rig) {
+			r.hold("A", 1)
+			r.held.AbendAfter(0, "OGG-00918", "Key column ORDER_ID is missing from map.")
+			r.mark(events.Completed, "A")
+			r.expect("blocked abended A")
+			r.resolve(events.Settled, "")
+			r.expect("released A")
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inBothModes(t, func(r *rig) {
+				end(r)
+				r.expect()
+				r.write(2, "stray")
+				r.expect("alert stray-changes")
+			})
+		})
+	}
+}
+
+func TestChangesBetweenRunsShowAfterMarkersWereGivenUp(t *testing.T) {
+	r := newRig(t, gate.Fenced)
+	r.commit(events.Started, "A")
+	r.mark(events.RolledBack, "A")
+	r.expect("blocked missing-marker")
+	r.resolve(events.Settled, "")
+	r.expect("rejected wrong-state A")
+	r.write(2, "stray")
+	r.expect("alert stray-changes")
+}
+
+func TestChangesBetweenRunsShowAfterABarrierWithNoRun(t *testing.T) {
+	r := newRig(t, gate.Fenced)
+	r.DB.CrashNextMark(1)
+	if r.DB.Session(sim.InstallUser).Mark(sim.Start, "A", "") == nil {
+		t.Fatal("the session outlived its barrier")
+	}
+	r.expect()
+	r.write(2, "stray")
+	r.expect("alert stray-changes")
+}
+
 func TestARunThatTheTailerHasNotSentIsNoStray(t *testing.T) {
 	r := newRig(t, gate.Fenced)
 	r.commit(events.Started, "A")
 	r.write(1, "A")
 	r.expect()
-}
-
-func TestAnOutageIsOneRecordAndIsOutlasted(t *testing.T) {
-	inBothModes(t, func(r *rig) {
-		r.hold("A", 1)
-		mend := r.Deployment.Inject(sim.Fault{Answer: sim.BadGateway, Times: sim.Always})
-		r.mark(events.Completed, "A")
-		r.expect()
-		r.waitsFor("502")
-		before := must(r.journal.Load(r.t.Context())).Seq
-		r.play(10 * time.Minute)
-		if after := must(r.journal.Load(r.t.Context())).Seq; after != before {
-			r.t.Errorf("the outage added %d records", after-before)
-		}
-		mend()
-		r.expect("released A")
-		r.target("A - -")
-	})
 }
 
 func TestALongReleaseIsPolledOnceASecond(t *testing.T) {

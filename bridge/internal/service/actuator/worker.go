@@ -3,21 +3,17 @@ package actuator
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync/atomic"
 	"time"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/retry"
-	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
-	"github.com/ebrgate/ebrgate/events"
 )
 
 // A worker runs one gate's driver against the clock and the durable.
 type worker struct {
 	Driver
-	bus     *bus.Bus
 	journal journal.Journal
 
 	trouble atomic.Pointer[error] // why the gate is not being served; it points to nil if it is
@@ -71,26 +67,17 @@ func (w *worker) open(ctx context.Context) (*bus.Queue, error) {
 	if _, err := w.Refresh(ctx); err != nil {
 		return nil, err
 	}
-	if err := sameStream(ctx, w.bus, w.record.State); err != nil {
+	if err := w.journal.VerifyInstallStream(ctx, w.record.State); err != nil {
 		return nil, err
 	}
 	return w.journal.Queue(ctx)
 }
 
-// sameStream checks that a journal's cursor counts in the install stream that exists now.
-func sameStream(ctx context.Context, b *bus.Bus, state gate.State) error {
-	created, err := b.Created(ctx, events.InstallStream)
-	if err == nil && !created.Equal(state.Stream) {
-		return fmt.Errorf("the journal follows an install stream of %s: %w", state.Stream.Format(time.RFC3339), bus.ErrRecreated)
-	}
-	return err
-}
-
 // listen takes events until the next pass is due, and returns when that now is.
 func (w *worker) listen(ctx context.Context, queue *bus.Queue, due time.Time) (time.Time, error) {
 	for {
-		wait, blocked := time.Until(due), w.record.State.Blocked()
-		if blocked {
+		wait, resolvable := time.Until(due), w.record.State.Blocked() || w.fault != nil
+		if resolvable {
 			wait = min(wait, rereadEvery)
 		}
 		delivery, err := queue.Next(ctx, wait)
@@ -102,7 +89,7 @@ func (w *worker) listen(ctx context.Context, queue *bus.Queue, due time.Time) (t
 				return due, err
 			}
 			due = time.Now().Add(wait)
-		case blocked:
+		case resolvable:
 			if resolved, err := w.Refresh(ctx); err != nil || resolved || !time.Now().Before(due) {
 				return time.Now(), err
 			}
@@ -111,10 +98,6 @@ func (w *worker) listen(ctx context.Context, queue *bus.Queue, due time.Time) (t
 		}
 	}
 }
-
-// patience is how many passes in a row may fail on GoldenGate before a standby,
-// which may be able to reach it, gets the event.
-const patience = 6
 
 // work keeps an event until it is answered, and returns the wait before the next pass.
 func (w *worker) work(ctx context.Context, delivery *bus.Delivery) (time.Duration, error) {
@@ -125,20 +108,23 @@ func (w *worker) work(ctx context.Context, delivery *bus.Delivery) (time.Duratio
 	w.claimed = 0
 	for {
 		pace, err := w.pass(ctx, delivery.Seq)
-		if err == nil && pace.Done {
-			return pace.Wait, delivery.Ack(context.WithoutCancel(ctx))
-		}
-		if err == nil {
-			err = w.wait(ctx, pace.Wait)
-		}
-		if errors.Is(err, ErrDeposed) {
+		switch {
+		case errors.Is(err, ErrDeposed):
 			w.Log.InfoContext(ctx, err.Error())
 			return w.Spec.WatchInterval, nil
+		case err == nil && pace.Done:
+			return pace.Wait, delivery.Ack(context.WithoutCancel(ctx))
+		case err == nil && !pace.HandOver:
+			if err = w.wait(ctx, pace.Wait); err == nil {
+				continue
+			}
 		}
-		if err != nil || w.faults >= patience {
-			delivery.HandOver()
-			return pace.Wait, err
+		release()
+		delivery.HandOver()
+		if err != nil {
+			return 0, err
 		}
+		return w.Spec.WatchInterval, w.wait(ctx, pace.Wait) // meanwhile only the others ask for the event
 	}
 }
 
@@ -160,11 +146,11 @@ func (w *worker) pass(ctx context.Context, held uint64) (Pace, error) {
 
 // wait pauses, but not past a takeover or an operator's resolution.
 func (w *worker) wait(ctx context.Context, wait time.Duration) error {
-	for ; wait > rereadEvery; wait -= rereadEvery {
+	for owner := w.record.State.Owner(); wait > rereadEvery; wait -= rereadEvery {
 		if err := retry.Sleep(ctx, rereadEvery); err != nil {
 			return err
 		}
-		if resolved, err := w.Refresh(ctx); err != nil || resolved || w.record.State.Owner != w.Name {
+		if resolved, err := w.Refresh(ctx); err != nil || resolved || w.record.State.Owner() != owner {
 			return err
 		}
 	}

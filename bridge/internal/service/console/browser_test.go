@@ -27,7 +27,7 @@ func TestInABrowser(t *testing.T) {
 	f.serve()
 	addr := testkit.Must(url.Parse(f.console.URL())).Host
 	changes := map[string]func(){
-		"release": func() { crew.end(gate.Releasing).open() },
+		"release": func() { crew.end(gate.CatchingUp).open() },
 		"block":   func() { crew.block(conflict) },
 		"grow": func() {
 			for n := range 498 {

@@ -10,12 +10,9 @@ import (
 )
 
 // A card is one gate at one deployment, as the templates show it.
-type card struct {
-	status.View
-	state gate.State
-}
+type card struct{ status.View }
 
-func newCard(f status.Facts) card { return card{f.View(), f.Record.State} }
+func newCard(f status.Facts) card { return card{f.View()} }
 
 // ID is unique in a page, since no name holds a dot.
 func (c card) ID() string { return string(c.Deployment) + "." + string(c.Gate) }
@@ -57,7 +54,7 @@ func (c card) Drawing() *drawing {
 		return nil
 	}
 	d := &drawing{Gate: "shut", Watched: c.Actuator, Holding: c.Run != "", AppDown: c.has(events.AppPathDown), CaptureDown: c.has(events.NotCapturing)}
-	began := c.Phase == gate.Releasing && c.state.Run.Judged.Known
+	began := c.Stage.ReleaseBegan()
 	switch {
 	case c.has(events.ReplicatRunning):
 		d.Gate, d.Caption = "running", "The held Replicat is running although nothing is being released."
@@ -67,11 +64,11 @@ func (c card) Drawing() *drawing {
 		d.Gate, d.Caption = "open", "The gate is open: the run's changes are being applied."
 	case c.Stuck():
 		d.Gate, d.Caption = "blocked", "The gate is blocked: ebrgate releases nothing."
-	case c.Phase == gate.Releasing:
+	case c.Phase == status.Releasing:
 		d.Caption = "The run is complete. The gate is shut until it is safe to open."
-	case c.Phase == gate.Discarding:
+	case c.Phase == status.Discarding:
 		d.Caption = "The run was rolled back. The gate stays shut."
-	case c.Phase == gate.Starting:
+	case c.Phase == status.Starting:
 		d.Caption = "The run has started, and is not yet shown to be held."
 	case c.Run != "":
 		d.Caption = "The gate is shut: the run's changes wait in the trail."

@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
-	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/gatetest"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
 	"github.com/ebrgate/ebrgate/events"
 )
@@ -26,7 +26,7 @@ func TestBlockedGatesComeFirstWithAllThatStatusSays(t *testing.T) {
 	defer testkit.Must(f.bus.AnswerPings("south"))()
 	f.join("north", "cargo").hold("C1")
 	f.join("south", "bags")
-	f.join("south", "crew").hold("R1").end(gate.Releasing).open().block(conflict)
+	f.join("south", "crew").hold("R1").end(gate.CatchingUp).open().block(conflict)
 
 	v := status.Views(testkit.Must(status.Read(t.Context(), f.bus, status.Filter{})))[0]
 	want := []string{"1 gate is blocked", "crew at deployment south", "abended " + conflict.Reason + " " + conflict.Detail[0], "R1", v.Waiting}
@@ -51,7 +51,7 @@ func TestTheGateIsDrawnOpenOnlyWhileTheReplicatRuns(t *testing.T) {
 	drawn("shut", "no run is open")
 	j.hold("R1")
 	drawn("shut", "wait in the trail")
-	j.end(gate.Releasing)
+	j.end(gate.CatchingUp)
 	drawn("shut", "until it is safe")
 	j.open()
 	drawn("open", "being applied")
@@ -68,9 +68,9 @@ func TestATimelineRunsFromMarkerToOutcome(t *testing.T) {
 	f := newFixture(t)
 	f.serve()
 	j := f.join("north", "crew")
-	j.hold("R1").end(gate.Releasing).open().block(conflict).skip("dba", "the newer rows stand").settle(events.Released)
+	j.hold("R1").end(gate.CatchingUp).open().block(conflict).skip("dba", "the newer rows stand").settle(events.Released)
 	j.hold("R2").end(gate.Discarding).settle(events.Discarded)
-	j.hold("R3").end(gate.Releasing)
+	j.hold("R3").end(gate.CatchingUp)
 
 	f.shows(crewPage, "Timeline of R3", "Start marker", "Held", "Complete marker", "Waiting for an actuator",
 		"Recent runs R3 releasing R2 discarded R1 released in part")
@@ -89,7 +89,7 @@ func TestTextStaysText(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	f.serve()
-	j := f.join("north", "crew").hold(markup).end(gate.Releasing).block(problemWithMarkup()).skip(markup, markup).settle(events.Released)
+	j := f.join("north", "crew").hold(markup).end(gate.CatchingUp).block(problemWithMarkup()).skip(markup, markup).settle(events.Released)
 	j.hold("2" + markup).alert(problemWithMarkup()).block(problemWithMarkup())
 	f.shows("", "1 gate is blocked")
 	for _, path := range []string{"", crewPage, crewPage + "&run=" + url.QueryEscape(markup), crewPage + "&run=3" + url.QueryEscape(markup)} {
@@ -129,9 +129,7 @@ func TestAnUnreadableJournalHidesNoOther(t *testing.T) {
 	f := newFixture(t)
 	f.serve()
 	f.join("north", "cargo")
-	j := f.join("north", "crew")
-	j.Format++
-	j.store(journal.Entry{})
+	gatetest.PublishNewerFormat(t, f.nats.JetStream(), "north", "crew")
 	f.shows("", "1 gate is blocked", "crew at deployment north unreadable", "upgrade this one", "cargo")
 	f.shows(crewPage, "unreadable")
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/service/console"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/gatetest"
 	"github.com/ebrgate/ebrgate/events"
 )
 
@@ -82,50 +83,49 @@ func (f *fixture) shows(path string, texts ...string) (page answer) {
 // A fakeJournal stands in for one gate's actuator.
 type fakeJournal struct {
 	journal.Journal
-	gate.State
+	gatetest.State
 	t   testing.TB
 	seq uint64
 }
 
 func (f *fixture) join(d events.Deployment, g events.Gate) *fakeJournal {
-	j := &fakeJournal{Journal: journal.Of(f.bus, d, g), t: f.t, State: gate.State{Format: gate.Format, Mode: gate.Fenced, Joined: time.Now()}}
+	j := &fakeJournal{Journal: journal.Of(f.bus, d, g), t: f.t}
 	return j.store(journal.Entry{})
 }
 
 func (j *fakeJournal) store(e journal.Entry) *fakeJournal {
-	e.State = j.State
+	e.State = j.Build()
 	j.seq = testkit.Must(j.Append(j.t.Context(), j.seq, e))
 	return j
 }
 
 func (j *fakeJournal) outcome(kind events.OutcomeKind, p gate.Problem) *events.Outcome {
-	j.Outcomes++
 	return &events.Outcome{
-		ID: fmt.Sprint(j.Outcomes), Kind: kind, Time: time.Now(), Gate: j.Gate, Deployment: j.Deployment,
+		ID: fmt.Sprint(j.seq), Kind: kind, Time: time.Now(), Gate: j.Gate, Deployment: j.Deployment,
 		Run: j.Run.ID, Window: j.Run.Window, Cause: p.Cause, Reason: p.Reason, Detail: p.Detail,
 	}
 }
 
 func (j *fakeJournal) hold(run events.RunID) *fakeJournal {
-	j.Run = gate.Run{ID: run, Phase: gate.Held, Held: true, Since: time.Now(), Window: events.Window{
+	j.Stage, j.Run = gate.Held, gate.Run{ID: run, Since: time.Now(), Window: events.Window{
 		User: "CREW_INSTALL", Edition: "V2", StartSCN: 4100, StartedAt: time.Now(),
 	}}
 	return j.store(journal.Entry{Outcome: j.outcome(events.Held, gate.Problem{})})
 }
 
-func (j *fakeJournal) end(phase gate.Phase) *fakeJournal {
-	j.Run.Phase, j.Run.Window.EndSCN, j.Run.Window.EndedAt = phase, 4200, time.Now()
+func (j *fakeJournal) end(stage gate.Stage) *fakeJournal {
+	j.Stage, j.Run.Window.EndSCN, j.Run.Window.EndedAt = stage, 4200, time.Now()
 	return j.store(journal.Entry{})
 }
 
 // open records that a release has made its start call.
 func (j *fakeJournal) open() *fakeJournal {
-	j.Run.Judged.Known = true
+	j.Stage = gate.Applying
 	return j.store(journal.Entry{})
 }
 
 func (j *fakeJournal) block(p gate.Problem) *fakeJournal {
-	j.Block = gate.Block{Problem: p, Since: time.Now(), Sticky: true}
+	j.Block, j.NeedsOperator = gate.Block{Problem: p, Since: time.Now()}, true
 	return j.store(journal.Entry{Outcome: j.outcome(events.Blocked, p)})
 }
 
@@ -135,14 +135,14 @@ func (j *fakeJournal) alert(p gate.Problem) *fakeJournal {
 }
 
 func (j *fakeJournal) skip(by, reason string) *fakeJournal {
-	j.Block, j.Run.Skipping = gate.Block{}, true
+	j.Block, j.NeedsOperator, j.Stage, j.Run.Ending = gate.Block{}, false, gate.Applying, gate.ReleaseInPart
 	return j.store(journal.Entry{Ruling: &journal.Ruling{Run: j.Run.ID, Resolution: events.Resolution{Action: events.Skip, By: by, Reason: reason}}})
 }
 
 func (j *fakeJournal) settle(kind events.OutcomeKind) *fakeJournal {
 	o := j.outcome(kind, gate.Problem{})
-	o.Partial = j.Run.Skipping
-	j.Last, j.Run = gate.Settled{Run: j.Run.ID, Kind: kind, At: o.Time}, gate.Run{}
+	o.Partial = j.Run.Ending == gate.ReleaseInPart
+	j.Stage, j.Last, j.Run = gate.Idle, gate.Settled{Run: j.Run.ID, Kind: kind, At: o.Time}, gate.Run{}
 	return j.store(journal.Entry{Outcome: o})
 }
 

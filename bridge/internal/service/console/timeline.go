@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
 	"github.com/ebrgate/ebrgate/events"
@@ -36,10 +35,10 @@ func newTimeline(run events.RunID, changes []journal.Change, v status.View) []mo
 	for _, c := range changes {
 		switch o, r := c.Outcome, c.Ruling; {
 		case r != nil:
-			t.markers(c.State.Run.Window, c.State.Run.Phase)
+			t.markers(c.State.Run().Window, status.PhaseOf(c.State))
 			t.add(moment{Kind: "ruling", At: c.Time, Title: "Resolved: " + string(r.Action), Note: r.By + ": " + r.Reason})
 		case o != nil:
-			t.markers(o.Window, verdict(*o, c.State.Run.Phase))
+			t.markers(o.Window, verdict(*o, status.PhaseOf(c.State)))
 			m := outcomeMoment(*o)
 			if v.Run == run && v.Block != nil && slices.Equal(v.Block.Detail, m.Detail) {
 				m.Detail = nil // the card above has them
@@ -55,12 +54,12 @@ func newTimeline(run events.RunID, changes []journal.Change, v status.View) []mo
 }
 
 // verdict is the phase that a run's end marker led to. A run that was settled by hand may have ended otherwise.
-func verdict(o events.Outcome, phase gate.Phase) gate.Phase {
+func verdict(o events.Outcome, phase status.State) status.State {
 	switch byHand := o.Resolution != nil && o.Resolution.Action == events.Settled; {
 	case o.Kind == events.Released && !byHand:
-		return gate.Releasing
+		return status.Releasing
 	case o.Kind == events.Discarded && !byHand:
-		return gate.Discarding
+		return status.Discarding
 	default:
 		return phase
 	}
@@ -80,10 +79,10 @@ func span(d time.Duration) string {
 	return d.Round(time.Second).String()
 }
 
-var endMarkers = map[gate.Phase]string{gate.Releasing: "Complete marker", gate.Discarding: "Rollback marker"}
+var endMarkers = map[status.State]string{status.Releasing: "Complete marker", status.Discarding: "Rollback marker"}
 
 // markers adds those that a window is the first to tell of.
-func (t *timeline) markers(w events.Window, phase gate.Phase) {
+func (t *timeline) markers(w events.Window, phase status.State) {
 	if t.started.IsZero() && !w.StartedAt.IsZero() {
 		t.started = w.StartedAt
 		t.add(moment{Kind: "marker", At: w.StartedAt, Title: "Start marker", Note: list(

@@ -7,7 +7,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/metrics"
-	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/service/actuator"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
@@ -23,8 +22,7 @@ var (
 )
 
 var states = []status.State{
-	status.Idle, status.State(gate.Starting), status.State(gate.Held), status.State(gate.Releasing), status.State(gate.Discarding),
-	status.Blocked, status.Retired,
+	status.Idle, status.Starting, status.Held, status.Releasing, status.Discarding, status.Blocked, status.Retired,
 }
 
 const (

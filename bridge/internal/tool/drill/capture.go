@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/gg"
 )
 
@@ -15,11 +14,6 @@ import (
 type tally struct {
 	started                    time.Time // zero if the Extract is elsewhere, or gives no figures
 	markers, barriers, changes int64
-}
-
-// strays reports changes that no release has passed, and that the actuator may not have noticed.
-func (t tally) strays(s gate.State) bool {
-	return s.Passed == 0 && t.changes > 0 || t.started.Equal(s.Tally.Started) && t.changes > s.Tally.Changes
 }
 
 func (d *Drill) count(ctx context.Context) (t tally, err error) {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/tool/resolve"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
 	"github.com/ebrgate/ebrgate/events"
 )
@@ -78,18 +79,18 @@ func (d *Drill) tidy(ctx context.Context, at status.Facts) error {
 	lacks := func(what string) error { return fmt.Errorf("deployment %s %s", at.Deployment, what) }
 	ours := func(p gate.Problem) bool { return p.Cause == events.ReplicatMoved || p.Cause == events.ReplicatRunning }
 	switch {
-	case d.owns(s.Run.ID) && d.stuck(at):
+	case d.owns(s.Run().ID) && d.stuck(at):
 		if err := d.settle(ctx, at); err != nil {
 			return err
 		}
 		return lacks("has not published the settled run")
-	case !at.Actuator && (d.owns(s.Run.ID) || s.Marker < d.marker):
+	case !at.Actuator && (d.owns(s.Run().ID) || s.Marker() < d.marker):
 		return lacks("has no actuator running")
-	case s.Marker < d.marker:
+	case s.Marker() < d.marker:
 		return lacks("has not taken the last marker: is a tailer running?")
-	case d.owns(s.Run.ID):
-		return lacks("has not settled run " + s.Run.ID.Display())
-	case !s.Open() && d.owns(s.Last.Run) && (!s.Rest.Known || slices.ContainsFunc(s.Alerts, ours)):
+	case d.owns(s.Run().ID):
+		return lacks("has not settled run " + s.Run().ID.Display())
+	case !s.Open() && d.owns(s.Last().Run) && (!s.LastStop().Known || slices.ContainsFunc(s.Alerts(), ours)):
 		return lacks("has not seen its held Replicat at rest")
 	}
 	return nil
@@ -99,11 +100,11 @@ func (d *Drill) tidy(ctx context.Context, at status.Facts) error {
 // that still moves is left to reach its fence: stopped, it would rest past a barrier.
 func (d *Drill) stuck(at status.Facts) bool {
 	s := at.Record.State
-	if !s.Settling() || s.Run.ByHand != "" || s.Block.Gap != (gate.Gap{}) {
+	if !s.Settling() || s.Stage() == gate.SettledByHand {
 		return false
 	}
-	refuted := at.Deployment == d.Deployment && s.Run.Phase == gate.Releasing && d.report.Findings.Count(Broken) > 0
-	still := at.Actuator && time.Since(s.Run.Since) > d.Timeout && time.Since(s.Run.Progress.At) > d.Timeout
+	refuted := at.Deployment == d.Deployment && status.PhaseOf(s) == status.Releasing && d.report.Findings.Count(Broken) > 0
+	still := at.Actuator && time.Since(s.Run().Since) > d.Timeout && time.Since(s.Run().Progress.At) > d.Timeout
 	return s.Blocked() || refuted || still
 }
 
@@ -116,14 +117,14 @@ func (d *Drill) settle(ctx context.Context, at status.Facts) error {
 			reason += fmt.Sprintf("; assumption %s is broken at deployment %s", Assumption(a), d.Deployment)
 		}
 	}
-	request := status.Request{Shown: at, Resolution: events.Resolution{Action: events.Settled, By: d.By, Reason: reason}}
+	request := resolve.Request{Shown: at, Resolution: events.Resolution{Action: events.Settled, By: d.By, Reason: reason}}
 	if err := request.Record(ctx, d.bus); err != nil {
 		return err
 	}
 	why := "stuck"
 	if s.Blocked() {
-		why = fmt.Sprintf("blocked (%s)", s.Block.Cause)
+		why = fmt.Sprintf("blocked (%s)", s.Block().Cause)
 	}
-	d.note("run %s was %s at deployment %s, and the drill has settled it", s.Run.ID.Display(), why, at.Deployment)
+	d.note("run %s was %s at deployment %s, and the drill has settled it", s.Run().ID.Display(), why, at.Deployment)
 	return nil
 }

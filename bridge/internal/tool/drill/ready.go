@@ -82,20 +82,20 @@ func (d *Drill) busy(run events.RunID) error {
 func (d *Drill) idle(at status.Facts) error {
 	s := at.Record.State
 	where := fmt.Sprintf("gate %s at deployment %s", at.Gate, at.Deployment)
-	alert := slices.IndexFunc(s.Alerts, func(p gate.Problem) bool { return p.Cause != events.StrayChanges })
+	alert := slices.IndexFunc(s.Alerts(), func(p gate.Problem) bool { return p.Cause != events.StrayChanges })
 	switch {
-	case s.Mode != gate.Fenced:
+	case s.Mode() != gate.Fenced:
 		return refuse("%s is plain: `ebrgate setup` makes it fenced", where)
-	case s.Blocked() && !status.IsDrill(s.Run.ID):
-		return refuse("%s is blocked (%s): `ebrgate status` gives the ways out", where, s.Block.Cause)
+	case s.Blocked() && !status.IsDrill(s.Run().ID):
+		return refuse("%s is blocked (%s): `ebrgate status` gives the ways out", where, s.Block().Cause)
 	case s.Open():
-		return d.busy(s.Run.ID)
+		return d.busy(s.Run().ID)
 	case !at.Actuator:
 		return refuse("no actuator is running for deployment %s: start `ebrgate actuator`", at.Deployment)
-	case s.Marker != d.marker:
-		return refuse("%s has taken %d of %d markers: see that the tailer is running, and try again", where, s.Marker, d.marker)
+	case s.Marker() != d.marker:
+		return refuse("%s has taken %d of %d markers: see that the tailer is running, and try again", where, s.Marker(), d.marker)
 	case alert >= 0:
-		return refuse("%s has an alert (%s): see `ebrgate status`", where, s.Alerts[alert].Cause)
+		return refuse("%s has an alert (%s): see `ebrgate status`", where, s.Alerts()[alert].Cause)
 	}
 	return nil
 }
@@ -131,10 +131,15 @@ func (d *Drill) processesReady(ctx context.Context) error {
 func (d *Drill) trailClear(ctx context.Context, deployments []status.Facts) error {
 	const risk = "in the trail, which a false assumption could apply to the target. Drill after the next release, which passes them, " +
 		"or give --skip-discarded to take the risk that it will take"
-	passed := deployments[0].Record.State.Passed
+	passed := deployments[0].Record.State.ReleasedThrough()
 	for _, at := range deployments {
 		s := at.Record.State
-		if passed = min(passed, s.Passed); s.Strays || at.Deployment == d.Deployment && d.tally.strays(s) {
+		var counted tally
+		if at.Deployment == d.Deployment {
+			counted = d.tally
+		}
+		passed = min(passed, s.ReleasedThrough())
+		if s.HasStrayChanges(counted.started, counted.changes) || s.ReleasedThrough() == 0 && counted.changes > 0 {
 			return refuse("%s wrote outside any released run and left changes %s", d.Gate.User, risk)
 		}
 	}

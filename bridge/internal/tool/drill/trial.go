@@ -57,13 +57,13 @@ func (d *Drill) followRelease(ctx context.Context, t *trial, run events.RunID) e
 			err = d.look(ctx, t)
 		}
 		s := record.State
-		if err != nil || t.ended || s.Run.ID != run || !s.Blocked() {
+		if err != nil || t.ended || s.Run().ID != run || !s.Blocked() {
 			return t.ended, err
 		}
-		if s.Block.Cause == events.CallRefused {
+		if s.Block().Cause == events.CallRefused {
 			findings.refute(t.passing(), "GoldenGate refused the start")
 		}
-		return false, fmt.Errorf("the release is blocked (%s): %s %s", s.Block.Cause, s.Block.Reason, strings.Join(s.Block.Detail, " "))
+		return false, fmt.Errorf("the release is blocked (%s): %s %s", s.Block().Cause, s.Block().Reason, strings.Join(s.Block().Detail, " "))
 	})
 	if errors.Is(err, errTimeout) {
 		if t.life.ID == "" {

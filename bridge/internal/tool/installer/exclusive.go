@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
+	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
 	"github.com/ebrgate/ebrgate/events"
 )
 
@@ -48,11 +48,11 @@ func (c *Client) completedByAnother(ctx context.Context, run events.RunID) error
 		j := journal.Of(c.conn, d, c.Gate.Name)
 		record, err := j.Load(ctx)
 		s := record.State
-		if err != nil || s.Run.ID == run && s.Run.Phase != gate.Releasing {
+		if err != nil || s.Run().ID == run && status.PhaseOf(s) != status.Releasing {
 			continue
 		}
 		past, _ := j.Past(ctx, run)
-		if end := final(past); s.Run.ID == run || end != nil && end.Kind == events.Released {
+		if end := final(past); s.Run().ID == run || end != nil && end.Kind == events.Released {
 			return fmt.Errorf("%w: someone else completed run %s while the command was running, so the release may lack what it wrote after that. "+
 				`Compare its tables on source and target, and see "stray-changes" in docs/runbook.md`, ErrContrary, run.Display())
 		}

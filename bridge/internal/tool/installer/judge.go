@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
 	"github.com/ebrgate/ebrgate/events"
 )
 
@@ -26,14 +27,14 @@ func final(past []events.Outcome) *events.Outcome {
 // current: a held or a blocked among the outcomes may be long over.
 func judge(m Mark, s gate.State, past []events.Outcome) (answered bool, fault error) {
 	run, end := "run "+m.Run.Display(), final(past)
-	if s.Cursor < m.seq && (end == nil || end.Kind != aims[m.Kind]) {
+	if s.Cursor() < m.seq && (end == nil || end.Kind != aims[m.Kind]) {
 		return behind(m, s)
 	}
 	rejection := slices.IndexFunc(past, func(o events.Outcome) bool {
 		if m.event != "" {
 			return o.Kind == events.Rejected && o.Causation == m.event
 		}
-		return o.Kind == events.Rejected && o.Cause == events.WrongState && end == nil && s.Run.ID != m.Run
+		return o.Kind == events.Rejected && o.Cause == events.WrongState && end == nil && s.Run().ID != m.Run
 	})
 	switch {
 	case rejection >= 0:
@@ -44,14 +45,14 @@ func judge(m Mark, s gate.State, past []events.Outcome) (answered bool, fault er
 		return true, fmt.Errorf("%w: %s was %s", ErrContrary, run, end.Kind)
 	case end != nil:
 		return true, nil
-	case s.Run.ID != m.Run, m.Kind != events.Started && !s.Settling():
+	case s.Run().ID != m.Run, m.Kind != events.Started && !s.Settling():
 		return behind(m, s)
 	case m.Kind == events.Started && s.Settling():
-		return true, fmt.Errorf("%w: %s has ended, and the gate is %s it", ErrContrary, run, s.Run.Phase)
+		return true, fmt.Errorf("%w: %s has ended, and the gate is %s it", ErrContrary, run, status.PhaseOf(s))
 	case s.Blocked():
-		return true, blocked(s.Block)
+		return true, blocked(s.Block())
 	default:
-		return s.Run.Phase == gate.Held, nil
+		return s.Stage() == gate.Held, nil
 	}
 }
 
@@ -64,7 +65,7 @@ func foresee(m Mark, s gate.State, next bool, past []events.Outcome) error {
 		return fault
 	case end != nil && end.Kind != aims[m.Kind]:
 		return used(end)
-	case end == nil && next && m.Kind != events.Started && s.Run.ID != m.Run:
+	case end == nil && next && m.Kind != events.Started && s.Run().ID != m.Run:
 		return fmt.Errorf("%w: run %s is not open: `ebrgate status` shows the one that is", ErrRejected, m.Run.Display())
 	default:
 		return nil
@@ -79,12 +80,12 @@ func used(end *events.Outcome) error {
 // from doing so, and a rollback may well end one.
 func behind(m Mark, s gate.State) (answered bool, fault error) {
 	switch {
-	case !s.Blocked() || !s.Settling() && s.Block.Gap == gate.Gap{}:
+	case !s.Blocked() || !s.Settling() && s.Block().Cause != events.MissingMarker:
 		return false, nil
-	case s.Open() && s.Run.ID != m.Run:
-		return true, fmt.Errorf("the earlier run %s is %w", s.Run.ID.Display(), blocked(s.Block))
+	case s.Open() && s.Run().ID != m.Run:
+		return true, fmt.Errorf("the earlier run %s is %w", s.Run().ID.Display(), blocked(s.Block()))
 	default:
-		return true, blocked(s.Block)
+		return true, blocked(s.Block())
 	}
 }
 

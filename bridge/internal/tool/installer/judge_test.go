@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/gatetest"
 	"github.com/ebrgate/ebrgate/events"
 )
 
@@ -14,19 +15,19 @@ func TestJudge(t *testing.T) {
 		m.event, m.seq = "mine", 5
 		return m
 	}
-	in := func(run events.RunID, phase gate.Phase) gate.State {
-		return gate.State{Cursor: 5, Run: gate.Run{ID: run, Phase: phase}}
+	in := func(run events.RunID, stage gate.Stage) gatetest.State {
+		return gatetest.State{Cursor: 5, Stage: stage, Run: gate.Run{ID: run}}
 	}
-	stuck := func(s gate.State) gate.State {
+	stuck := func(s gatetest.State) gatetest.State {
 		s.Block.Cause = events.Abended
 		return s
 	}
-	early := func(s gate.State) gate.State {
+	early := func(s gatetest.State) gatetest.State {
 		s.Cursor = 4
 		return s
 	}
 	gap := stuck(in("", ""))
-	gap.Block.Gap = gate.Gap{Seq: 9, Number: 3}
+	gap.Block.Cause = events.MissingMarker
 	type past = []events.Outcome
 	held, released, discarded := events.Outcome{Kind: events.Held}, events.Outcome{Kind: events.Released}, events.Outcome{Kind: events.Discarded}
 	rejected := func(id string, cause events.Cause) events.Outcome {
@@ -35,7 +36,7 @@ func TestJudge(t *testing.T) {
 
 	for name, c := range map[string]struct {
 		mark  Mark
-		state gate.State
+		state gatetest.State
 		past  past
 		want  error // ErrWaiting for no answer
 	}{
@@ -44,24 +45,24 @@ func TestJudge(t *testing.T) {
 		"held":                             {start, in("A", gate.Held), past{held}, nil},
 		"another run is held":              {start, in("B", gate.Held), nil, ErrWaiting},
 		"held, and blocked since":          {start, stuck(in("A", gate.Held)), past{held}, ErrBlocked},
-		"held, and being released":         {start, in("A", gate.Releasing), past{held}, ErrContrary},
+		"held, and being released":         {start, in("A", gate.Applying), past{held}, ErrContrary},
 		"held long ago":                    {start, in("", ""), past{held, released}, ErrContrary},
 		"held, with its end in the queue":  {plain(start), early(in("A", gate.Held)), past{held}, ErrWaiting},
 		"released":                         {complete, in("", ""), past{held, released}, nil},
-		"released, and the next is stuck":  {plain(complete), early(stuck(in("B", gate.Releasing))), past{released}, nil},
+		"released, and the next is stuck":  {plain(complete), early(stuck(in("B", gate.Applying))), past{released}, nil},
 		"released in part":                 {complete, in("", ""), past{{Kind: events.Released, Partial: true}}, ErrContrary},
 		"settled the other way":            {complete, in("", ""), past{discarded}, ErrContrary},
-		"a block that is current":          {complete, stuck(in("A", gate.Releasing)), nil, ErrBlocked},
-		"a block that was resolved":        {complete, in("A", gate.Releasing), past{{Kind: events.Blocked}}, ErrWaiting},
+		"a block that is current":          {complete, stuck(in("A", gate.Applying)), nil, ErrBlocked},
+		"a block that was resolved":        {complete, in("A", gate.Applying), past{{Kind: events.Blocked}}, ErrWaiting},
 		"a block that a rollback may end":  {rollback, stuck(in("A", gate.Starting)), nil, ErrWaiting},
-		"behind a blocked release":         {start, stuck(in("Z", gate.Releasing)), nil, ErrBlocked},
+		"behind a blocked release":         {start, stuck(in("Z", gate.Applying)), nil, ErrBlocked},
 		"behind a missing marker":          {start, gap, nil, ErrBlocked},
 		"this event was rejected":          {plain(complete), in("", ""), past{discarded, rejected("mine", events.WrongState)}, ErrRejected},
 		"an earlier event was rejected":    {plain(start), in("A", gate.Held), past{rejected("old", events.WrongState), held}, nil},
 		"the marker was rejected":          {complete, in("", ""), past{rejected("7-1", events.WrongState)}, ErrRejected},
 		"someone else's event was refused": {complete, in("", ""), past{rejected("x", events.NotAMarker)}, ErrWaiting},
 	} {
-		answered, got := judge(c.mark, c.state, c.past)
+		answered, got := judge(c.mark, c.state.Build(), c.past)
 		if !answered {
 			got = ErrWaiting
 		}

@@ -46,10 +46,10 @@ func (c *Client) CheckNotRejected(ctx context.Context, m Mark) error {
 		if err != nil {
 			continue // the event is stored, and the caller may have no right to read
 		}
-		if record.State.Mode != gate.Plain {
-			return fmt.Errorf("%w: %s", ErrRejected, c.otherMode(record.State.Mode))
+		if record.State.Mode() != gate.Plain {
+			return fmt.Errorf("%w: %s", ErrRejected, c.otherMode(record.State.Mode()))
 		}
-		next, _ := j.Event(ctx, record.State.Cursor)
+		next, _ := j.Event(ctx, record.State.Cursor())
 		if past, err := j.Past(ctx, m.Run); err == nil {
 			if fault := foresee(m, record.State, next != nil && next.Seq == m.seq, past); fault != nil {
 				return fault

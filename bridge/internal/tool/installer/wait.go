@@ -127,7 +127,7 @@ func (w *wait) judge(ctx context.Context, s *deploymentWait) error {
 		return err
 	}
 	// The cause may have been removed just now, and the actuator looks less often as a block ages.
-	if block := record.State.Block; s.record.Seq == 0 && block.Cause != "" && !block.Sticky && block.Since.Before(w.began) {
+	if block := record.State.Block(); s.record.Seq == 0 && block.Cause != "" && !record.State.NeedsOperator() && block.Since.Before(w.began) {
 		s.trustAt = time.Now().Add(min(time.Since(block.Since)/5, w.Site.WatchInterval) + time.Second)
 	}
 	s.record = record

@@ -9,7 +9,6 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
-	"github.com/ebrgate/ebrgate/bridge/internal/service/actuator"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg"
 )
@@ -27,7 +26,7 @@ type journalState struct {
 	busy   bool // a run is open, or an event is still to be taken
 }
 
-func (s journalState) used() bool { return s.Open() || s.Last.Run != "" }
+func (s journalState) used() bool { return s.Open() || s.Last().Run != "" }
 
 // noFloorYet is a gate's floor from when its Extract is replaced until the new one
 // runs: no run that starts meanwhile, or while setup is down, can be held.
@@ -53,21 +52,20 @@ func (r *run) readJournals(ctx context.Context, plan Plan) (map[GateAt]*journalS
 			return fmt.Errorf("gate %s: %w", at.Gate, err)
 		}
 		last, err := j.LastEvent(ctx)
-		*journals[at] = journalState{record.State, true, record.State.Open() || last != nil && last.Seq > record.State.Cursor}
+		*journals[at] = journalState{record.State, true, record.State.Open() || last != nil && last.Seq > record.State.Cursor()}
 		return err
 	})
 }
 
 // updateState changes a gate's state beside a running actuator, which reads again when it loses a race.
-func (r *run) updateState(ctx context.Context, at GateAt, change func(*gate.State)) error {
+func (r *run) updateState(ctx context.Context, at GateAt, change func(gate.State) gate.State) error {
 	j := journal.Of(r.bus, at.Deployment, at.Gate)
 	for {
 		record, err := j.Load(ctx)
 		if err != nil {
 			return err
 		}
-		change(&record.State)
-		if _, err = j.Append(ctx, record.Seq, journal.Entry{State: record.State}); !errors.Is(err, bus.ErrRace) {
+		if _, err = j.Append(ctx, record.Seq, journal.Entry{State: change(record.State)}); !errors.Is(err, bus.ErrRace) {
 			return err
 		}
 	}
@@ -82,11 +80,11 @@ type journalReset struct {
 
 func (r *run) resetJournal(n journalReset) step {
 	return step{deployment: n.Deployment, what: fmt.Sprintf("forget the old processes of gate %s", n.Gate), apply: func(ctx context.Context, _ *gg.Client) error {
-		return r.updateState(ctx, n.GateAt, func(s *gate.State) {
-			s.Rest, s.Tally, s.Passed, s.Barriers = gate.Mark{}, gate.Tally{}, 0, 0
+		return r.updateState(ctx, n.GateAt, func(s gate.State) gate.State {
 			if n.newCapture {
-				s.Floor = noFloorYet
+				s = s.WithCaptureStart(noFloorYet)
 			}
+			return s.WithNewProcesses()
 		})
 	}}
 }
@@ -97,7 +95,7 @@ func (r *run) setFloor(n journalReset) step {
 		if err != nil {
 			return err
 		}
-		return r.updateState(ctx, n.GateAt, func(s *gate.State) { s.Floor = events.SCN(scn) })
+		return r.updateState(ctx, n.GateAt, func(s gate.State) gate.State { return s.WithCaptureStart(events.SCN(scn)) })
 	}}
 }
 
@@ -116,14 +114,13 @@ func (r *run) join(ctx context.Context, s survey) error {
 	_ = each(ctx, attempts, func(ctx context.Context, a *attempt) error {
 		at := GateAt{a.Deployment, a.Gate}
 		a.err = r.apply(ctx, step{
-			deployment: a.Deployment, what: fmt.Sprintf("join gate %s as %s", a.Gate, a.Mode), unreported: s.journals[at].Mode == a.Mode,
+			deployment: a.Deployment, what: fmt.Sprintf("join gate %s as %s", a.Gate, a.Mode), unreported: s.journals[at].Mode() == a.Mode,
 			apply: func(ctx context.Context, client *gg.Client) error {
-				var o actuator.JoinOptions
+				var afterMarker *uint64
 				if marker, ok := r.AfterMarker[at]; ok {
-					o.AfterMarker = &marker
+					afterMarker = &marker
 				}
-				_, err := actuator.Join(ctx, r.bus, client, a.Spec, o)
-				return err
+				return Join(ctx, r.bus, client, a.Spec, afterMarker)
 			},
 		})
 		return nil

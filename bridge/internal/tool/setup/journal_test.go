@@ -71,12 +71,12 @@ func (w *world) await(what string, done func(gate.State) bool) {
 
 func (w *world) awaitHeld() {
 	w.t.Helper()
-	w.await("the hold", func(s gate.State) bool { return s.Run.Phase == gate.Held })
+	w.await("the hold", func(s gate.State) bool { return s.Stage() == gate.Held })
 }
 
 func (w *world) awaitSettled(run events.RunID) {
 	w.t.Helper()
-	w.await("the outcome", func(s gate.State) bool { return s.Last.Run == run })
+	w.await("the outcome", func(s gate.State) bool { return s.Last().Run == run })
 }
 
 func (w *world) announce(kind events.InstallKind, run events.RunID) {
@@ -159,12 +159,12 @@ func TestARunThatBeganWithoutAnExtractIsNeverHeld(t *testing.T) {
 	site.Deployment.Inject(sim.Fault{Path: "/activeTransactions", Answer: sim.LoseRequest})
 	testkit.Contains(t, fmt.Sprint(w.runSetup()), "admit runs")
 	w.setUp()
-	testkit.Equal(t, w.state().Floor <= events.SCN(site.DB.SCN()), true)
+	testkit.Equal(t, w.state().CaptureStart() <= events.SCN(site.DB.SCN()), true)
 
 	w.runTailer()
 	w.runActuator(func() {})
 	w.await("the block", gate.State.Blocked)
-	testkit.Equal(t, w.state().Run.Held, false)
+	testkit.Equal(t, w.state().Stage(), gate.Starting)
 
 	remove(t, site, "/replicats/EBRINSR", "/extracts/EBRINSX")
 	w.wantRefusal("has a run in progress and its Extract EBRINSX is gone")
@@ -193,10 +193,10 @@ func TestMovingFromPlainToFenced(t *testing.T) {
 
 	w.config = load(t, "")
 	w.wantRefusal("Replicat EBRINSR in deployment default lacks the rules", "set the mode to plain")
-	testkit.Equal(t, w.state().Mode, gate.Plain)
+	testkit.Equal(t, w.state().Mode(), gate.Plain)
 	remove(t, site, "/replicats/EBRINSR", "/extracts/EBRINSX")
 	w.setUp()
-	testkit.Equal(t, w.state().Mode, gate.Fenced)
+	testkit.Equal(t, w.state().Mode(), gate.Fenced)
 	gateWorks(w, site, site)
 }
 
@@ -209,7 +209,7 @@ func TestALostBusNeedsAMarker(t *testing.T) {
 	testkit.OK(t, w.changesNothing(func(o *setup.Options) {
 		o.AfterMarker = map[setup.GateAt]uint64{{Deployment: "default", Gate: "default"}: 4}
 	}))
-	testkit.Equal(t, w.state().Marker, 4)
+	testkit.Equal(t, w.state().Marker(), 4)
 }
 
 func TestADryRunLeavesTheBusAlone(t *testing.T) {

@@ -106,7 +106,7 @@ func unseenExclusions(extract *rules.Process, gates []rules.Gate) (findings []ru
 // vetFences keeps a gate from being joined as fenced over processes that are not.
 func vetFences(plan Plan, s survey, w *work) {
 	for _, path := range plan {
-		if path.Mode != gate.Fenced || !s.anyJournal(path, func(s journalState) bool { return s.Mode != gate.Fenced }) {
+		if path.Mode != gate.Fenced || !s.anyJournal(path, func(s journalState) bool { return s.Mode() != gate.Fenced }) {
 			continue
 		}
 		for _, want := range path.processes() {

@@ -71,7 +71,7 @@ func (r *run) survey(ctx context.Context, plan Plan) (survey, error) {
 		return survey{}, err
 	}
 	for at, after := range s.journals {
-		after.busy = after.busy || before[at].busy || after.Cursor != before[at].Cursor
+		after.busy = after.busy || before[at].busy || after.Cursor() != before[at].Cursor()
 	}
 	return s, nil
 }

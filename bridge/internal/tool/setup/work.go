@@ -113,7 +113,7 @@ func (d *decider) planReset(p Path, t Target, newExtract bool) {
 	if newExtract || d.process(t.Deployment, t.Replicat.Process) == nil {
 		d.resets = append(d.resets, n)
 	}
-	if n.newCapture || state.Floor == noFloorYet {
+	if n.newCapture || state.CaptureStart() == noFloorYet {
 		d.floors = append(d.floors, n)
 	}
 }
@@ -202,8 +202,8 @@ func (d *decider) replicat(p Path, t Target, trail gg.Trail) {
 		}
 		return
 	}
-	if s := d.journals[GateAt{t.Deployment, p.Gate}]; !p.isApp() && s.Run.Judged.Known {
-		d.refuse("%s in deployment %s is gone in the middle of the release of run %s, and a new one would apply its first changes again; bring the target in line with the source, `ebrgate resolve settled`, and run setup again", want.Process, t.Deployment, s.Run.ID.Display())
+	if s := d.journals[GateAt{t.Deployment, p.Gate}]; !p.isApp() && s.Stage().ReleaseBegan() {
+		d.refuse("%s in deployment %s is gone in the middle of the release of run %s, and a new one would apply its first changes again; bring the target in line with the source, `ebrgate resolve settled`, and run setup again", want.Process, t.Deployment, s.Run().ID.Display())
 		return
 	}
 	extract := d.process(p.Deployment, p.Extract.Process)

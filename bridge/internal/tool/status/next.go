@@ -37,22 +37,22 @@ func (f Facts) next() []Step {
 
 // wantsRollback reports a block that does not pass, on a run whose trail cannot be trusted.
 func wantsRollback(s gate.State) bool {
-	return !s.Settling() && (s.Block.Cause == events.BeforeCapture || s.Block.Cause == events.StrayChanges)
+	return !s.Settling() && (s.Block().Cause == events.BeforeCapture || s.Block().Cause == events.StrayChanges)
 }
 
 // endings are the commands that end a run which has no end marker yet.
 func (f Facts) endings() (steps []Step) {
 	s := f.Record.State
-	if IsDrill(s.Run.ID) {
+	if IsDrill(s.Run().ID) {
 		return []Step{{FinishDrillCommand(f.Deployment, f.Gate), "If the drill is no longer running: its empty run is ended."}}
 	}
-	if !s.Open() || s.Settling() || f.Queued != nil && f.Queued.Run == s.Run.ID {
+	if !s.Open() || s.Settling() || f.Queued != nil && f.Queued.Run == s.Run().ID {
 		return nil
 	}
-	if s.Run.Held {
-		steps = []Step{{MarkCommand(events.Completed, f.Gate, s.Run.ID), "If the installer has ended and succeeded: its changes are released."}}
+	if s.Stage() == gate.Held {
+		steps = []Step{{MarkCommand(events.Completed, f.Gate, s.Run().ID), "If the installer has ended and succeeded: its changes are released."}}
 	}
-	return append(steps, Step{MarkCommand(events.RolledBack, f.Gate, s.Run.ID), "If it has failed, once the installer has ended: its changes are discarded."})
+	return append(steps, Step{MarkCommand(events.RolledBack, f.Gate, s.Run().ID), "If it has failed, once the installer has ended: its changes are discarded."})
 }
 
 // DrillPrefix begins the id of every run of a drill.
@@ -71,7 +71,7 @@ func resolveCommand(action events.Action) string { return "ebrgate resolve " + s
 // WaysOut are the resolutions that the gate would take as it stands.
 func (f Facts) WaysOut() (steps []Step) {
 	s := f.Record.State
-	for _, way := range gate.WaysOut(s) {
+	for _, way := range s.WaysOut() {
 		command := fmt.Sprintf("%s --gate %s --deployment %s", resolveCommand(way.Action), f.Gate, f.Deployment)
 		if way.Action != events.Settled || !s.Open() || s.Settling() {
 			steps = append(steps, Step{command, way.Effect})

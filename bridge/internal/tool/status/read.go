@@ -13,6 +13,9 @@ import (
 	"github.com/ebrgate/ebrgate/events"
 )
 
+// ErrNoSuchGate means that a filter selects no journal.
+var ErrNoSuchGate = errors.New("no such gate and deployment are set up on this bus: `ebrgate status` lists them")
+
 // A Filter selects journals. An empty field matches everything.
 type Filter struct {
 	Gate       events.Gate
@@ -64,7 +67,7 @@ func Load(ctx context.Context, j journal.Journal) (Facts, error) {
 	} else if err != nil {
 		return f, err
 	}
-	event, err := j.Event(ctx, f.Record.State.Cursor)
+	event, err := j.Event(ctx, f.Record.State.Cursor())
 	if event != nil {
 		f.Queued = &Queued{event.Install.Kind, event.Install.Run}
 	}

@@ -1,5 +1,4 @@
-// Package status is what an operator sees of the gates, and what an operator can
-// do about a blocked one. It needs only the bus.
+// Package status is what an operator sees of the gates. It only reads, and needs only the bus.
 package status
 
 import (
@@ -12,16 +11,32 @@ import (
 	"github.com/ebrgate/ebrgate/gg"
 )
 
-// A State is a gate's condition in one word: one of these, or the [gate.Phase] of its open run.
+// A State is a gate's condition in one word.
 type State string
 
-// The states that are not phases.
+// The states. The first five are phases, each of which sums up one or more stages.
 const (
 	Idle       State = "idle"
+	Starting   State = "starting"
+	Held       State = "held"
+	Releasing  State = "releasing"
+	Discarding State = "discarding"
 	Blocked    State = "blocked"
 	Retired    State = "retired"
 	Unreadable State = "unreadable" // its journal; Waiting says why
 )
+
+// PhaseOf is how far a gate's run has come, whether it is blocked or not.
+func PhaseOf(s gate.State) State {
+	switch {
+	case !s.Settling():
+		return State(s.Stage())
+	case s.Run().Ending == gate.Discard:
+		return Discarding
+	default:
+		return Releasing
+	}
+}
 
 // A View is one gate at one deployment. Its JSON is what `status --json` prints.
 // Its text comes from events and from GoldenGate, so escape it for its medium.
@@ -30,11 +45,12 @@ type View struct {
 	Deployment events.Deployment `json:"deployment"`
 	Mode       gate.Mode         `json:"mode,omitempty"`
 	State      State             `json:"state"`
+	Stage      gate.Stage        `json:"stage,omitempty"`
 	Since      time.Time         `json:"since,omitzero"`
 	Actuator   bool              `json:"actuator"` // one of this deployment is alive
 
 	Run      events.RunID  `json:"run,omitempty"`
-	Phase    gate.Phase    `json:"phase,omitempty"` // also while it is blocked
+	Phase    State         `json:"phase,omitempty"` // also while it is blocked
 	Window   events.Window `json:"window,omitzero"`
 	Waiting  string        `json:"waiting,omitempty"`  // completes "waiting for ..."
 	Position *gg.Position  `json:"position,omitempty"` // that a long release has reached
@@ -73,22 +89,26 @@ func (f Facts) View() View {
 		return v
 	}
 	s := f.Record.State
-	v.Mode, v.Run, v.Phase, v.Window, v.Last = s.Mode, s.Run.ID, s.Run.Phase, s.Run.Window, s.Last
+	run, block := s.Run(), s.Block()
+	v.Mode, v.Stage, v.Run, v.Window, v.Last = s.Mode(), s.Stage(), run.ID, run.Window, s.Last()
+	if s.Open() {
+		v.Phase = PhaseOf(s)
+	}
 	if f.Record.Retired {
 		v.State, v.Since = Retired, f.Record.Time
 		return v
 	}
-	v.Alerts, v.Queued, v.Waiting, v.Next = s.Alerts, f.Queued, f.waiting(), f.next()
+	v.Alerts, v.Queued, v.Waiting, v.Next = s.Alerts(), f.Queued, f.waiting(), f.next()
 	switch {
 	case s.Blocked():
-		v.State, v.Since, v.Block = Blocked, s.Block.Since, &s.Block.Problem
+		v.State, v.Since, v.Block = Blocked, block.Since, &block.Problem
 	case s.Open():
-		v.State, v.Since = State(s.Run.Phase), s.Run.Since
+		v.State, v.Since = v.Phase, run.Since
 	default:
-		v.State, v.Since = Idle, cmp.Or(s.Last.At, s.Joined)
+		v.State, v.Since = Idle, cmp.Or(s.Last().At, s.Joined())
 	}
-	if !s.Run.Progress.At.IsZero() {
-		v.Position = &s.Run.Progress.Position
+	if !run.Progress.At.IsZero() {
+		v.Position = &run.Progress.Position
 	}
 	return v
 }
@@ -96,25 +116,25 @@ func (f Facts) View() View {
 // stalled reports whether there is work, and no actuator to do it.
 func (f Facts) stalled() bool {
 	s := f.Record.State
-	return !f.Actuator && (f.Queued != nil || s.Blocked() || s.Open() && s.Run.Phase != gate.Held)
+	return !f.Actuator && (f.Queued != nil || s.Blocked() || s.Open() && s.Stage() != gate.Held)
 }
 
 func (f Facts) waiting() string {
 	switch s := f.Record.State; {
-	case s.Block.Sticky:
+	case s.NeedsOperator():
 		return "an operator"
 	case f.stalled():
 		return "an actuator: none is running"
 	case wantsRollback(s):
 		return "the run to be rolled back, or an operator"
-	case s.Block.Cause == events.BeforeCapture:
+	case s.Block().Cause == events.BeforeCapture:
 		return "an operator"
 	case s.Blocked():
 		return "the cause to be removed; it then goes on by itself"
-	case s.Waiting == "" && s.Run.Phase == gate.Held && f.Queued == nil:
+	case s.Waiting() == "" && s.Stage() == gate.Held && f.Queued == nil:
 		return "the run's complete or rollback marker"
 	default:
-		return s.Waiting
+		return s.Waiting()
 	}
 }
 

@@ -22,6 +22,7 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/rig"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/installer"
+	"github.com/ebrgate/ebrgate/bridge/internal/tool/resolve"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
@@ -83,7 +84,7 @@ func (s *site) operatorResolves(t *testing.T, url string) {
 	}
 	b := s.dial(t, url, bustest.Operator)
 	shown := testkit.Must(status.Load(t.Context(), journal.Of(b, "default", "crew")))
-	testkit.OK(t, status.Request{Shown: shown, Resolution: events.Resolution{Action: events.Retry, By: "dba", Reason: "fixed"}}.Record(t.Context(), b))
+	testkit.OK(t, resolve.Request{Shown: shown, Resolution: events.Resolution{Action: events.Retry, By: "dba", Reason: "fixed"}}.Record(t.Context(), b))
 	testkit.OK(t, s.mark(t, url, "crew", events.Completed, run))
 	s.wantAtTarget(t, run, true)
 }
@@ -137,7 +138,7 @@ func (s *site) publisherDrivesItsGate(t *testing.T, url string) {
 	testkit.Must(js.Publish(testkit.Context(t), "ebrgate.install.default.ems", testkit.Must(event("crew", events.Started, run).Encode())))
 	next()
 	if state := testkit.Must(journal.Of(s.Connect(url, bustest.Viewer), "default", "crew").Load(t.Context())).State; state.Open() {
-		t.Errorf("gate crew has opened run %s", state.Run.ID)
+		t.Errorf("gate crew has opened run %s", state.Run().ID)
 	}
 }
 

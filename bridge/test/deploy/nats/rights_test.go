@@ -14,6 +14,7 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/gatetest"
 	"github.com/ebrgate/ebrgate/events"
 )
 
@@ -138,7 +139,7 @@ func (s *site) denialSaysSo(t *testing.T) {
 		_, err := viewer.PublishInstall(ctx, e)
 		wantDenied("ebrgate.install.crew.", err)
 		wantDenied("ebrgate.install.crew.marker", viewer.AppendMarkers(ctx, bus.LastSeqs{}, []events.Install{e, e}))
-		_, err = j.Append(ctx, 0, journal.Entry{})
+		_, err = j.Append(ctx, 0, journal.Entry{State: gatetest.State{}.Build()})
 		wantDenied("ebrgate.journal.default.crew.state", err)
 		_, err = j.Queue(ctx)
 		wantDenied("CONSUMER.INFO", err)

@@ -1,4 +1,4 @@
-package actuator
+package setup
 
 import (
 	"cmp"
@@ -19,44 +19,42 @@ import (
 // ErrMidRun means that a gate can only be joined or changed once its open run is settled.
 var ErrMidRun = errors.New("a run is open")
 
-// JoinOptions adjust a [Join].
-type JoinOptions struct {
-	// AfterMarker is the way back from a lost bus: the number of the gate's last
-	// marker whose run was settled at this deployment. Later markers are acted on.
-	AfterMarker *uint64
-}
-
 // Join makes a deployment serve a gate from now on, by giving it a journal and a
-// durable, and reports whether it changed the journal. It also moves an idle gate
-// to the spec's mode. The gate's processes must exist. It can be repeated.
-func Join(ctx context.Context, b *bus.Bus, client *gg.Client, spec gate.Spec, o JoinOptions) (joined bool, err error) {
+// durable. It also moves an idle gate to
+// the spec's mode. The gate's processes must exist. It can be repeated.
+//
+// AfterMarker, if set, is the way back from a lost bus: the number of the gate's
+// last marker whose run was settled at this deployment.
+func Join(ctx context.Context, b *bus.Bus, client *gg.Client, spec gate.Spec, afterMarker *uint64) error {
 	j := journal.Of(b, spec.Deployment, spec.Gate)
 	record, err := j.Load(ctx)
 	known := err == nil
 	if known {
-		err = sameStream(ctx, b, record.State)
+		err = j.VerifyInstallStream(ctx, record.State)
 	}
 	if err != nil && !errors.Is(err, bus.ErrNotSetUp) {
-		return false, err
+		return err
 	}
-	if joined = !known || record.State.Mode != spec.Mode; joined {
+	if !known || record.State.Mode() != spec.Mode {
 		if record.State.Open() {
-			return false, fmt.Errorf("%w: settle run %s before the gate becomes %s", ErrMidRun, record.State.Run.ID.Display(), spec.Mode)
+			return fmt.Errorf("%w: settle run %s before the gate becomes %s", ErrMidRun, record.State.Run().ID.Display(), spec.Mode)
 		}
-		if !known && o.AfterMarker == nil {
+		if !known && afterMarker == nil {
 			if err := neverRan(ctx, client, spec); err != nil {
-				return false, err
+				return err
 			}
 		}
-		if record.State, err = firstState(ctx, b, client, spec, o); err != nil {
-			return false, err
+		found, err := joining(ctx, b, client, spec, afterMarker)
+		if err != nil {
+			return err
 		}
+		record.State = gate.Join(found)
 		if _, err := j.Append(ctx, record.Seq, journal.Entry{State: record.State}); err != nil {
-			return false, err
+			return err
 		}
 	}
 	// One event back, since the last one taken may not be answered yet.
-	return joined, j.CreateQueue(ctx, max(record.State.Cursor, 1)-1)
+	return j.CreateQueue(ctx, max(record.State.Cursor(), 1)-1)
 }
 
 // neverRan keeps a lost bus from passing for a first set-up, which would replay or skip old runs.
@@ -72,16 +70,16 @@ func neverRan(ctx context.Context, client *gg.Client, spec gate.Spec) error {
 	return err
 }
 
-func firstState(ctx context.Context, b *bus.Bus, client *gg.Client, spec gate.Spec, o JoinOptions) (s gate.State, err error) {
-	s = gate.State{Format: gate.Format, Mode: spec.Mode, Joined: time.Now().UTC()}
-	if s.Stream, err = b.Created(ctx, events.InstallStream); err != nil {
+func joining(ctx context.Context, b *bus.Bus, client *gg.Client, spec gate.Spec, afterMarker *uint64) (s gate.Joining, err error) {
+	s = gate.Joining{Mode: spec.Mode, At: time.Now().UTC()}
+	if s.InstallStream, err = b.Created(ctx, events.InstallStream); err != nil {
 		return s, err
 	}
 	switch {
 	case spec.Mode == gate.Plain:
 		err = beginPlain(ctx, b, client, spec, &s)
-	case o.AfterMarker != nil:
-		s.Marker = *o.AfterMarker
+	case afterMarker != nil:
+		s.Marker = *afterMarker
 	default:
 		err = beginFenced(ctx, b, client, spec, &s)
 	}
@@ -89,14 +87,13 @@ func firstState(ctx context.Context, b *bus.Bus, client *gg.Client, spec gate.Sp
 }
 
 // beginPlain begins after the gate's last event, and notes what its trail already holds.
-func beginPlain(ctx context.Context, b *bus.Bus, client *gg.Client, spec gate.Spec, s *gate.State) (err error) {
-	if s.Rest, err = FirstRest(ctx, client, spec); err != nil {
+func beginPlain(ctx context.Context, b *bus.Bus, client *gg.Client, spec gate.Spec, s *gate.Joining) (err error) {
+	if s.LastStop, err = FirstStop(ctx, client, spec); err != nil {
 		return err
 	}
-	if s.Inherited, err = unapplied(ctx, client, spec); err != nil {
+	if s.Unapplied, err = unapplied(ctx, client, spec); err != nil {
 		return err
 	}
-	s.Strays = s.Inherited
 	last, err := journal.Of(b, spec.Deployment, spec.Gate).LastEvent(ctx)
 	if last == nil {
 		return err
@@ -109,7 +106,7 @@ func beginPlain(ctx context.Context, b *bus.Bus, client *gg.Client, spec gate.Sp
 
 // beginFenced begins after the gate's last marker if another deployment has served
 // it. Otherwise the bus may have been lost, and the old runs still need an answer.
-func beginFenced(ctx context.Context, b *bus.Bus, client *gg.Client, spec gate.Spec, s *gate.State) error {
+func beginFenced(ctx context.Context, b *bus.Bus, client *gg.Client, spec gate.Spec, s *gate.Joining) error {
 	last, tip, err := b.LastMarker(ctx, spec.Gate)
 	if err != nil {
 		return err
@@ -123,22 +120,22 @@ func beginFenced(ctx context.Context, b *bus.Bus, client *gg.Client, spec gate.S
 			s.Cursor, s.Marker = tip, last.Marker.Number
 		}
 	}
-	s.Floor, err = floor(ctx, client, spec)
+	s.CaptureStart, err = captureStart(ctx, client, spec)
 	return err
 }
 
-// FirstRest is where a plain gate's Replicat stands as the deployment joins, so that
+// FirstStop is where a plain gate's Replicat stands as the deployment joins, so that
 // what it applies before any actuator runs is noticed. A fenced one has its barrier.
-func FirstRest(ctx context.Context, client *gg.Client, spec gate.Spec) (gate.Mark, error) {
+func FirstStop(ctx context.Context, client *gg.Client, spec gate.Spec) (gate.ReplicatStop, error) {
 	if spec.Mode != gate.Plain {
-		return gate.Mark{}, nil
+		return gate.ReplicatStop{}, nil
 	}
-	status, err := readStatus(ctx, client, spec.Replicat)
+	status, err := client.StatusWithPosition(ctx, spec.Replicat)
 	if err != nil || status.Position == nil {
-		return gate.Mark{}, err
+		return gate.ReplicatStop{}, err
 	}
 	life, err := client.LastLife(ctx, spec.Replicat)
-	return gate.Mark{Known: true, Position: *status.Position, LastStarted: status.LastStarted, Life: life.ID}, err
+	return gate.ReplicatStop{Known: true, Position: *status.Position, LastStarted: status.LastStarted, Life: life.ID}, err
 }
 
 // unapplied reports whether a plain gate's trail may hold changes already, as the
@@ -152,8 +149,9 @@ func unapplied(ctx context.Context, client *gg.Client, spec gate.Spec) (bool, er
 	// Offsets alone would count a file's header as a change. The statistics know
 	// better, but only of this life, and each life begins a new file.
 	changes := statsErr != nil || slices.ContainsFunc(slices.Collect(maps.Values(captured)), func(n int64) bool { return n > 0 })
-	return read.Sequence < end.Sequence || changes && read.Compare(*end) < 0,
-		cmp.Or(optional(statsErr), optional(liveErr), optional(writtenErr), optional(appliedErr))
+	// Not every version gives each of these, so a refusal is no error.
+	failures := slices.DeleteFunc([]error{statsErr, liveErr, writtenErr, appliedErr}, gg.IsRefusal)
+	return read.Sequence < end.Sequence || changes && read.Compare(*end) < 0, cmp.Or(failures...)
 }
 
 func betweenRuns(last events.Install) error {
@@ -163,8 +161,8 @@ func betweenRuns(last events.Install) error {
 	return nil
 }
 
-// floor is an SCN from which a local installer Extract is sure to capture.
-func floor(ctx context.Context, client *gg.Client, spec gate.Spec) (events.SCN, error) {
+// captureStart is an SCN from which a local installer Extract is sure to capture.
+func captureStart(ctx context.Context, client *gg.Client, spec gate.Spec) (events.SCN, error) {
 	if spec.Extract.Name == "" {
 		return 0, nil
 	}

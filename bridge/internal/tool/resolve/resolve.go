@@ -1,11 +1,11 @@
-package status
+// Package resolve records an operator's decision in a gate's journal.
+package resolve
 
 import (
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -13,38 +13,36 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
+	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
 	"github.com/ebrgate/ebrgate/events"
 )
-
-// ErrNoSuchGate means that a filter selects no journal.
-var ErrNoSuchGate = errors.New("no such gate and deployment are set up on this bus: `ebrgate status` lists them")
 
 // ErrChanged means that the gate is no longer as it was shown.
 var ErrChanged = errors.New("the gate has changed since it was shown, so nothing was recorded: look at it again")
 
 // Choose picks the journal that an operator means: the only one, or the only one that is blocked.
 // A run, if given, must be its open one.
-func Choose(all []Facts, run events.RunID, action events.Action) (Facts, error) {
+func Choose(all []status.Facts, run events.RunID, action events.Action) (status.Facts, error) {
 	if run != "" {
-		if all = slices.DeleteFunc(slices.Clone(all), func(f Facts) bool { return f.Record.State.Run.ID != run }); len(all) == 0 {
-			return Facts{}, fmt.Errorf("run %s is not open there: `ebrgate status` shows those that are", run.Display())
+		if all = slices.DeleteFunc(slices.Clone(all), func(f status.Facts) bool { return f.Record.State.Run().ID != run }); len(all) == 0 {
+			return status.Facts{}, fmt.Errorf("run %s is not open there: `ebrgate status` shows those that are", run.Display())
 		}
 	}
-	blocked := slices.DeleteFunc(slices.Clone(all), func(f Facts) bool { return !f.Record.State.Blocked() || f.Record.Retired })
+	blocked := slices.DeleteFunc(slices.Clone(all), func(f status.Facts) bool { return !f.Record.State.Blocked() || f.Record.Retired })
 	switch {
 	case len(all) == 0:
-		return Facts{}, ErrNoSuchGate
+		return status.Facts{}, status.ErrNoSuchGate
 	case len(all) == 1:
 		return all[0], all[0].Err
 	case len(blocked) == 1 && action != journal.Retire:
 		return blocked[0], nil
 	}
-	return Facts{}, fmt.Errorf("%d gates match, of which %d are blocked: give --gate and --deployment, as `ebrgate status` shows them", len(all), len(blocked))
+	return status.Facts{}, fmt.Errorf("%d gates match, of which %d are blocked: give --gate and --deployment, as `ebrgate status` shows them", len(all), len(blocked))
 }
 
 // A Request is an operator's decision on a gate as it was shown.
 type Request struct {
-	Shown Facts
+	Shown status.Facts
 	events.Resolution
 	As events.OutcomeKind // how a run that was settled by hand ended
 }
@@ -59,10 +57,10 @@ func (r Request) Effect() (string, error) {
 		return fmt.Sprintf("Installers no longer wait for deployment %s, unless their settings name it. Nothing is applied or removed. "+
 			"An actuator that serves the gate there again takes up every run since.", r.Shown.Deployment), nil
 	}
-	ways := gate.WaysOut(r.Shown.Record.State)
+	ways := r.Shown.Record.State.WaysOut()
 	effect := ways[slices.IndexFunc(ways, func(w gate.WayOut) bool { return w.Action == r.Action })].Effect
-	if after.Run.ByHand != "" {
-		effect += fmt.Sprintf(" Run %s is published as %s.", after.Run.ID.Display(), after.Run.ByHand)
+	if after.Stage() == gate.SettledByHand {
+		effect += fmt.Sprintf(" Run %s is published as %s.", after.Run().ID.Display(), after.Run().Ending.Outcome())
 	}
 	return effect, nil
 }
@@ -70,7 +68,7 @@ func (r Request) Effect() (string, error) {
 func (r Request) apply(s gate.State) (gate.State, error) {
 	switch {
 	case r.Action != journal.Retire:
-		return gate.Resolve(s, r.Resolution, r.As, time.Now().UTC())
+		return s.Resolve(r.Resolution, r.As, time.Now().UTC())
 	case r.Shown.Record.Retired:
 		return s, errors.New("the deployment is already retired from this gate")
 	case r.As != "":
@@ -90,7 +88,7 @@ func (r Request) Record(ctx context.Context, b *bus.Bus) error {
 		if err != nil {
 			return err
 		}
-		ruling := &journal.Ruling{Resolution: r.Resolution, Run: before.Run.ID, Cause: before.Block.Cause}
+		ruling := &journal.Ruling{Resolution: r.Resolution, Run: before.Run().ID, Cause: before.Block().Cause}
 		_, err = j.Append(ctx, record.Seq, journal.Entry{State: after, Ruling: ruling})
 		if err != nil && !errors.Is(err, bus.ErrRace) && !bus.IsPermanent(err) {
 			return fmt.Errorf("%w; `ebrgate history` shows whether it was recorded", err)
@@ -98,14 +96,8 @@ func (r Request) Record(ctx context.Context, b *bus.Bus) error {
 		if !errors.Is(err, bus.ErrRace) {
 			return err
 		}
-		if record, err = j.Load(ctx); err != nil || !reflect.DeepEqual(grounds(record.State), grounds(before)) {
+		if record, err = j.Load(ctx); err != nil || !record.State.SameForOperator(before) {
 			return cmp.Or(err, ErrChanged)
 		}
 	}
-}
-
-// grounds leaves out what an actuator notes in passing, which bears on no decision.
-func grounds(s gate.State) gate.State {
-	s.Owner, s.Waiting, s.Outcomes, s.Tally, s.Block.Told, s.Run.Progress = "", "", 0, gate.Tally{}, false, gate.Progress{}
-	return s
 }

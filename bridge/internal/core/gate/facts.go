@@ -1,0 +1,73 @@
+package gate
+
+import (
+	"github.com/ebrgate/ebrgate/bridge/internal/core/rules"
+	"github.com/ebrgate/ebrgate/events"
+	"github.com/ebrgate/ebrgate/gg"
+)
+
+// read is the only way to a fact's value. If the fact has not been fetched, the
+// pass goes on with a zero, but [Decide] returns nothing except the look for it.
+// Facts are therefore fetched in the order in which a pass first reads them.
+func read[T any](p *pass, answer *Answer[T], look Look) T {
+	if !answer.fetched && p.missing == nil {
+		p.missing = new(look)
+	}
+	return answer.value
+}
+
+func (p *pass) status(r Role) gg.Status {
+	return read(p, &p.seen.Of[r].Status, Look{Fact: Status, Of: r})
+}
+
+func (p *pass) statusAgain(r Role) gg.Status {
+	return read(p, &p.seen.Of[r].StatusAgain, Look{Fact: StatusAgain, Of: r})
+}
+
+func (p *pass) exists(r Role) bool { return p.status(r).State != gg.Missing }
+
+// definition is zero for a process that does not exist.
+func (p *pass) definition(r Role) gg.Definition {
+	if !p.exists(r) {
+		return gg.Definition{}
+	}
+	return read(p, &p.seen.Of[r].Definition, Look{Fact: Definition, Of: r})
+}
+
+func (p *pass) findings(r Role) []rules.Finding {
+	return read(p, &p.seen.Of[r].Findings, Look{Fact: Findings, Of: r, Definition: p.definition(r)})
+}
+
+// reports are those of the held Replicat since its last known stop. They are read
+// once in a pass, so a new stop that the pass records does not change them.
+func (p *pass) reports() Lives {
+	return read(p, &p.seen.Of[Replicat].Reports, Look{Fact: Reports, Of: Replicat, AfterLife: p.Trail.LastStop.Life})
+}
+
+func (p *pass) checkpoint(r Role) gg.Checkpoint {
+	return read(p, &p.seen.Of[r].Checkpoint, Look{Fact: Checkpoint, Of: r})
+}
+
+func (p *pass) atLogEnd(r Role) bool {
+	return read(p, &p.seen.Of[r].LogEnd, Look{Fact: LogEnd, Of: r})
+}
+
+func (p *pass) writePosition(r Role) *gg.Position {
+	return read(p, &p.seen.Of[r].WritePosition, Look{Fact: WritePosition, Of: r})
+}
+
+func (p *pass) operations(r Role) map[string]int64 {
+	return read(p, &p.seen.Of[r].Operations, Look{Fact: Operations, Of: r})
+}
+
+func (p *pass) sourceSCN() gg.SCN {
+	return read(p, &p.seen.SourceSCN, Look{Fact: SourceSCN, Of: Extract, Definition: p.definition(Extract)})
+}
+
+func (p *pass) usedTrails() Trails { return read(p, &p.seen.UsedTrails, Look{Fact: UsedTrails}) }
+
+func (p *pass) storedPlan() Plan { return read(p, &p.seen.StoredPlan, Look{Fact: StoredPlan}) }
+
+func (p *pass) pastOfRun() []events.Outcome { return read(p, &p.seen.PastOfRun, Look{Fact: PastOfRun}) }
+
+func (p *pass) laterRun() events.RunID { return read(p, &p.seen.LaterRun, Look{Fact: LaterRun}) }

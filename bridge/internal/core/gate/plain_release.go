@@ -1,0 +1,98 @@
+package gate
+
+import (
+	"time"
+
+	"github.com/ebrgate/ebrgate/events"
+	"github.com/ebrgate/ebrgate/gg"
+)
+
+func (p plain) catchingUp() *Step {
+	wholeRun := func() *Step {
+		return p.requireWholeRunCaptured(p.requireCapture, p.requireSharedTrail, p.requireNoEarlierChanges)
+	}
+	if step := first(p.ensureReplicatStopped, p.requireNoOverlappingRun, p.requireSafeReplicat, wholeRun, p.findTrailEnd, p.awaitAppPath); step != nil {
+		return step
+	}
+	p.enterApplying()
+	return p.startReplicat()
+}
+
+// findTrailEnd notes the source's SCN, and then the trail's end once the Extract has read past
+// that. LOGEND is not enough here, since no fence will stop a Replicat that is early.
+func (p plain) findTrailEnd() *Step {
+	if p.Run.Plain.TrailEnd != nil {
+		return nil
+	}
+	if p.endSCN() == 0 && p.exists(Extract) {
+		p.Run.Window.EndSCN = events.SCN(p.sourceSCN())
+	}
+	if p.status(Extract).State != gg.Running {
+		return p.waitForCapture()
+	}
+	switch read := max(p.status(Extract).SCN, p.checkpoint(Extract).SCN); {
+	case read == 0:
+		return p.blockWhileCauseLasts(problem(events.NoProof, "GoldenGate gives no SCN for %s, so nothing proves that it has captured the run", p.spec.Extract))
+	case read > p.endSCN():
+		p.Run.Plain.TrailEnd = p.trailEndAfter(Extract, p.endSCN())
+	}
+	if p.Run.Plain.TrailEnd == nil {
+		return p.waitForCapture()
+	}
+	return nil
+}
+
+func (p plain) startReplicat() *Step { return p.makeCall(Call{Verb: Start, Process: p.spec.Replicat}) }
+
+// applying lets the Replicat run until it is at the trail's end.
+func (p plain) applying() *Step {
+	if p.status(Replicat).State.Down() {
+		return first(p.requireReplicatExists, p.restartReplicat)
+	}
+	p.callTookEffect(Start, p.spec.Replicat)
+	if p.hasApplied(Replicat, p.Run.Plain.TrailEnd) && p.atLogEnd(Replicat) {
+		p.Stage = Stopping
+		return p.stopping()
+	}
+	return first(p.alertOnOverlappingRun, p.waitForApply)
+}
+
+// restartReplicat handles a Replicat that is down before the trail's end.
+func (p plain) restartReplicat() *Step {
+	if checked := p.Run.CheckedStop; !checked.matches(p.status(Replicat)) {
+		now, step := p.currentStop()
+		if step != nil {
+			return step
+		}
+		p.callTookEffect(Start, p.spec.Replicat)
+		p.Run.CheckedStop, p.Trail.LastStop, p.Call.At = now, now, time.Time{}
+		if abend := p.abendSince(checked, p.reports().Lives); abend != nil {
+			return p.blockUntilResolved(*abend)
+		}
+	}
+	if p.Call.is(Start, p.spec.Replicat) && !p.Call.At.IsZero() && p.Call.Refusal.Cause == "" {
+		return first(p.alertOnOverlappingRun, p.startReplicat) // it may be about to run, so it is too late to block
+	}
+	return first(p.requireNoOverlappingRun, p.startReplicat)
+}
+
+// stopping shuts the gate again. The proof of the release is a stopped Replicat at the trail's end.
+func (p plain) stopping() *Step {
+	if !p.status(Replicat).State.Down() {
+		p.callTookEffect(Start, p.spec.Replicat)
+		return p.makeCall(Call{Verb: Stop, Process: p.spec.Replicat})
+	}
+	p.callTookEffect(Stop, p.spec.Replicat)
+	if step := first(p.requireReplicatExists, p.alertOnOverlappingRun); step != nil {
+		return step
+	}
+	now, step := p.currentStop()
+	if step != nil {
+		return step
+	}
+	if !p.hasApplied(Replicat, p.Run.Plain.TrailEnd) { // it went down before its checkpoint
+		p.Stage = Applying
+		return p.pause(0)
+	}
+	return p.closeRun(trail{LastStop: now, Counts: p.currentCounts()})
+}
