@@ -4,6 +4,7 @@ linters:
   enable:
     - bodyclose
     - copyloopvar
+    - depguard
     - errorlint
     - exhaustive
     - gocritic
@@ -17,8 +18,37 @@ linters:
     - usestdlibvars
     - usetesting
   settings:
+    # A default does not excuse a missing case, so a new stage, verb or fact fails every switch that lacks it.
     exhaustive:
-      default-signifies-exhaustive: true
+      default-signifies-exhaustive: false
+    # Imports run downwards: cli, playground, service, tool, journal, base, then the pure core.
+    depguard:
+      rules:
+        pure:
+          files: ["**/internal/core/gate/**", "**/internal/core/rules/**", "**/internal/base/config/**", "!$test"]
+          deny:
+            - pkg: github.com/ebrgate/ebrgate/bridge/internal/base
+            - pkg: github.com/nats-io
+            - pkg: database/sql
+            - pkg: net/http
+        base:
+          files: ["**/internal/base/**", "**/internal/core/gate/**", "**/internal/core/rules/**", "!$test"]
+          deny:
+            - pkg: github.com/ebrgate/ebrgate/bridge/internal/core/journal
+        below-tools:
+          files: ["**/internal/base/**", "**/internal/core/**", "!$test"]
+          deny:
+            - pkg: github.com/ebrgate/ebrgate/bridge/internal/tool
+        below-services:
+          files: ["**/internal/base/**", "**/internal/core/**", "**/internal/tool/**", "!$test"]
+          deny:
+            - pkg: github.com/ebrgate/ebrgate/bridge/internal/service
+        below-playground:
+          files: ["**/internal/base/**", "**/internal/core/**", "**/internal/tool/**", "**/internal/service/**", "!$test"]
+          deny:
+            - pkg: github.com/ebrgate/ebrgate/bridge/internal/playground
+            - pkg: github.com/ebrgate/ebrgate/bridge/internal/testkit
+            - pkg: github.com/ebrgate/ebrgate/gg/sim
   exclusions:
     presets:
       - std-error-handling

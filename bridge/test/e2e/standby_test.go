@@ -114,16 +114,63 @@ func TestTwoTailersPublishEachMarkerOnceAndEitherCanDie(t *testing.T) {
 	s.wantNoTrouble()
 }
 
-func TestAnActuatorThatCannotReachGoldenGateHandsOverToOneThatCan(t *testing.T) {
+func TestAnActuatorThatCannotUseGoldenGateHandsOverToOneThatCan(t *testing.T) {
 	t.Parallel()
-	s := setUpSite(t, gate.Fenced)
+	proxy := func(t *testing.T, answer http.HandlerFunc) string {
+		server := httptest.NewServer(answer)
+		t.Cleanup(server.Close)
+		return "OGG_BASE_URL=" + server.URL
+	}
+	for name, setting := range map[string]func(*testing.T, *site) string{
+		"a bad gateway": func(t *testing.T, _ *site) string {
+			return proxy(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) })
+		},
+		"an old password": func(*testing.T, *site) string { return "OGG_PASSWORD=old" },
+		"a role that may only read": func(_ *testing.T, s *site) string {
+			s.Deployment.AddUser("reader", sim.AdminPassword, sim.RoleUser)
+			return "OGG_USERNAME=reader"
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := setUpSite(t, gate.Fenced)
+			s.Start("tailer")
+			impaired := s.Start(setting(t, s), "actuator")
+			run := s.gate.Begin("GOOD").Write(2).Complete()
+			s.Await("the release to be taken", func() bool { return s.gate.State(here).Settling() && s.ownedBy(impaired) })
+			s.Start("actuator")
+			run.Await(events.Released)
+			s.Check()
+		})
+	}
+}
+
+func TestASilentLinkIsNotWaitedForUntilTheCallTimeout(t *testing.T) {
+	t.Parallel()
+	s := setUpSite(t, gate.Fenced, "EBRGATE_CALL_TIMEOUT=10m", "EBRGATE_WATCH_INTERVAL=10m")
 	s.Start("tailer")
-	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) }))
-	defer proxy.Close()
-	cutOff := s.Start("OGG_BASE_URL="+proxy.URL, "actuator")
-	run := s.gate.Begin("GOOD").Write(2).Complete()
-	s.Await("the release to be taken", func() bool { return s.gate.State(here).Settling() && s.ownedBy(cutOff) })
-	s.Start("actuator")
+	s.Deployment.AddUser("silenced", sim.AdminPassword, sim.RoleAdministrator)
+	s.Start("OGG_USERNAME=silenced", "actuator")
+	run := s.gate.Hold("GOOD").Write(2)
+	asked := make(chan struct{})
+	s.Deployment.Inject(sim.Fault{
+		Match: func(r sim.Request) bool { return r.User == "silenced" }, Answer: sim.Hang, Before: func(sim.Request) { close(asked) },
+	})
+	run.Complete()
+	s.Until(asked)
+	s.Start("actuator").AwaitLog("serving")
 	run.Await(events.Released)
 	s.Check()
+	s.wantNoTrouble()
+}
+
+func TestAStandbyWithAnOldPasswordRaisesNoAlert(t *testing.T) {
+	t.Parallel()
+	s := servedSite(t, gate.Fenced)
+	s.Start("OGG_PASSWORD=old", "actuator").AwaitLog("cannot read from GoldenGate")
+	for i := range 5 {
+		s.gate.Hold(events.RunID(fmt.Sprint("GOOD_", i))).Complete().Await(events.Released)
+	}
+	s.Check()
+	s.wantNoTrouble()
 }
