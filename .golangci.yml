@@ -21,6 +21,8 @@ linters:
     # A default does not excuse a missing case, so a new stage, verb or fact fails every switch that lacks it.
     exhaustive:
       default-signifies-exhaustive: false
+      # Token kinds and error numbers, of which a switch handles a few.
+      ignore-enum-types: '(libyaml|jsontext|prm|debezium|marker)\.|sim\.(Answer|Op)'
     # Imports run downwards: cli, playground, service, tool, journal, base, then the pure core.
     depguard:
       rules:

@@ -94,6 +94,7 @@ func (s *trapped) try(run *rig.Run, trial trial) (steps []trap.Step, fired bool)
 	s.trying = fmt.Sprintf("run %s was to be %s despite %s", run.ID, trial.outcome, trial.Fault)
 	trail := s.held.Snapshot().Trail
 	s.trap.Set(trial.Fault)
+	//exhaustive:ignore
 	switch trial.outcome {
 	case events.Held:
 		run.Mark(events.Started)

@@ -104,6 +104,7 @@ func (s *sweep) upgradeAtNextStep(t *testing.T) bool {
 		}
 		return trap.KillAfter
 	})
+	//exhaustive:ignore
 	switch s.outcome {
 	case events.Held:
 		run = u.begin("OLD")

@@ -57,7 +57,7 @@ func (s Spec) isLocal(r Role) bool { return s.Process(r).Name != "" }
 
 // Inspect finds what makes the held Replicat or the installer Extract unsafe to hold a run with.
 func (s Spec) Inspect(def gg.Definition) []rules.Finding {
-	if def.Process.Kind == gg.Replicat {
+	if def.Kind == gg.Replicat {
 		return rules.HeldReplicat(def, s.Mode == Fenced)
 	}
 	return rules.InstallerExtract(def, string(s.Gate), s.User, s.Mode == Fenced)

@@ -106,7 +106,7 @@ func resolution(c config.Conflict) string {
 		return fmt.Sprintf(clause, "USEMAX ("+prm.Name{Table: c.Column}.String()+")")
 	case config.Overwrite:
 		return fmt.Sprintf(clause, "OVERWRITE")
-	default:
-		return ""
+	case config.Stop:
 	}
+	return ""
 }
