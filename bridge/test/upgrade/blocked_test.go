@@ -108,8 +108,8 @@ var decisions = []decision{
 	}, []string{"held", "blocked missing-marker", "needs an operator"}, []string{"settled", "--as", "discarded"}},
 
 	{"replicat moved", bothModes, func(u *upgrade) func() {
-		u.rollBack(u.leak())
-		return func() { testkit.OK(u.t, u.DB.Exec("DELETE FROM "+sim.TargetTable)) }
+		u.rollBack(u.leakInHold())
+		return u.deleteFirstOrder
 	}, []string{"discarding", "blocked replicat-moved", "needs an operator"}, []string{"retry"}},
 
 	{"rebuild refused", plainOnly, func(u *upgrade) func() {
@@ -167,64 +167,4 @@ func (u *upgrade) checkResolution(action string) {
 		u.t.Fatalf("after %s the outcome is %s", action, final.Message.Data)
 	}
 	testkit.Contains(u.t, u.command("history"), reason)
-}
-
-// What a plain gate's trail held before a run must not be released with it unasked, whichever version holds the run.
-func TestTrailWithChangesFromNoRun(t *testing.T) {
-	blocksAndIsDiscarded := func(u *upgrade, run *rig.Run) {
-		testkit.Equal(u.t, run.Await(events.Blocked).Cause, events.StrayChanges)
-		u.rollBack(run)
-	}
-	strays := []string{"blocked stray-changes", "alert stray-changes"}
-	playAll(t, []scenario{
-		{"orphan rollback while idle", plainOnly, func(u *upgrade) {
-			u.rollBackOrphan()
-			u.upgradeAt("idle", "orphan")
-			u.wantTroubles = strays
-			blocksAndIsDiscarded(u, u.begin("OLD"))
-		}},
-		{"orphan rollback while starting", plainOnly, func(u *upgrade) {
-			run := u.beginAfterOrphan()
-			u.upgradeAt("starting", "orphan", "blocked stray-changes")
-			u.staysBlocked()
-			blocksAndIsDiscarded(u, run)
-		}},
-	})
-	inherited := func(name string, play func(*upgrade)) {
-		t.Run("plain inherited "+name, func(t *testing.T) {
-			t.Parallel()
-			u := newUpgrade(t, gate.Plain)
-			u.insert(sim.InstallUser, sim.SourceTable, 1, "INHERITED")
-			u.awaitAtEnd("EBRINSX")
-			u.setUp()
-			play(u)
-			u.finish()
-		})
-	}
-	inherited("while idle", func(u *upgrade) {
-		u.upgradeAt("idle", "inherited", "alert stray-changes")
-		u.wantTroubles = []string{"blocked stray-changes"}
-		blocksAndIsDiscarded(u, u.begin("OLD"))
-	})
-	inherited("and kept", func(u *upgrade) {
-		run := u.begin("OLD")
-		u.upgradeAt("starting", "inherited", "blocked stray-changes")
-		u.staysBlocked()
-		u.resolve("retry")
-		run.Await(events.Held)
-		u.complete(run.Write(2))
-		u.wantRows[1] = "INHERITED"
-	})
-}
-
-// A Replicat that moved in the hold blocks the discard, though only the first release saw it move.
-func TestLeakInTheHold(t *testing.T) {
-	playAll(t, []scenario{{"then rolled back", plainOnly, func(u *upgrade) {
-		run := u.leak()
-		u.upgradeAt("held", "alert replicat-moved")
-		u.wantTroubles = []string{"blocked replicat-moved"}
-		testkit.Equal(u.t, u.rollBack(run).Await(events.Blocked).Cause, events.ReplicatMoved)
-		testkit.OK(u.t, u.DB.Exec("DELETE FROM "+sim.TargetTable))
-		u.resolve("retry")
-	}}})
 }

@@ -36,21 +36,26 @@ var (
 	plainOnly  = []gate.Mode{gate.Plain}
 )
 
-// A scenario begins with the first release serving an idle gate, and must upgrade it.
+// A scenario brings the first release to some stage, upgrades it, and ends the runs that it began.
 type scenario struct {
 	name  string
 	modes []gate.Mode
 	play  func(*upgrade)
 }
 
+// playAll begins each scenario with the first release serving an idle gate.
 func playAll(t *testing.T, scenarios []scenario) {
+	playAllAfter(t, func(u *upgrade) { u.setUp() }, scenarios)
+}
+
+func playAllAfter(t *testing.T, prepare func(*upgrade), scenarios []scenario) {
 	needFirstRelease(t)
 	for _, s := range scenarios {
 		for _, mode := range s.modes {
 			t.Run(string(mode)+" "+s.name, func(t *testing.T) {
 				t.Parallel()
 				u := newUpgrade(t, mode)
-				u.setUp()
+				prepare(u)
 				s.play(u)
 				u.finish()
 			})

@@ -7,6 +7,7 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/rig"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/simtest"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
@@ -39,7 +40,7 @@ func (u *upgrade) abendInRelease() {
 
 func (u *upgrade) removeCollision() {
 	u.t.Helper()
-	testkit.OK(u.t, u.DB.Exec("DELETE FROM "+sim.TargetTable+" WHERE ORDER_ID = 1"))
+	u.deleteFirstOrder()
 	u.wantRows[1], u.wantRows[2] = "OLD", "OLD"
 }
 
@@ -79,23 +80,47 @@ func (u *upgrade) loseRollbackMarker() {
 	}
 }
 
-// leak has a DBA apply order 1 of a held run while no actuator watches.
-func (u *upgrade) leak() *rig.Run {
+// leakInHold returns a held run whose leak the first release has noticed.
+func (u *upgrade) leakInHold() *rig.Run {
 	u.t.Helper()
 	run := u.begin("OLD")
-	held := run.Await(events.Held)
+	run.Await(events.Held)
 	u.killServices()
+	u.leakOrder(run)
+	u.startServices()
+	u.awaitRecord("alert replicat-moved")
+	return run
+}
+
+// leakOrder has a DBA apply order 1 of a held run. The run then writes two more.
+func (u *upgrade) leakOrder(run *rig.Run) {
+	u.t.Helper()
 	u.insert(sim.InstallUser, sim.SourceTable, 1, "OLD")
 	if u.gate.Mode == gate.Fenced {
-		testkit.OK(u.t, u.replicat.StartAfter(sim.SCN(held.StartSCN)))
+		testkit.OK(u.t, u.replicat.StartAfter(sim.SCN(run.Await(events.Held).StartSCN)))
 	} else {
 		testkit.OK(u.t, u.replicat.Start())
 	}
 	testkit.Await(u.t, "order 1 to leak", func() bool { return len(u.ownRows()) > 0 })
 	testkit.OK(u.t, u.replicat.Stop())
-	u.startServices()
-	u.awaitRecord("alert replicat-moved")
-	return run.Write(2)
+	run.Write(2)
+}
+
+// deleteFirstOrder is the DBA's repair of the target.
+func (u *upgrade) deleteFirstOrder() {
+	u.t.Helper()
+	simtest.Exec(u.t, u.DB, sim.DBA, "DELETE FROM "+sim.TargetTable+" WHERE ORDER_ID = 1")
+}
+
+// discardAfterLeak wants a rollback to block until the DBA has undone the leak.
+func (u *upgrade) discardAfterLeak(run *rig.Run) {
+	u.t.Helper()
+	u.rollBack(run)
+	u.AwaitOutcome("the discard to block", func(o rig.Outcome) bool {
+		return o.Kind == events.Blocked && o.Cause == events.ReplicatMoved && !o.EndedAt.IsZero()
+	})
+	u.deleteFirstOrder()
+	u.resolve("retry")
 }
 
 // rollBackOrphan has a run write order 1 and roll back without having started.

@@ -3,8 +3,8 @@ package upgrade
 import (
 	"testing"
 
-	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/rig"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/simtest"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
@@ -14,8 +14,8 @@ import (
 func TestMarkerRows(t *testing.T) {
 	playAll(t, []scenario{{"with a run held", plainOnly, func(u *upgrade) {
 		merge := func(key int64, text string) {
-			testkit.OK(u.t, u.DB.Session(sim.InstallUser).Exec("INSERT INTO "+sim.SourceTable+
-				" (ORDER_ID, STATUS_TEXT, INSTALL_RUN_ID, UPDATED_AT) VALUES (:1, :2, 'RUN_001', SYSTIMESTAMP)", key, text))
+			simtest.Exec(u.t, u.DB, sim.InstallUser, "INSERT INTO "+sim.SourceTable+
+				" (ORDER_ID, STATUS_TEXT, INSTALL_RUN_ID, UPDATED_AT) VALUES (:1, :2, 'RUN_001', SYSTIMESTAMP)", key, text)
 			u.wantRows[key] = "RUN_001"
 		}
 		u.tailer = u.StartBinary(u.binary, "tailer").AwaitLog("took the marker rows")

@@ -11,6 +11,7 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/rig"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/simtest"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
@@ -117,7 +118,7 @@ func (u *upgrade) resolve(words ...string) {
 // insert writes an order that the rig's judge does not know, so wantRows says what becomes of it.
 func (u *upgrade) insert(user, table string, order int64, run string) {
 	u.t.Helper()
-	testkit.OK(u.t, u.DB.Session(user).Exec("INSERT INTO "+table+" (ORDER_ID, INSTALL_RUN_ID) VALUES (:1, :2)", order, run))
+	simtest.Exec(u.t, u.DB, user, "INSERT INTO "+table+" (ORDER_ID, INSTALL_RUN_ID) VALUES (:1, :2)", order, run)
 }
 
 // A status is the part of `status --json` that says where the gate stands.
