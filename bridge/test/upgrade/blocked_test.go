@@ -128,35 +128,34 @@ var decisions = []decision{
 
 func nothing() {}
 
-func TestBlockThatThisVersionResolves(t *testing.T) {
+func playDecisions(t *testing.T, decide func(u *upgrade, d decision, mend func())) {
 	var scenarios []scenario
 	for _, d := range decisions {
 		scenarios = append(scenarios, scenario{d.name, d.modes, func(u *upgrade) {
-			mend := d.block(u)
-			u.upgradeAt(d.traits...)
-			u.staysBlocked()
-			mend()
-			u.resolve(d.action...)
+			decide(u, d, d.block(u))
 			u.checkResolution(d.action[0])
 		}})
 	}
 	playAll(t, scenarios)
 }
 
+func TestBlockThatThisVersionResolves(t *testing.T) {
+	playDecisions(t, func(u *upgrade, d decision, mend func()) {
+		u.upgradeAt(d.traits...)
+		u.staysBlocked()
+		mend()
+		u.resolve(d.action...)
+	})
+}
+
 func TestResolutionThatTheFirstReleaseStored(t *testing.T) {
-	var scenarios []scenario
-	for _, d := range decisions {
-		scenarios = append(scenarios, scenario{d.name, d.modes, func(u *upgrade) {
-			mend := d.block(u)
-			u.awaitRecord(d.traits...)
-			u.killServices()
-			mend()
-			u.resolve(d.action...)
-			u.upgradeAt("resolved " + d.action[0])
-			u.checkResolution(d.action[0])
-		}})
-	}
-	playAll(t, scenarios)
+	playDecisions(t, func(u *upgrade, d decision, mend func()) {
+		u.awaitRecord(d.traits...)
+		u.killServices()
+		mend()
+		u.resolve(d.action...)
+		u.upgradeAt("resolved " + d.action[0])
+	})
 }
 
 // checkResolution wants an operator's decision in the final outcome of run OLD, and in the history.
