@@ -8,14 +8,13 @@ import (
 )
 
 // errorsHidden finds what lets the Replicat p carry on past a row that it could not apply.
-func (p *Process) errorsHidden(severity Severity, effect string) []Finding {
-	var found []Finding
+func (p *Process) errorsHidden(severity Severity, effect string) {
 	collisions := func(at prm.Pos) {
-		found = append(found, p.at(at, severity, Collisions, "HANDLECOLLISIONS skips or overwrites the rows that conflict, so "+effect, "remove HANDLECOLLISIONS"))
+		p.reportAt(at, severity, Collisions, "HANDLECOLLISIONS skips or overwrites the rows that conflict, so "+effect, "remove HANDLECOLLISIONS")
 	}
 	reperror := func(at prm.Pos, args prm.Nodes) {
 		if hasAny(args.Words(), "DISCARD", "TRANSDISCARD", "IGNORE", "EXCEPTION", "TRANSEXCEPTION") {
-			found = append(found, p.at(at, severity, ErrorsDiscarded, "REPERROR sets aside the rows that fail, so "+effect, "REPERROR (DEFAULT, ABEND)"))
+			p.reportAt(at, severity, ErrorsDiscarded, "REPERROR sets aside the rows that fail, so "+effect, "REPERROR (DEFAULT, ABEND)")
 		}
 	}
 	// One after the last MAP counts too: a MAP added below it would be affected unnoticed.
@@ -47,7 +46,6 @@ func (p *Process) errorsHidden(severity Severity, effect string) []Finding {
 		}
 	}
 	flush()
-	return found
 }
 
 // comparesColumns reports whether a MAP notices that a row changed since the source read it.
@@ -83,21 +81,21 @@ func (p *Process) hasConflictRule() bool {
 
 // releases checks that the held Replicat p applies a run whole, or says that it did not.
 // The user has chosen that the installer's values win in the overwritten tables.
-func (p *Process) releases(overwritten index) []Finding {
-	found := p.errorsHidden(Error, "a release could drop rows and look clean")
+func (p *Process) releases(overwritten index) {
+	p.errorsHidden(Error, "a release could drop rows and look clean")
 	for _, s := range slices.Concat(p.file.All("OVERRIDEDUPS"), p.file.All("INSERTMISSINGUPDATES")) {
-		found = append(found, p.at(s.Pos, Warning, NoConflictRule,
-			s.Keyword+" lets a release undo the application's later insert or delete of a row, with no error", "remove "+s.Keyword))
+		p.reportAt(s.Pos, Warning, NoConflictRule,
+			s.Keyword+" lets a release undo the application's later insert or delete of a row, with no error", "remove "+s.Keyword)
 	}
 	for _, e := range p.tables.all() {
 		if slices.ContainsFunc(e.Filters, func(f prm.Filter) bool { return mentionsEnv(f.Expr, "CSN") }) {
-			found = append(found, p.at(e.Pos, Error, CSNFilter,
-				"the Replicat checkpoints past the rows that a filter on the CSN drops, so a later run is lost", "remove the filter"))
+			p.reportAt(e.Pos, Error, CSNFilter,
+				"the Replicat checkpoints past the rows that a filter on the CSN drops, so a later run is lost", "remove the filter")
 		}
 		if slices.ContainsFunc(resolutions(e.Statement), discards) {
-			found = append(found, p.at(e.Pos, Warning, NoConflictRule,
+			p.reportAt(e.Pos, Warning, NoConflictRule,
 				fmt.Sprintf("conflicts in %s are resolved by IGNORE or DISCARD, so a release drops the installer's change to such a row and looks clean", e.name),
-				"remove the RESOLVECONFLICT, or use USEMAX"))
+				"remove the RESOLVECONFLICT, or use USEMAX")
 		}
 		if isMarkerSchema(e.name) || overwritten.covers(e.name) {
 			continue
@@ -105,33 +103,30 @@ func (p *Process) releases(overwritten index) []Finding {
 		const effect = "a release may overwrite a value that the application wrote later, with no error"
 		switch {
 		case !comparesColumns(e.Statement):
-			found = append(found, p.at(e.Pos, Warning, NoConflictRule, fmt.Sprintf("%s has no conflict rule for updates, so %s", e.name, effect),
-				fmt.Sprintf("MAP %s, TARGET %s, COMPARECOLS %s;", e.name, e.Target, ComparedColumns)))
+			p.reportAt(e.Pos, Warning, NoConflictRule, fmt.Sprintf("%s has no conflict rule for updates, so %s", e.name, effect),
+				fmt.Sprintf("MAP %s, TARGET %s, COMPARECOLS %s;", e.name, e.Target, ComparedColumns))
 		case slices.ContainsFunc(resolutions(e.Statement), overwrites):
-			found = append(found, p.at(e.Pos, Warning, NoConflictRule, fmt.Sprintf("conflicts in %s are resolved by OVERWRITE, so %s", e.name, effect),
-				"remove the RESOLVECONFLICT, or use USEMAX"))
+			p.reportAt(e.Pos, Warning, NoConflictRule, fmt.Sprintf("conflicts in %s are resolved by OVERWRITE, so %s", e.name, effect),
+				"remove the RESOLVECONFLICT, or use USEMAX")
 		}
 	}
-	return found
 }
 
 // beforeImages checks that the Extract p writes the old values that the held Replicats compare.
-func (p *Process) beforeImages(held side) []Finding {
+func (p *Process) beforeImages(held side) {
 	if s, ok := p.file.Last("LOGALLSUPCOLS", "NOLOGALLSUPCOLS", "GETUPDATEBEFORES"); p.partial || ok && s.Keyword != "NOLOGALLSUPCOLS" {
-		return nil
+		return
 	}
-	var found []Finding
 	for _, e := range p.tables.all() {
 		if _, ok := e.Option("GETBEFORECOLS"); ok || isMarkerSchema(e.name) {
 			continue
 		}
 		for _, r := range held {
 			if slices.ContainsFunc(r.tables.touching(e.name), func(m *entry) bool { return comparesColumns(m.Statement) }) {
-				found = append(found, p.at(e.Pos, Error, NoBeforeImages,
+				p.reportAt(e.Pos, Error, NoBeforeImages,
 					fmt.Sprintf("%s compares old values of %s that are not captured, so a release abends half applied (OGG-01920)", r.Name, e.name),
-					"add GETBEFORECOLS "+ComparedColumns))
+					"add GETBEFORECOLS "+ComparedColumns)
 			}
 		}
 	}
-	return found
 }

@@ -52,8 +52,7 @@ func reachesEditions(clause []prm.Option) bool {
 }
 
 // ddlRoutes checks where DDL goes. No filter applies to it, and only EXCLUDEUSER tells whose it is.
-func (g Gate) ddlRoutes() []Finding {
-	var found []Finding
+func (g Gate) ddlRoutes() {
 	var installer ddlScope
 	if g.Extract != nil {
 		installer = g.Extract.ddl()
@@ -65,37 +64,37 @@ func (g Gate) ddlRoutes() []Finding {
 			continue
 		}
 		inApp = true
-		found = append(found, p.editionDDL(scope)...)
+		p.editionDDL(scope)
 		switch {
 		case p.partial || g.User == "":
 		case len(p.exclusionsOf(g.User)) == 0:
-			found = append(found, p.at(scope.Pos, Error, DDLBypass,
-				"DDL is captured and the installer is not excluded by EXCLUDEUSER, so its DDL reaches the target at once and survives a rollback", ExcludeUser("", g.User)))
+			p.reportAt(scope.Pos, Error, DDLBypass,
+				"DDL is captured and the installer is not excluded by EXCLUDEUSER, so its DDL reaches the target at once and survives a rollback", ExcludeUser("", g.User))
 		case !installer.on:
-			found = append(found, p.at(scope.Pos, Warning, DDLExcluded,
+			p.reportAt(scope.Pos, Warning, DDLExcluded,
 				"the installer's DDL is excluded with its user and is in neither path; values in a column that the target lacks are lost",
-				"run the install's DDL on the target before the run starts"))
+				"run the install's DDL on the target before the run starts")
 		}
 	}
 	const removeDDL = "remove DDL from the installer Extract, and run the install's DDL on the target before the run starts"
 	switch {
 	case !installer.on:
-		return found
+		return
 	case inApp:
-		found = append(found, g.Extract.at(installer.Pos, Error, DDLTwice,
-			"no filter applies to DDL, so other users' DDL is captured by both paths and applied again at the release", removeDDL))
+		g.Extract.reportAt(installer.Pos, Error, DDLTwice,
+			"no filter applies to DDL, so other users' DDL is captured by both paths and applied again at the release", removeDDL)
 	default:
-		found = append(found, g.Extract.at(installer.Pos, Warning, DDLTwice,
-			"no filter applies to DDL, so every user's DDL is held, released or discarded with the run, and the app path loses new columns' values meanwhile", removeDDL))
+		g.Extract.reportAt(installer.Pos, Warning, DDLTwice,
+			"no filter applies to DDL, so every user's DDL is held, released or discarded with the run, and the app path loses new columns' values meanwhile", removeDDL)
 	}
-	return append(found, g.Extract.editionDDL(installer)...)
+	g.Extract.editionDDL(installer)
 }
 
-func (p *Process) editionDDL(scope ddlScope) []Finding {
+func (p *Process) editionDDL(scope ddlScope) {
 	if scope.editions {
-		return nil
+		return
 	}
-	return []Finding{p.at(scope.Pos, Warning, DDLEdition,
+	p.reportAt(scope.Pos, Warning, DDLEdition,
 		"CREATE and DROP EDITION are not mapped objects and are not captured, so DDL in a new edition finds no such edition on the target",
-		"DDL INCLUDE MAPPED INCLUDE OBJTYPE 'EDITION'")}
+		"DDL INCLUDE MAPPED INCLUDE OBJTYPE 'EDITION'")
 }

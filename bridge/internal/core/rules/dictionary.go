@@ -31,45 +31,40 @@ type Trigger struct {
 }
 
 // inDatabase checks the tables that the gate's Extracts name against the database.
-func (g Gate) inDatabase() []Finding {
+func (g Gate) inDatabase() {
 	if g.Dictionary == nil || g.Extract == nil {
-		return nil
+		return
 	}
-	var found []Finding
 	for _, p := range append(side{g.Extract}, g.AppExtracts...) {
-		found = append(found, p.viewsNamed(g.Dictionary.Views)...)
+		p.viewsNamed(g.Dictionary.Views)
 	}
 	for _, e := range g.Extract.tables.all() {
 		if !isMarkerSchema(e.name) {
-			found = append(found, g.tablesFit(e)...)
+			g.tablesFit(e)
 		}
 	}
 	for _, t := range g.Dictionary.Triggers {
 		if entries := g.Extract.tables.covering(t.Table); len(entries) > 0 {
-			found = append(found, g.Extract.trigger(entries[0].Pos, t))
+			g.Extract.trigger(entries[0].Pos, t)
 		}
 	}
-	return found
 }
 
-func (p *Process) viewsNamed(views map[prm.Name]prm.Name) []Finding {
-	var found []Finding
+func (p *Process) viewsNamed(views map[prm.Name]prm.Name) {
 	for view, base := range views {
 		for _, e := range p.tables.covering(view) {
 			if !e.name.HasWildcard() || !(side{p}).covers(base) {
-				found = append(found, p.at(e.Pos, Error, EditioningView,
+				p.reportAt(e.Pos, Error, EditioningView,
 					fmt.Sprintf("%s is an editioning view, and redo knows only its base table, so this statement captures none of its changes", view),
-					fmt.Sprintf("name %s in place of %s, in both paths", base, view)))
+					fmt.Sprintf("name %s in place of %s, in both paths", base, view))
 			}
 		}
 	}
-	return found
 }
 
-func (g Gate) tablesFit(e *entry) []Finding {
-	var found []Finding
+func (g Gate) tablesFit(e *entry) {
 	report := func(severity Severity, id ID, message, fix string) {
-		found = append(found, g.Extract.at(e.Pos, severity, id, message, fix))
+		g.Extract.reportAt(e.Pos, severity, id, message, fix)
 	}
 	tables := slices.Collect(g.existing.overlapping(e.name))
 	if _, isView := g.Dictionary.Views[prm.Name{Schema: e.name.Schema, Table: e.name.Table}]; len(tables) == 0 && !isView {
@@ -93,15 +88,15 @@ func (g Gate) tablesFit(e *entry) []Finding {
 				"log only the keys and the columns that a conflict rule compares")
 		}
 	}
-	return found
 }
 
-func (p *Process) trigger(at prm.Pos, t Trigger) Finding {
+func (p *Process) trigger(at prm.Pos, t Trigger) {
 	what := fmt.Sprintf("crossedition trigger %s of edition %s is enabled on %s", t.Name, t.Edition, t.Table)
 	fix := fmt.Sprintf("in that edition, ALTER TRIGGER %s DISABLE; or accept that the columns it fills are not held", t.Name)
 	if t.Forward {
-		return p.at(at, Error, CrosseditionTrigger,
+		p.reportAt(at, Error, CrosseditionTrigger,
 			"the forward "+what+"; it writes in the application's transactions, so its values bypass the gate and survive a discard, and a released backfill may overwrite them", fix)
+		return
 	}
-	return p.at(at, Warning, CrosseditionTrigger, "the reverse "+what+"; what it writes for application sessions of the new edition bypasses the gate", fix)
+	p.reportAt(at, Warning, CrosseditionTrigger, "the reverse "+what+"; what it writes for application sessions of the new edition bypasses the gate", fix)
 }

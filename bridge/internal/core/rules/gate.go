@@ -52,80 +52,93 @@ type Summary struct {
 // parts of the processes that they leave out are inferred.
 func Set(processes []*Process, known []Gate) Report {
 	all := side(processes)
-	var found []Finding
 	for _, p := range all {
-		found = append(found, p.wellFormed()...)
+		p.wellFormed()
 	}
-	gates, doubts := inferGates(all, known)
-	report := Report{Gates: []Summary{}}
+	gates := inferGates(all, known)
+	loops(all)
+	trails(all, gates)
+	report, checked := Report{Gates: []Summary{}}, all
 	for _, g := range gates {
-		found = slices.Concat(found, g.check(), g.managed(all))
-		report.Gates = append(report.Gates, g.summary())
+		g.check()
+		g.managed(all)
+		report.Gates, checked = append(report.Gates, g.summary()), slices.Concat(checked, g.installerPath(), g.appPath())
 	}
-	report.Findings = Sorted(slices.Concat(found, doubts, loops(all), trails(all, gates)))
+	report.Findings = takeFindings(checked...)
 	return report
 }
 
 // wellFormed applies the rules that hold whatever part the process plays.
-func (p *Process) wellFormed() []Finding {
+func (p *Process) wellFormed() {
 	if p.Kind == "" && p.refusal == nil {
-		return []Finding{p.notAProcess()}
+		p.notAProcess()
+		return
 	}
-	found := slices.Concat(p.unread(p.file.Problems), p.unknownWords(), p.desupported())
+	p.unread(p.file.Problems)
+	p.unknownWords()
+	p.desupported()
 	if p.captures() {
-		found = append(found, p.tagSyntax()...)
+		p.tagSyntax()
 	}
-	return found
 }
 
-func (p *Process) notAProcess() Finding {
+func (p *Process) notAProcess() {
 	isLibrary := p.file.Macros > 0 && len(p.file.Statements)+len(p.file.Problems) == 0
 	if isLibrary || p.has("PORT", "GGSCHEMA", "DEFSFILE", "COMMAND") || p.has("CHECKPOINTTABLE") && !p.has("MAP") {
-		return p.Finding(Note, NotAProcess, "not the file of an Extract or a Replicat, so only what it starts and purges was checked", "")
+		p.report(Note, NotAProcess, "not the file of an Extract or a Replicat, so only what it starts and purges was checked", "")
+		return
 	}
-	return p.Finding(CannotVerify, NotAProcess,
+	p.report(CannotVerify, NotAProcess,
 		"the file has no EXTRACT or REPLICAT line and no other file obeys it, so its part in a gate is not known", "add the line, or leave the file out")
 }
 
-func (g Gate) check() []Finding {
+func (g Gate) check() {
 	if g.Dictionary != nil {
 		g.existing = new(indexOf(slices.Collect(maps.Keys(g.Dictionary.Tables))))
 	}
 	name := cmp.Or(g.Name, "default")
-	var found []Finding
 	if x := g.Extract; x != nil {
-		isolation := x.isolates(name, g.User, g.Fenced)
-		found = slices.Concat(isolation, x.includeTags(!Has(isolation, Error), "add to each TABLE: "+UserFilter(g.User)), x.beforeImages(g.Held))
+		before := len(x.findings)
+		x.isolates(name, g.User, g.Fenced)
+		x.includeTags(!Has(x.findings[before:], Error), "add to each TABLE: "+UserFilter(g.User))
+		x.beforeImages(g.Held)
 	}
 	for _, p := range g.AppExtracts {
 		if g.User != "" {
-			found = append(found, p.userExcluded(g.User)...)
+			p.userExcluded(g.User)
 		}
-		found = slices.Concat(found, p.untaggedKept(), p.includeTags(p.LeavesOut(g.User), ExcludeUser("", cmp.Or(g.User, "INSTALL_USER"))),
-			p.markersLeftOut(g.Fenced, MarkersInAppPath, "the app path captures markers and barriers, which on a target look like new runs"))
+		p.untaggedKept()
+		p.includeTags(p.LeavesOut(g.User), ExcludeUser("", cmp.Or(g.User, "INSTALL_USER")))
+		p.markersLeftOut(g.Fenced, MarkersInAppPath, "the app path captures markers and barriers, which on a target look like new runs")
 	}
 	overwritten := indexOf(g.Overwritten)
 	for _, p := range g.Held {
-		found = slices.Concat(found, p.holds(name, g.Fenced), p.releases(overwritten))
+		p.holds(name, g.Fenced)
+		p.releases(overwritten)
 	}
 	for _, p := range g.AppReplicats {
-		found = append(found, p.errorsHidden(Warning, "an application change to a row that is still held is dropped unnoticed")...)
+		p.errorsHidden(Warning, "an application change to a row that is still held is dropped unnoticed")
 	}
 	for _, p := range slices.Concat(g.Held, g.AppReplicats) {
 		if !g.Fenced || !slices.Contains(g.Held, p) {
-			found = append(found, p.markersLeftOut(false, MarkersMapped, markersMapped)...)
+			p.markersLeftOut(false, MarkersMapped, markersMapped)
 		}
 	}
-	return slices.Concat(found, g.sameCapture(), g.sameDelivery(), g.configuredTables(), g.ddlRoutes(), g.inDatabase(), g.modeHint())
+	g.sameCapture()
+	g.sameDelivery()
+	g.configuredTables()
+	g.ddlRoutes()
+	g.inDatabase()
+	g.modeHint()
 }
 
 // modeHint explains the errors of a plain gate that the settings call fenced, which is their default.
-func (g Gate) modeHint() []Finding {
+func (g Gate) modeHint() {
 	if !g.Fenced || g.Extract == nil || g.installerPath().partial() || slices.ContainsFunc(g.installerPath(), (*Process).namesMarkers) {
-		return nil
+		return
 	}
-	return []Finding{g.Extract.Finding(Note, GateMode,
-		"the settings make this gate fenced, but its processes have nothing of a fenced gate", "to keep them as they are, set EBRGATE_MODE=plain")}
+	g.Extract.report(Note, GateMode,
+		"the settings make this gate fenced, but its processes have nothing of a fenced gate", "to keep them as they are, set EBRGATE_MODE=plain")
 }
 
 func (g Gate) installerPath() side {
@@ -161,29 +174,27 @@ func (p *Process) trails() []string {
 }
 
 // trails checks that the held trail is written and read by its own gate alone.
-func trails(all side, gates []Gate) []Finding {
-	var found []Finding
+func trails(all side, gates []Gate) {
 	for _, g := range gates {
 		for _, p := range g.installerPath() {
 			for _, q := range all.only(func(q *Process) bool { return q.Site == p.Site && !slices.Contains(g.installerPath(), q) }) {
 				if p.sharesTrail(q) && (q.Kind == gg.Replicat || q.captures()) {
-					found = append(found, q.Finding(Error, TrailMixed,
+					q.report(Error, TrailMixed,
 						fmt.Sprintf("%s uses the held trail of the installer path, so changes that are to be held are mixed with others or applied at once", q.Name),
-						"give the installer path a trail of its own"))
+						"give the installer path a trail of its own")
 				}
 			}
 		}
 		if x := g.Extract; x != nil && x.live != nil {
 			for _, r := range g.Held {
 				if r.Site == x.Site && !r.sharesTrail(x) {
-					found = append(found, r.Finding(Error, TrailMixed,
+					r.report(Error, TrailMixed,
 						fmt.Sprintf("the held Replicat does not read the trail that %s writes, so a release applies nothing of the run", x.Name),
-						"create the Replicat on the trail "+x.live.Trail.Name))
+						"create the Replicat on the trail "+x.live.Trail.Name)
 				}
 			}
 		}
 	}
-	return found
 }
 
 func (p *Process) sharesTrail(q *Process) bool {

@@ -2,7 +2,6 @@ package rules
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/ebrgate/ebrgate/gg"
@@ -13,11 +12,11 @@ import (
 // is started, and if fenced it stops at barriers and fences.
 func HeldReplicat(def gg.Definition, fenced bool) []Finding {
 	p := ReadDefinition("", def)
-	found := p.holds(anyoneElse, fenced)
+	p.holds(anyoneElse, fenced)
 	if fenced {
-		found = append(found, p.unread(p.blindSpots())...)
+		p.unread(p.blindSpots())
 	}
-	return Sorted(found)
+	return takeFindings(p)
 }
 
 // InstallerExtract returns what makes it unsafe to hold a run that this Extract
@@ -29,33 +28,33 @@ func InstallerExtract(def gg.Definition, gate, user string, fenced bool) []Findi
 	if user == "" {
 		user = p.inferUser(nil)
 	}
-	found := slices.Concat(p.isolates(gate, user, fenced), p.unread(p.blindSpots()))
+	p.isolates(gate, user, fenced)
+	p.unread(p.blindSpots())
 	if s, ok := p.file.Last("IGNOREAPPLOPS", "GETAPPLOPS"); ok && s.Keyword == "IGNOREAPPLOPS" {
-		found = append(found, p.at(s.Pos, Error, Desupported, "IGNOREAPPLOPS drops the installer's changes, which are then in neither trail", "remove IGNOREAPPLOPS"))
+		p.reportAt(s.Pos, Error, Desupported, "IGNOREAPPLOPS drops the installer's changes, which are then in neither trail", "remove IGNOREAPPLOPS")
 	}
-	return Sorted(found)
+	return takeFindings(p)
 }
 
-func (p *Process) holds(gate string, fenced bool) []Finding {
-	found := p.staysDown(fenced)
+func (p *Process) holds(gate string, fenced bool) {
+	p.staysDown(fenced)
 	if fenced {
-		found = append(found, p.fenced(gate)...)
+		p.fenced(gate)
 	}
-	return found
 }
 
-func (p *Process) isolates(gate, user string, fenced bool) []Finding {
-	found := slices.Concat(p.userIsolated(user), p.untaggedKept())
+func (p *Process) isolates(gate, user string, fenced bool) {
+	p.userIsolated(user)
+	p.untaggedKept()
 	if fenced {
-		found = append(found, p.markersCaptured(gate, user)...)
+		p.markersCaptured(gate, user)
 	}
-	return found
 }
 
 // staysDown checks that nothing but a call starts the held Replicat p. A file does not say.
-func (p *Process) staysDown(fenced bool) []Finding {
+func (p *Process) staysDown(fenced bool) {
 	if p.live == nil {
-		return nil
+		return
 	}
 	const fix = "give the Replicat a profile of its own, with autostart and autorestart off"
 	effect := "apply a held run"
@@ -64,8 +63,9 @@ func (p *Process) staysDown(fenced bool) []Finding {
 	}
 	autonomy := p.live.Effective
 	if autonomy == nil {
-		return []Finding{p.Finding(CannotVerify, AutoStart,
-			"whether the Replicat starts by itself is not known ("+cmp.Or(p.live.Unresolved, "its profile was not read")+"); if it does, it will "+effect, fix)}
+		p.report(CannotVerify, AutoStart,
+			"whether the Replicat starts by itself is not known ("+cmp.Or(p.live.Unresolved, "its profile was not read")+"); if it does, it will "+effect, fix)
+		return
 	}
 	var on []string
 	if autonomy.AutoStart {
@@ -75,11 +75,11 @@ func (p *Process) staysDown(fenced bool) []Finding {
 		on = append(on, "autorestart")
 	}
 	if on == nil {
-		return nil
+		return
 	}
 	origin := "the Replicat"
 	if autonomy.Profile != "" {
 		origin = "the profile " + autonomy.Profile
 	}
-	return []Finding{p.Finding(Error, AutoStart, origin+" has "+strings.Join(on, " and ")+" on, so the Replicat can start by itself and "+effect, fix)}
+	p.report(Error, AutoStart, origin+" has "+strings.Join(on, " and ")+" on, so the Replicat can start by itself and "+effect, fix)
 }

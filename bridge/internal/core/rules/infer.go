@@ -13,8 +13,8 @@ import (
 )
 
 // inferGates completes the known gates and finds the others among the processes.
-func inferGates(all side, known []Gate) (gates []Gate, doubts []Finding) {
-	gates = slices.Clone(known)
+func inferGates(all side, known []Gate) []Gate {
+	gates := slices.Clone(known)
 	claimed := map[*Process]bool{}
 	for _, g := range known {
 		for _, p := range slices.Concat(g.installerPath(), g.appPath()) {
@@ -35,16 +35,17 @@ func inferGates(all side, known []Gate) (gates []Gate, doubts []Finding) {
 	for _, r := range replicats {
 		if !place(r, replicats, gates) {
 			unsure = append(unsure, r)
-			doubts = append(doubts, r.Finding(CannotVerify, PathUnknown,
+			r.report(CannotVerify, PathUnknown,
 				"nothing shows whether this is the held Replicat or the app path's, so the rules for a release were not applied to it",
-				"name the processes in a gates file, or set INSTALL_USER and INSTALL_REPLICAT_NAME"))
+				"name the processes in a gates file, or set INSTALL_USER and INSTALL_REPLICAT_NAME")
 		}
 	}
 	for _, g := range gates {
-		doubts = append(doubts, g.incomplete()...)
+		g.incomplete()
 	}
-	sure := all.only(func(p *Process) bool { return !slices.Contains(unsure, p) })
-	return gates, slices.Concat(doubts, leftOver(sure, gates), twins(all))
+	leftOver(all.only(func(p *Process) bool { return !slices.Contains(unsure, p) }), gates)
+	twins(all)
+	return gates
 }
 
 // installerExtracts finds the Extracts that filter for a user. In a site with
@@ -230,54 +231,49 @@ func (p *Process) distance(others side) int {
 }
 
 // incomplete reports the parts of an inferred gate that are not among the files.
-func (g Gate) incomplete() []Finding {
+func (g Gate) incomplete() {
 	if !g.inferred || g.Extract.live != nil {
-		return nil
+		return
 	}
-	var found []Finding
 	if len(g.AppExtracts) == 0 {
-		found = append(found, g.Extract.Finding(CannotVerify, PathMissing,
-			"no app Extract for these tables is among the files, so it is not known whether the installer is excluded from it", addTheFile))
+		g.Extract.report(CannotVerify, PathMissing,
+			"no app Extract for these tables is among the files, so it is not known whether the installer is excluded from it", addTheFile)
 	}
 	if len(g.Held) == 0 {
-		found = append(found, g.Extract.Finding(CannotVerify, PathMissing,
-			"no held Replicat for this Extract is among the files, so it is not known whether a release would apply every change", addTheFile))
+		g.Extract.report(CannotVerify, PathMissing,
+			"no held Replicat for this Extract is among the files, so it is not known whether a release would apply every change", addTheFile)
 	}
-	return found
 }
 
 const addTheFile = "check the parameter files of both paths together"
 
 // leftOver reports the processes that have no part in any gate.
-func leftOver(all side, gates []Gate) []Finding {
-	var found []Finding
+func leftOver(all side, gates []Gate) {
 	for _, p := range all.only(func(p *Process) bool { return p.Kind != "" && p.live == nil }) {
 		inGate := func(g Gate) bool { return slices.Contains(g.installerPath(), p) || slices.Contains(g.appPath(), p) }
 		excludesInstaller := func(g Gate) bool { return len(p.exclusionsOf(g.User)) > 0 }
 		switch {
 		case slices.ContainsFunc(gates, inGate):
 		case len(gates) == 0 || slices.ContainsFunc(gates, excludesInstaller) || p.Kind == gg.Replicat && p.namesMarkers():
-			found = append(found, p.Finding(CannotVerify, PathMissing,
-				fmt.Sprintf("no installer Extract that goes with %s is among the files, so it is not known whether an installer's changes are held, or captured at all", p.Name), addTheFile))
+			p.report(CannotVerify, PathMissing,
+				fmt.Sprintf("no installer Extract that goes with %s is among the files, so it is not known whether an installer's changes are held, or captured at all", p.Name), addTheFile)
 			if p.Kind == gg.Replicat && p.namesMarkers() {
-				found = slices.Concat(found, p.holds(anyoneElse, true), p.releases(index{}))
+				p.holds(anyoneElse, true)
+				p.releases(index{})
 			}
 		default:
-			found = append(found, p.Finding(Note, PathUnknown, p.Name+" was not taken to be part of a gate, so its tables were not compared with any", ""))
+			p.report(Note, PathUnknown, p.Name+" was not taken to be part of a gate, so its tables were not compared with any", "")
 		}
 	}
-	return found
 }
 
 // twins reports two files for one process.
-func twins(all side) []Finding {
-	var found []Finding
+func twins(all side) {
 	for i, p := range all {
 		if j := slices.IndexFunc(all[:i], func(q *Process) bool { return p.Kind != "" && q.Site == p.Site && q.Process == p.Process }); j >= 0 {
-			found = append(found, p.Finding(CannotVerify, PathUnknown,
+			p.report(CannotVerify, PathUnknown,
 				fmt.Sprintf("%s is also defined in %s, and only one of the two can be in use", p, all[j].file.Name),
-				"leave one out, or keep each deployment's files in a directory of its own"))
+				"leave one out, or keep each deployment's files in a directory of its own")
 		}
 	}
-	return found
 }

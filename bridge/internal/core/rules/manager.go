@@ -15,40 +15,34 @@ func Matches(pattern, name string) bool {
 }
 
 // managed checks the Manager files beside a gate's, which say what a deployment's profiles and tasks do.
-func (g Gate) managed(all side) []Finding {
-	var found []Finding
+func (g Gate) managed(all side) {
 	for _, m := range all.only(func(p *Process) bool { return p.Kind == "" }) {
 		for _, p := range g.installerPath().only(func(p *Process) bool { return p.Site == m.Site }) {
 			if slices.Contains(g.Held, p) {
-				found = append(found, m.starts(p)...)
+				m.starts(p)
 			} else {
-				found = append(found, m.purges(p)...)
+				m.purges(p)
 			}
 		}
 	}
-	return found
 }
 
-func (p *Process) starts(held *Process) []Finding {
-	var found []Finding
+func (p *Process) starts(held *Process) {
 	for _, s := range slices.Concat(p.file.All("AUTOSTART"), p.file.All("AUTORESTART")) {
 		if words := s.Args.Words(); len(words) > 1 && words[0] != "EXTRACT" && Matches(words[1], held.Name) {
-			found = append(found, p.at(s.Pos, Error, AutoStart,
-				fmt.Sprintf("%s covers the held %s, which can then start by itself and apply a held run", s.Keyword, held), "name the other processes one by one"))
+			p.reportAt(s.Pos, Error, AutoStart,
+				fmt.Sprintf("%s covers the held %s, which can then start by itself and apply a held run", s.Keyword, held), "name the other processes one by one")
 		}
 	}
-	return found
 }
 
-func (p *Process) purges(writer *Process) []Finding {
-	var found []Finding
+func (p *Process) purges(writer *Process) {
 	for _, s := range p.file.All("PURGEOLDEXTRACTS") {
 		for _, trail := range writer.trails() {
 			if hasAny(s.Args.Words(), "NOUSECHECKPOINTS") && Matches(path.Base(s.Value()), path.Base(trail)) {
-				found = append(found, p.at(s.Pos, Error, TaskPurges,
-					"the held trail "+trail+" is purged whatever its readers need, which deletes changes that wait for their release", "USECHECKPOINTS in place of NOUSECHECKPOINTS"))
+				p.reportAt(s.Pos, Error, TaskPurges,
+					"the held trail "+trail+" is purged whatever its readers need, which deletes changes that wait for their release", "USECHECKPOINTS in place of NOUSECHECKPOINTS")
 			}
 		}
 	}
-	return found
 }

@@ -57,8 +57,7 @@ func hasAny(words []string, wanted ...string) bool {
 
 // markersCaptured checks that the installer Extract p captures all the markers
 // and barriers of its gate, whoever wrote them, and no other gate's.
-func (p *Process) markersCaptured(gate, user string) []Finding {
-	var found []Finding
+func (p *Process) markersCaptured(gate, user string) {
 	for _, table := range markerTables {
 		effect := "a start of the Replicat by hand or by autostart would apply a held run"
 		if table == markerTable {
@@ -72,84 +71,78 @@ func (p *Process) markersCaptured(gate, user string) []Finding {
 			keepsKind := table != markerTable || columnsOf(e.Statement).has("KIND") // the fence rule reads it
 			whole = whole || ours == always && !e.ignored.inserts && !dropsRows(e.Statement) && keepsKind
 			if markerRow(anyoneElse, anyoneElse, "").passes(e.Statement) != never {
-				found = append(found, p.at(e.Pos, Error, MarkersNotCaptured,
-					fmt.Sprintf("other gates' rows of %s are captured too, and would stop a release in the middle of a run", table), fix))
+				p.reportAt(e.Pos, Error, MarkersNotCaptured,
+					fmt.Sprintf("other gates' rows of %s are captured too, and would stop a release in the middle of a run", table), fix)
 			}
 		}
 		switch {
 		case whole:
 		case len(entries) == 0 || p.partial:
-			found = append(found, p.lacks(MarkersNotCaptured, fmt.Sprintf("%s is not captured, so %s", table, effect), fix)...)
+			p.lacks(MarkersNotCaptured, fmt.Sprintf("%s is not captured, so %s", table, effect), fix)
 		default:
-			found = append(found, p.at(entries[0].Pos, Error, MarkersNotCaptured,
-				fmt.Sprintf("not every row of %s for the gate %s is captured, whoever writes it, so %s", table, prm.Quote(gate), effect), fix))
+			p.reportAt(entries[0].Pos, Error, MarkersNotCaptured,
+				fmt.Sprintf("not every row of %s for the gate %s is captured, whoever writes it, so %s", table, prm.Quote(gate), effect), fix)
 		}
 	}
-	return found
 }
 
 // markersLeftOut checks that p neither captures nor maps the package's tables.
 // A wildcard over schemas counts only where those rows can reach it.
-func (p *Process) markersLeftOut(reachable bool, id ID, effect string) []Finding {
-	var found []Finding
+func (p *Process) markersLeftOut(reachable bool, id ID, effect string) {
 	for _, table := range markerTables {
 		for _, e := range p.tables.covering(table) {
 			switch {
 			case isMarkerSchema(e.name):
-				found = append(found, p.at(e.Pos, Error, id, effect, "remove this statement"))
+				p.reportAt(e.Pos, Error, id, effect, "remove this statement")
 			case reachable:
-				found = append(found, p.at(e.Pos, Error, id, effect, "name the schemas one by one, without EBRGATE"))
+				p.reportAt(e.Pos, Error, id, effect, "name the schemas one by one, without EBRGATE")
 			}
 		}
 	}
-	return found
 }
 
 // fenced checks what makes the trail lock itself in the held Replicat p.
-func (p *Process) fenced(gate string) []Finding {
+func (p *Process) fenced(gate string) {
 	rules := selectBy(p.file, "TABLE")
-	return slices.Concat(
-		p.eventRule(rules, barrierTable, BarrierRule, BarrierStatement, "a start by hand or by autostart would apply a held or discarded run",
-			func(s *prm.Statement) bool {
-				return hasAny(eventActions(s), "ABORT") && markerRow(anyoneElse, gate, "").passes(s) == always
-			}),
-		p.eventRule(rules, markerTable, FenceRule, FenceStatement, "a release would not stop at its own complete marker",
-			func(s *prm.Statement) bool {
-				passes := func(kind string) verdict { return markerRow(anyoneElse, gate, kind).passes(s) }
-				return hasAny(eventActions(s), "STOP") && !hasAny(eventActions(s), "ABORT", "FORCESTOP", "SUSPEND") &&
-					passes("COMPLETE") == always && passes("START") == never && passes("ROLLBACK") == never
-			}),
-		p.strayStops(),
-		p.markersLeftOut(true, MarkersMapped, markersMapped),
-		p.serial(),
-	)
+	p.eventRule(rules, barrierTable, BarrierRule, BarrierStatement, "a start by hand or by autostart would apply a held or discarded run",
+		func(s *prm.Statement) bool {
+			return hasAny(eventActions(s), "ABORT") && markerRow(anyoneElse, gate, "").passes(s) == always
+		})
+	p.eventRule(rules, markerTable, FenceRule, FenceStatement, "a release would not stop at its own complete marker",
+		func(s *prm.Statement) bool {
+			passes := func(kind string) verdict { return markerRow(anyoneElse, gate, kind).passes(s) }
+			return hasAny(eventActions(s), "STOP") && !hasAny(eventActions(s), "ABORT", "FORCESTOP", "SUSPEND") &&
+				passes("COMPLETE") == always && passes("START") == never && passes("ROLLBACK") == never
+		})
+	p.strayStops()
+	p.markersLeftOut(true, MarkersMapped, markersMapped)
+	p.serial()
 }
 
-func (p *Process) eventRule(rules *selection, table prm.Name, id ID, fix, effect string, acts func(*prm.Statement) bool) []Finding {
+func (p *Process) eventRule(rules *selection, table prm.Name, id ID, fix, effect string, acts func(*prm.Statement) bool) {
 	entries := rules.covering(table)
 	if len(entries) == 0 {
-		return p.lacks(id, fmt.Sprintf("no event rule for %s is in effect, so %s", table, effect), fix)
+		p.lacks(id, fmt.Sprintf("no event rule for %s is in effect, so %s", table, effect), fix)
+		return
 	}
-	var found []Finding
 	for _, e := range entries {
 		switch {
 		case !acts(e.Statement) || !dropsRows(e.Statement) || !isMarkerSchema(e.name):
-			found = append(found, p.at(e.Pos, Error, id, fmt.Sprintf("the event rule for %s has other actions or rows than it needs, so %s", table, effect), fix))
+			p.reportAt(e.Pos, Error, id, fmt.Sprintf("the event rule for %s has other actions or rows than it needs, so %s", table, effect), fix)
 		case e.ignored.inserts:
-			found = append(found, p.at(e.Pos, Error, id, fmt.Sprintf("IGNOREINSERTS hides the rows of %s from their event rule, so %s", table, effect), "put GETINSERTS before this line"))
+			p.reportAt(e.Pos, Error, id, fmt.Sprintf("IGNOREINSERTS hides the rows of %s from their event rule, so %s", table, effect), "put GETINSERTS before this line")
 		case p.tables.drops(e, table):
-			found = append(found, p.at(e.Pos, CannotVerify, id,
-				fmt.Sprintf("a MAPEXCLUDE covers %s and may cancel its event rule, in which case %s", table, effect), "EXCLUDEWILDCARDOBJECTSONLY"))
+			p.reportAt(e.Pos, CannotVerify, id,
+				fmt.Sprintf("a MAPEXCLUDE covers %s and may cancel its event rule, in which case %s", table, effect), "EXCLUDEWILDCARDOBJECTSONLY")
 		case !p.inMappedContainer(e.name):
-			found = append(found, p.at(e.Pos, CannotVerify, id,
+			p.reportAt(e.Pos, CannotVerify, id,
 				fmt.Sprintf("the event rule for %s is not in the container of the mapped tables; if it does not match, %s", table, effect),
-				fmt.Sprintf("name the table %s.%s", p.containers()[0], table)))
+				fmt.Sprintf("name the table %s.%s", p.containers()[0], table))
 		}
 	}
 	if s, ok := p.file.Last("ASSUMETARGETDEFS"); ok {
-		found = append(found, p.at(s.Pos, Error, id, "ASSUMETARGETDEFS cannot share a file with an event rule, so "+effect, "remove ASSUMETARGETDEFS"))
+		p.reportAt(s.Pos, Error, id, "ASSUMETARGETDEFS cannot share a file with an event rule, so "+effect, "remove ASSUMETARGETDEFS")
 	}
-	return found
 }
 
 func (p *Process) inMappedContainer(n prm.Name) bool {
@@ -158,15 +151,13 @@ func (p *Process) inMappedContainer(n prm.Name) bool {
 }
 
 // strayStops finds the event actions whose message would pass for the fence's.
-func (p *Process) strayStops() []Finding {
-	var found []Finding
+func (p *Process) strayStops() {
 	for _, s := range p.file.Statements {
 		if hasAny(eventActions(&s), "STOP", "FORCESTOP") && !isMarkerSchema(s.Name) {
-			found = append(found, p.at(s.Pos, Error, FenceRule,
-				"a STOP event here looks like the fence, so half a run could be reported as released", "remove STOP from this EVENTACTIONS"))
+			p.reportAt(s.Pos, Error, FenceRule,
+				"a STOP event here looks like the fence, so half a run could be reported as released", "remove STOP from this EVENTACTIONS")
 		}
 	}
-	return found
 }
 
 var parallelParameters = []string{
@@ -175,15 +166,14 @@ var parallelParameters = []string{
 }
 
 // serial checks that the Replicat p applies one source transaction at a time, in order.
-func (p *Process) serial() []Finding {
+func (p *Process) serial() {
 	const (
 		outOfOrder = "changes beyond a fence or a barrier may be applied before the Replicat stops"
 		recreate   = "create the Replicat as classic nonintegrated"
 		grouped    = "so a barrier can roll back work that came before it, and a stop need not fall at the fence"
 	)
-	var found []Finding
 	if p.live != nil && !p.live.Mode.Serial() {
-		found = append(found, p.Finding(Error, ReplicatMode, "the Replicat is integrated, coordinated or parallel, so "+outOfOrder, recreate))
+		p.report(Error, ReplicatMode, "the Replicat is integrated, coordinated or parallel, so "+outOfOrder, recreate)
 	}
 	for _, s := range p.file.Statements {
 		word := s.Keyword
@@ -193,17 +183,16 @@ func (p *Process) serial() []Finding {
 			}
 		}
 		if word != s.Keyword || slices.Contains(parallelParameters, word) {
-			found = append(found, p.at(s.Pos, Error, ReplicatMode, word+" belongs to a Replicat that applies in parallel, in which "+outOfOrder, recreate+", without "+word))
+			p.reportAt(s.Pos, Error, ReplicatMode, word+" belongs to a Replicat that applies in parallel, in which "+outOfOrder, recreate+", without "+word)
 		}
 	}
 	if s, ok := p.file.Last("BATCHSQL", "NOBATCHSQL"); ok && s.Keyword == "BATCHSQL" {
-		found = append(found, p.at(s.Pos, Error, ReplicatGrouping, "BATCHSQL groups and reorders transactions, "+grouped, "remove BATCHSQL"))
+		p.reportAt(s.Pos, Error, ReplicatGrouping, "BATCHSQL groups and reorders transactions, "+grouped, "remove BATCHSQL")
 	}
 	switch s, ok := p.file.Last("GROUPTRANSOPS"); {
 	case !ok:
-		found = append(found, p.lacks(ReplicatGrouping, "transactions are grouped by default, "+grouped, "GROUPTRANSOPS 1")...)
+		p.lacks(ReplicatGrouping, "transactions are grouped by default, "+grouped, "GROUPTRANSOPS 1")
 	case !s.Unresolved && s.Value() != "1":
-		found = append(found, p.at(s.Pos, Error, ReplicatGrouping, "transactions are grouped, "+grouped, "GROUPTRANSOPS 1"))
+		p.reportAt(s.Pos, Error, ReplicatGrouping, "transactions are grouped, "+grouped, "GROUPTRANSOPS 1")
 	}
-	return found
 }

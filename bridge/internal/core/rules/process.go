@@ -31,6 +31,8 @@ type Process struct {
 	// partial is set if a part that could not be read may hold what a rule finds
 	// absent. That part has a finding of its own, so the rule stays silent.
 	partial bool
+
+	findings []Finding // of the check under way, so a process is in one check at a time
 }
 
 // ReadFile reads a parameter file of the given site.
@@ -172,12 +174,12 @@ func optionsOf(file *prm.File) map[string][]option {
 	return options
 }
 
-// Finding is a finding about the process as a whole.
-func (p *Process) Finding(severity Severity, id ID, message, fix string) Finding {
-	return p.at(p.head, severity, id, message, fix)
+// report records a finding about the process as a whole.
+func (p *Process) report(severity Severity, id ID, message, fix string) {
+	p.reportAt(p.head, severity, id, message, fix)
 }
 
-func (p *Process) at(pos prm.Pos, severity Severity, id ID, message, fix string) Finding {
+func (p *Process) reportAt(pos prm.Pos, severity Severity, id ID, message, fix string) {
 	f := Finding{ID: id, Severity: severity, Line: pos.Line, Message: message, Fix: fix}
 	if p.live == nil {
 		f.File = pos.File
@@ -190,13 +192,20 @@ func (p *Process) at(pos prm.Pos, severity Severity, id ID, message, fix string)
 	if p.live != nil && p.Site != "" {
 		f.Process = fmt.Sprintf("%s in %s", p, p.Site)
 	}
-	return f
+	p.findings = append(p.findings, f)
 }
 
-// lacks is the error that something is absent from the file, if that is certain.
-func (p *Process) lacks(id ID, message, fix string) []Finding {
-	if p.partial {
-		return nil
+// lacks reports that something is absent from the file, if that is certain.
+func (p *Process) lacks(id ID, message, fix string) {
+	if !p.partial {
+		p.report(Error, id, message, fix)
 	}
-	return []Finding{p.Finding(Error, id, message, fix)}
+}
+
+// takeFindings returns what has been reported of processes, and leaves them ready for another check.
+func takeFindings(processes ...*Process) (all []Finding) {
+	for _, p := range processes {
+		all, p.findings = append(all, p.findings...), nil
+	}
+	return Sorted(all)
 }

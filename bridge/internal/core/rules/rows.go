@@ -10,28 +10,25 @@ import (
 )
 
 // sameRows checks that the installer path's entry e carries what the app path carries of the same tables.
-func (p *Process) sameRows(e *entry, app side) []Finding {
+func (p *Process) sameRows(e *entry, app side) {
 	// Several statements for one table share its rows out among them.
 	if isMarkerSchema(e.name) || len(p.tables.covering(e.name)) > 1 {
-		return nil
+		return
 	}
-	var found []Finding
 	for _, q := range app {
 		twins := q.tables.touching(e.name)
 		for _, twin := range twins {
 			if len(twins) == 1 || len(q.tables.covering(twin.name)) <= 1 {
-				found = append(found, p.sameAs(e, q, twin)...)
+				p.sameAs(e, q, twin)
 			}
 		}
 	}
-	return found
 }
 
 // sameAs compares the entry e with its twin in the app path's process q.
-func (p *Process) sameAs(e *entry, q *Process, twin *entry) []Finding {
-	var found []Finding
+func (p *Process) sameAs(e *entry, q *Process, twin *entry) {
 	report := func(severity Severity, format, fix string) {
-		found = append(found, p.at(e.Pos, severity, RowsDiffer, fmt.Sprintf(format, narrower(e.name, twin.name), q.Name), fix))
+		p.reportAt(e.Pos, severity, RowsDiffer, fmt.Sprintf(format, narrower(e.name, twin.name), q.Name), fix)
 	}
 	ours, theirs := e.ignored, twin.ignored
 	if ours.inserts && !theirs.inserts || ours.updates && !theirs.updates || ours.deletes && !theirs.deletes {
@@ -66,7 +63,6 @@ func (p *Process) sameAs(e *entry, q *Process, twin *entry) []Finding {
 	if columnMap(e.Statement) != columnMap(twin.Statement) {
 		report(Warning, "the columns of %s are mapped differently in %s, so a release may write values to other columns or leave them out", "give both the same COLMAP")
 	}
-	return found
 }
 
 func inTrail(e *entry, name prm.Name) prm.Name {

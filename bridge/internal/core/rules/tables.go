@@ -16,13 +16,12 @@ type difference struct {
 }
 
 // gaps reports the tables of n that p's entry e selects and the other side lacks.
-func (g Gate) gaps(p *Process, e *entry, n prm.Name, d difference) []Finding {
+func (g Gate) gaps(p *Process, e *entry, n prm.Name, d difference) {
 	if d.lacking.partial() {
-		return nil
+		return
 	}
-	var found []Finding
 	report := func(severity Severity, name prm.Name, format string) {
-		found = append(found, p.at(e.Pos, severity, d.id, fmt.Sprintf(format, name, p.Name, d.lacking, d.effect), d.fix(name)))
+		p.reportAt(e.Pos, severity, d.id, fmt.Sprintf(format, name, p.Name, d.lacking, d.effect), d.fix(name))
 	}
 	const absent = "%s is in %s but not in %s, so %s"
 	for _, gap := range d.lacking.gaps(p, n) {
@@ -33,26 +32,25 @@ func (g Gate) gaps(p *Process, e *entry, n prm.Name, d difference) []Finding {
 		case g.existing == nil:
 			report(CannotVerify, gap.name, "without the database, it is not known whether %s in %s matches a table that is not in %s; if so, %s")
 		default:
-			before := len(found)
+			before := len(p.findings)
 			for table := range g.existing.overlapping(gap.name) {
 				if (side{p}).covers(table.name) && !d.lacking.covers(table.name) && !isMarkerSchema(table.name) {
 					report(Error, table.name, absent)
 				}
 			}
-			if len(found) == before {
+			if len(p.findings) == before {
 				report(Warning, gap.name, "a new table that matches %s would be in %s but not in %s, and %s")
 			}
 		}
 	}
-	return found
 }
 
 // sameCapture checks that the two paths capture the same tables and rows.
-func (g Gate) sameCapture() []Finding {
+func (g Gate) sameCapture() {
 	// An Extract that only shares some tables, and does not exclude the user, loses nothing in its others.
 	apps := side(g.AppExtracts).prefer(func(p *Process) bool { return p.LeavesOut(g.User) })
 	if g.Extract == nil || len(apps) == 0 {
-		return nil
+		return
 	}
 	appOnly := difference{TableAppOnly, "the installer's changes to it are in neither trail and are lost", func(n prm.Name) string {
 		return fmt.Sprintf("in %s: TABLE %s, GETBEFORECOLS %s, %s;", g.Extract.Name, n, ComparedColumns, UserFilter(g.User))
@@ -64,26 +62,23 @@ func (g Gate) sameCapture() []Finding {
 		return fmt.Sprintf("in %s: TABLE %s;", g.pumps[0].Name, n)
 	}, g.pumps}
 
-	var found []Finding
 	for _, p := range apps {
 		for _, e := range p.tables.all() {
-			found = append(found, g.gaps(p, e, e.name, appOnly)...)
+			g.gaps(p, e, e.name, appOnly)
 		}
 	}
 	for _, e := range g.Extract.tables.all() {
-		found = append(found, g.gaps(g.Extract, e, e.name, installerOnly)...)
-		found = append(found, g.Extract.sameRows(e, apps)...)
+		g.gaps(g.Extract, e, e.name, installerOnly)
+		g.Extract.sameRows(e, apps)
 		if len(g.pumps) > 0 {
-			found = append(found, g.gaps(g.Extract, e, e.name, notPumped)...)
+			g.gaps(g.Extract, e, e.name, notPumped)
 		}
 	}
-	return found
 }
 
 // sameDelivery checks that each target gets the installer's changes to the
 // tables in which it gets the application's.
-func (g Gate) sameDelivery() []Finding {
-	var found []Finding
+func (g Gate) sameDelivery() {
 	for _, r := range g.Held {
 		held := side(g.Held).only(r.sharesDatabase)
 		apps := side(g.AppReplicats).only(r.sharesDatabase)
@@ -91,57 +86,51 @@ func (g Gate) sameDelivery() []Finding {
 			apps = g.AppReplicats
 		}
 		if r == held[0] {
-			found = append(found, g.allMapped(held, apps)...)
+			g.allMapped(held, apps)
 		}
 		for _, m := range r.tables.all() {
-			found = append(found, r.sameRows(m, apps)...)
-			found = append(found, g.sameTarget(r, m, apps)...)
+			r.sameRows(m, apps)
+			g.sameTarget(r, m, apps)
 		}
 	}
-	return found
 }
 
-func (g Gate) allMapped(held, apps side) []Finding {
+func (g Gate) allMapped(held, apps side) {
 	if g.Extract == nil {
-		return nil
+		return
 	}
 	notHeld := difference{TableNotMapped, "a release skips the installer's changes to it and they are lost", func(n prm.Name) string {
 		return fmt.Sprintf("in %s: MAP %s, TARGET <its table>, COMPARECOLS %s;", held[0].Name, n, ComparedColumns)
 	}, held}
-	var found []Finding
 	for _, e := range g.Extract.tables.all() {
 		if isMarkerSchema(e.name) {
 			continue
 		}
 		if len(apps) == 0 {
-			found = append(found, g.gaps(g.Extract, e, e.name, notHeld)...)
+			g.gaps(g.Extract, e, e.name, notHeld)
 			continue
 		}
 		notApp := difference{TableNotMapped, "the application's changes to it never reach the target, and a release meets rows that are stale or missing", func(n prm.Name) string {
 			return fmt.Sprintf("in %s: MAP %s, TARGET <its table>;", apps[0].Name, n)
 		}, apps}
-		found = append(found, g.mappedAlike(e, apps, notHeld)...)
-		found = append(found, g.mappedAlike(e, held, notApp)...)
+		g.mappedAlike(e, apps, notHeld)
+		g.mappedAlike(e, held, notApp)
 	}
-	return found
 }
 
 // mappedAlike reports the tables of the captured entry that these Replicats map and the other side does not.
-func (g Gate) mappedAlike(captured *entry, replicats side, d difference) []Finding {
-	var found []Finding
+func (g Gate) mappedAlike(captured *entry, replicats side, d difference) {
 	for _, r := range replicats {
 		for _, m := range r.tables.touching(captured.name) {
 			if name := narrower(captured.name, m.name); !g.Extract.tables.drops(captured, name) {
-				found = append(found, g.gaps(r, m, name, d)...)
+				g.gaps(r, m, name, d)
 			}
 		}
 	}
-	return found
 }
 
 // sameTarget checks that the held Replicat r writes each table of m where an app Replicat does.
-func (g Gate) sameTarget(r *Process, m *entry, apps side) []Finding {
-	var found []Finding
+func (g Gate) sameTarget(r *Process, m *entry, apps side) {
 	for _, app := range apps {
 		for _, twin := range app.tables.touching(m.name) {
 			name := narrower(m.name, twin.name)
@@ -150,13 +139,12 @@ func (g Gate) sameTarget(r *Process, m *entry, apps side) []Finding {
 			}
 			ours, theirs := m.Target.Resolve(name), twin.Target.Resolve(name)
 			if !apps.writes(name, ours) && !side(g.Held).writes(name, theirs) {
-				found = append(found, r.at(m.Pos, Error, TargetDiffers,
+				r.reportAt(m.Pos, Error, TargetDiffers,
 					fmt.Sprintf("%s goes to %s here but to %s in %s, so a release changes the wrong table", name, ours, theirs, app.Name),
-					fmt.Sprintf("MAP %s, TARGET %s, COMPARECOLS %s;", name, theirs, ComparedColumns)))
+					fmt.Sprintf("MAP %s, TARGET %s, COMPARECOLS %s;", name, theirs, ComparedColumns))
 			}
 		}
 	}
-	return found
 }
 
 func (s side) writes(source, target prm.Name) bool {
@@ -166,17 +154,15 @@ func (s side) writes(source, target prm.Name) bool {
 }
 
 // configuredTables checks that the tables which the settings list are captured at all.
-func (g Gate) configuredTables() []Finding {
+func (g Gate) configuredTables() {
 	if g.Extract == nil || g.Extract.partial {
-		return nil
+		return
 	}
-	var found []Finding
 	for _, n := range g.Tables {
 		if !(side{g.Extract}).touches(n) && !side(g.AppExtracts).touches(n) {
-			found = append(found, g.Extract.Finding(Error, TableAppOnly,
+			g.Extract.report(Error, TableAppOnly,
 				fmt.Sprintf("the settings list %s, which neither path captures, so no change to it reaches the target", n),
-				fmt.Sprintf("TABLE %s, %s;", n, UserFilter(g.User))))
+				fmt.Sprintf("TABLE %s, %s;", n, UserFilter(g.User)))
 		}
 	}
-	return found
 }

@@ -35,12 +35,11 @@ func (p *Process) tags(option string) []string {
 }
 
 // tagSyntax checks that each statement of the Extract p gives one tag, in the form for capture.
-func (p *Process) tagSyntax() []Finding {
+func (p *Process) tagSyntax() {
 	const effect = ", so tagged changes that were to be left out may be captured"
-	var found []Finding
 	for _, s := range p.file.Statements {
 		if s.Keyword == "EXCLUDETAG" {
-			found = append(found, p.at(s.Pos, Error, TagSyntax, "EXCLUDETAG on its own is for a Replicat or a pump"+effect, "put TRANLOGOPTIONS before EXCLUDETAG"))
+			p.reportAt(s.Pos, Error, TagSyntax, "EXCLUDETAG on its own is for a Replicat or a pump"+effect, "put TRANLOGOPTIONS before EXCLUDETAG")
 		}
 		if s.Keyword != "TRANLOGOPTIONS" || s.Unresolved {
 			continue
@@ -48,42 +47,37 @@ func (p *Process) tagSyntax() []Finding {
 		for _, o := range s.Options {
 			switch {
 			case o.Name == "EXCLUDEUSER" && len(o.Args) != 1:
-				found = append(found, p.at(s.Pos, Error, Syntax, "EXCLUDEUSER takes one user, so any other on this line is not excluded", "one TRANLOGOPTIONS EXCLUDEUSER line for each user"))
+				p.reportAt(s.Pos, Error, Syntax, "EXCLUDEUSER takes one user, so any other on this line is not excluded", "one TRANLOGOPTIONS EXCLUDEUSER line for each user")
 			case o.Name != "EXCLUDETAG" && o.Name != "INCLUDETAG":
 			case len(o.Args) != 1:
-				found = append(found, p.at(s.Pos, Error, TagSyntax, o.Name+" takes one tag a statement"+effect, "one TRANLOGOPTIONS "+o.Name+" line for each tag"))
+				p.reportAt(s.Pos, Error, TagSyntax, o.Name+" takes one tag a statement"+effect, "one TRANLOGOPTIONS "+o.Name+" line for each tag")
 			case !tagPattern.MatchString(tagOf(o.Args)):
-				found = append(found, p.at(s.Pos, Error, TagSyntax, "a tag is hexadecimal digits, + or NULL"+effect, "TRANLOGOPTIONS "+o.Name+" 00"))
+				p.reportAt(s.Pos, Error, TagSyntax, "a tag is hexadecimal digits, + or NULL"+effect, "TRANLOGOPTIONS "+o.Name+" 00")
 			}
 		}
 	}
-	return found
 }
 
 // untaggedKept checks that the Extract p captures ordinary sessions, which have no tag.
-func (p *Process) untaggedKept() []Finding {
-	var found []Finding
+func (p *Process) untaggedKept() {
 	for _, o := range p.options["TRANLOGOPTIONS EXCLUDETAG"] {
 		if tagOf(o.args) == noTag {
-			found = append(found, p.at(o.Pos, Error, TagNull,
-				"EXCLUDETAG NULL drops the changes of every session without a tag, markers included, and they are in no trail", "TRANLOGOPTIONS EXCLUDETAG +"))
+			p.reportAt(o.Pos, Error, TagNull,
+				"EXCLUDETAG NULL drops the changes of every session without a tag, markers included, and they are in no trail", "TRANLOGOPTIONS EXCLUDETAG +")
 		}
 	}
-	return found
 }
 
 // includeTags reports INCLUDETAG, as an error if nothing else splits the paths.
-func (p *Process) includeTags(split bool, fix string) []Finding {
+func (p *Process) includeTags(split bool, fix string) {
 	severity := Error
 	if split {
 		severity, fix = Warning, "remove INCLUDETAG, unless it is there to pass on what a Replicat writes"
 	}
-	var found []Finding
 	for _, o := range p.options["TRANLOGOPTIONS INCLUDETAG"] {
-		found = append(found, p.at(o.Pos, severity, TagInclude,
-			"INCLUDETAG isolates nothing: it passes all untagged changes as well as its tag, so the application's and the installer's are not told apart by it", fix))
+		p.reportAt(o.Pos, severity, TagInclude,
+			"INCLUDETAG isolates nothing: it passes all untagged changes as well as its tag, so the application's and the installer's are not told apart by it", fix)
 	}
-	return found
 }
 
 // replicatTag is the tag on what the Replicat p writes.
@@ -120,10 +114,9 @@ func (p *Process) recaptured(r *Process) (prm.Name, bool) {
 }
 
 // loops checks that no Extract captures again what a Replicat writes to its database.
-func loops(all side) []Finding {
+func loops(all side) {
 	extracts := all.only((*Process).captures)
 	severalSources := slices.ContainsFunc(extracts, func(x *Process) bool { return !x.sharesDatabase(extracts[0]) })
-	var found []Finding
 	for _, r := range all.only(func(p *Process) bool { return p.Kind == gg.Replicat }) {
 		local := extracts.only(r.sharesDatabase)
 		suspects := local
@@ -135,17 +128,16 @@ func loops(all side) []Finding {
 				continue
 			}
 			if table, ok := x.recaptured(r); ok {
-				found = append(found, loop(x, r, table, len(local) > 0))
+				loop(x, r, table, len(local) > 0)
 			} else if len(local) > 0 && r.login != "" {
-				found = append(found, x.Finding(Note, TagNotExcluded,
-					"a Replicat writes to this Extract's database and its tag is not excluded; they share no table now, but one that they came to share would loop", "TRANLOGOPTIONS EXCLUDETAG +"))
+				x.report(Note, TagNotExcluded,
+					"a Replicat writes to this Extract's database and its tag is not excluded; they share no table now, but one that they came to share would loop", "TRANLOGOPTIONS EXCLUDETAG +")
 			}
 		}
 	}
-	return found
 }
 
-func loop(x, r *Process, table prm.Name, sameDatabase bool) Finding {
+func loop(x, r *Process, table prm.Name, sameDatabase bool) {
 	const effect = "released and replicated changes are captured again and sent on ungated, round and round"
 	fix := "TRANLOGOPTIONS EXCLUDETAG +"
 	if tag := r.replicatTag(); tag == noTag || tag == "" {
@@ -153,7 +145,8 @@ func loop(x, r *Process, table prm.Name, sameDatabase bool) Finding {
 	}
 	cause := fmt.Sprintf("%s captures %s, which %s writes, and does not exclude that Replicat's tag", x.Name, table, r)
 	if sameDatabase {
-		return x.Finding(Error, Loop, cause+", so "+effect, fix)
+		x.report(Error, Loop, cause+", so "+effect, fix)
+		return
 	}
-	return x.Finding(CannotVerify, Loop, cause+"; if their logins lead to one database, "+effect, fix)
+	x.report(CannotVerify, Loop, cause+"; if their logins lead to one database, "+effect, fix)
 }

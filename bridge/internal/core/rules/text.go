@@ -12,57 +12,52 @@ import (
 )
 
 // unread reports a refusal of the whole file, and the given problems in it.
-func (p *Process) unread(problems []prm.Problem) []Finding {
-	var found []Finding
+func (p *Process) unread(problems []prm.Problem) {
 	if refusal, ok := errors.AsType[prm.Problem](p.refusal); ok {
-		found = append(found, p.at(refusal.Pos, Error, Unreadable, refusal.Text, ""))
+		p.reportAt(refusal.Pos, Error, Unreadable, refusal.Text, "")
 	}
 	for _, problem := range problems {
 		if !problem.Unresolved {
-			found = append(found, p.at(problem.Pos, Error, Syntax, problem.Text+", so the statement does not do what it seems to", ""))
+			p.reportAt(problem.Pos, Error, Syntax, problem.Text+", so the statement does not do what it seems to", "")
 			continue
 		}
 		fix := "put the file beside this one, or check a copy with the values filled in"
 		if p.live != nil {
 			fix = "keep an obeyed file in the deployment's configuration directory and name it without a path, or write its lines out"
 		}
-		found = append(found, p.at(problem.Pos, CannotVerify, Unresolved,
-			problem.Text+", and what it stands for could leak or lose changes", fix))
+		p.reportAt(problem.Pos, CannotVerify, Unresolved,
+			problem.Text+", and what it stands for could leak or lose changes", fix)
 	}
-	return found
 }
 
 // unknownWords reports the keywords that GoldenGate would not know.
-func (p *Process) unknownWords() []Finding {
-	var found []Finding
+func (p *Process) unknownWords() {
 	speller := speller{}
 	for _, s := range p.file.Statements {
 		switch {
 		case s.Unresolved:
 		case s.Known():
-			found = append(append(found, p.unknownOptions(s, speller)...), p.strayWords(s)...)
+			p.unknownOptions(s, speller)
+			p.strayWords(s)
 		case slices.Contains(prm.OptionsOf("TRANLOGOPTIONS"), s.Keyword):
-			found = append(found, p.at(s.Pos, Error, UnknownParameter,
+			p.reportAt(s.Pos, Error, UnknownParameter,
 				s.Keyword+" is an option and not a parameter, so the line has no effect or stops the process",
-				"put TRANLOGOPTIONS before "+s.Keyword))
+				"put TRANLOGOPTIONS before "+s.Keyword)
 		default:
-			found = append(found, p.unknownWord(s.Pos, s.Keyword, "a parameter", speller.nearest("", s.Keyword)))
+			p.unknownWord(s.Pos, s.Keyword, "a parameter", speller.nearest("", s.Keyword))
 		}
 	}
-	return found
 }
 
-func (p *Process) unknownOptions(s prm.Statement, speller speller) []Finding {
+func (p *Process) unknownOptions(s prm.Statement, speller speller) {
 	if s.Keyword != "TABLE" && s.Keyword != "MAP" && s.Keyword != "TRANLOGOPTIONS" {
-		return nil
+		return
 	}
-	var found []Finding
 	for _, o := range s.Options {
 		if !s.Knows(o) {
-			found = append(found, p.unknownWord(s.Pos, o.Name, "an option of "+s.Keyword, speller.nearest(s.Keyword, o.Name)))
+			p.unknownWord(s.Pos, o.Name, "an option of "+s.Keyword, speller.nearest(s.Keyword, o.Name))
 		}
 	}
-	return found
 }
 
 // Parameters that a rule looks for, and that are no value of another.
@@ -70,7 +65,7 @@ var weighty = strings.Fields(`TRANLOGOPTIONS GETREPLICATES IGNOREAPPLOPS IGNOREI
 	HANDLECOLLISIONS REPERROR BATCHSQL GROUPTRANSOPS TABLEEXCLUDE MAPEXCLUDE SCHEMAEXCLUDE OBEY`)
 
 // strayWords reports what the rules would pass over at the end of a line: another parameter, or another table to exclude.
-func (p *Process) strayWords(s prm.Statement) []Finding {
+func (p *Process) strayWords(s prm.Statement) {
 	var stray bool
 	switch s.Keyword {
 	case "TABLE", "MAP", "DDLOPTIONS":
@@ -80,20 +75,21 @@ func (p *Process) strayWords(s prm.Statement) []Finding {
 		stray = slices.ContainsFunc(s.Args, func(n prm.Node) bool { return slices.ContainsFunc(weighty, n.Is) })
 	}
 	if !stray {
-		return nil
+		return
 	}
-	return []Finding{p.at(s.Pos, CannotVerify, Syntax,
-		"another parameter or table follows "+s.Keyword+" on its line, and if GoldenGate reads it, it could leak or lose changes", "give each parameter and each table a line of its own")}
+	p.reportAt(s.Pos, CannotVerify, Syntax,
+		"another parameter or table follows "+s.Keyword+" on its line, and if GoldenGate reads it, it could leak or lose changes", "give each parameter and each table a line of its own")
 }
 
 // A word is repeated only if it is nearly a keyword: a stray one may be a password.
-func (p *Process) unknownWord(at prm.Pos, word, what, meant string) Finding {
+func (p *Process) unknownWord(at prm.Pos, word, what, meant string) {
 	if meant == "" {
-		return p.at(at, CannotVerify, UnknownParameter,
+		p.reportAt(at, CannotVerify, UnknownParameter,
 			"a word in this statement is not known as "+what+", so its effect on the data is not known",
 			"look it up in the reference of your release, or run GoldenGate's checkprm")
+		return
 	}
-	return p.at(at, Error, UnknownParameter,
+	p.reportAt(at, Error, UnknownParameter,
 		fmt.Sprintf("%s is not %s, so it excludes, filters or sets nothing, and may stop the process", word, what), "write "+meant)
 }
 
@@ -125,16 +121,15 @@ func (s speller) nearest(keyword, word string) string {
 }
 
 // desupported reports the parameters that 23ai refuses.
-func (p *Process) desupported() []Finding {
-	var found []Finding
+func (p *Process) desupported() {
 	for _, s := range p.file.Statements {
 		report := func(severity Severity, word, before string) {
 			if !p.captures() {
 				severity, before = Warning, "it is meant for an Extract that reads redo"
 			}
-			found = append(found, p.at(s.Pos, severity, Desupported,
+			p.reportAt(s.Pos, severity, Desupported,
 				word+" is desupported in 23ai, where it stops the process; before 23ai "+before,
-				"remove "+word+"; TRANLOGOPTIONS EXCLUDETAG + leaves out what Replicats write"))
+				"remove "+word+"; TRANLOGOPTIONS EXCLUDETAG + leaves out what Replicats write")
 		}
 		switch s.Keyword {
 		case "GETREPLICATES":
@@ -151,5 +146,4 @@ func (p *Process) desupported() []Finding {
 			}
 		}
 	}
-	return found
 }

@@ -67,80 +67,82 @@ func (p *Process) containers() []string {
 const goesUngated = "the installer's changes go down the app path at once, even those of a run that rolls back"
 
 // userExcluded checks that the app Extract p leaves out the installer's changes.
-func (p *Process) userExcluded(user string) []Finding {
+func (p *Process) userExcluded(user string) {
 	if p.filtersOut(user) {
-		return nil
+		return
 	}
 	exclusions := p.exclusionsOf(user)
 	if len(exclusions) == 0 {
-		return p.notExcluded(user)
+		p.notExcluded(user)
+		return
 	}
 	if s, ok := p.file.Last("NOUSERID"); ok {
-		return []Finding{p.at(s.Pos, Error, UserNotExcluded, "EXCLUDEUSER does not work with NOUSERID, so "+goesUngated, "USERIDALIAS alias")}
+		p.reportAt(s.Pos, Error, UserNotExcluded, "EXCLUDEUSER does not work with NOUSERID, so "+goesUngated, "USERIDALIAS alias")
+		return
 	}
 	in := func(container string) bool {
 		return slices.ContainsFunc(exclusions, func(x exclusion) bool { return x.container == container })
 	}
 	first, containers := exclusions[0], p.containers()
 	if len(containers) == 0 && !in("") && !p.registeredWith(first.container) {
-		return []Finding{p.at(first.Pos, CannotVerify, UserContainer,
+		p.reportAt(first.Pos, CannotVerify, UserContainer,
 			fmt.Sprintf("the user is excluded in the container %s, but no table names a container; unless the Extract reads that one from the root, %s", first.container, goesUngated),
-			ExcludeUser("", user))}
+			ExcludeUser("", user))
+		return
 	}
-	var found []Finding
 	for _, container := range containers {
 		switch {
 		case in(container):
 		case in(""), strings.ContainsAny(container, "*?"):
-			found = append(found, p.at(first.Pos, CannotVerify, UserContainer,
+			p.reportAt(first.Pos, CannotVerify, UserContainer,
 				fmt.Sprintf("tables are named in the container %s and the user is not; if the Extract reads from the root, the name does not match and %s", container, goesUngated),
-				ExcludeUser(container, user)))
+				ExcludeUser(container, user))
 		default:
-			found = append(found, p.at(first.Pos, Error, UserContainer,
+			p.reportAt(first.Pos, Error, UserContainer,
 				fmt.Sprintf("the user is excluded in %s but the tables are in %s, so %s", first.container, container, goesUngated),
-				ExcludeUser(container, user)))
+				ExcludeUser(container, user))
 		}
 	}
-	return found
 }
 
 func (p *Process) registeredWith(container string) bool {
 	return p.live != nil && slices.ContainsFunc(p.live.Registration.Containers, func(c string) bool { return strings.EqualFold(c, container) })
 }
 
-func (p *Process) notExcluded(user string) []Finding {
+func (p *Process) notExcluded(user string) {
 	fix := ExcludeUser(cmp.Or(p.containers()...), user)
 	if ids := p.options["TRANLOGOPTIONS EXCLUDEUSERID"]; len(ids) > 0 {
-		return []Finding{p.at(ids[0].Pos, CannotVerify, UserNotExcluded,
-			fmt.Sprintf("a user is excluded by number, which changes when the user is created again; unless it is %s's, %s", user, goesUngated), fix)}
+		p.reportAt(ids[0].Pos, CannotVerify, UserNotExcluded,
+			fmt.Sprintf("a user is excluded by number, which changes when the user is created again; unless it is %s's, %s", user, goesUngated), fix)
+		return
 	}
 	for _, x := range p.exclusions() {
 		if strings.EqualFold(x.user, user) {
-			return []Finding{p.at(x.Pos, Error, UserNotExcluded,
-				fmt.Sprintf("the excluded user %s is not %s: letter case counts, so %s", x.user, user, goesUngated), fix)}
+			p.reportAt(x.Pos, Error, UserNotExcluded,
+				fmt.Sprintf("the excluded user %s is not %s: letter case counts, so %s", x.user, user, goesUngated), fix)
+			return
 		}
 	}
-	return p.lacks(UserNotExcluded, fmt.Sprintf("%s is not excluded from %s, so %s", user, p.Name, goesUngated), fix)
+	p.lacks(UserNotExcluded, fmt.Sprintf("%s is not excluded from %s, so %s", user, p.Name, goesUngated), fix)
 }
 
 // userIsolated checks that the installer Extract p takes the user's changes and no one else's.
-func (p *Process) userIsolated(user string) []Finding {
-	var found []Finding
+func (p *Process) userIsolated(user string) {
 	for _, x := range p.exclusionsOf(user) {
-		found = append(found, p.at(x.Pos, Error, UserNotCaptured,
-			"the installer Extract excludes the installer, whose changes are then in neither trail", "remove "+ExcludeUser(x.container, user)))
+		p.reportAt(x.Pos, Error, UserNotCaptured,
+			"the installer Extract excludes the installer, whose changes are then in neither trail", "remove "+ExcludeUser(x.container, user))
 	}
 	entries := slices.DeleteFunc(p.tables.all(), func(e *entry) bool { return isMarkerSchema(e.name) })
 	if len(entries) == 0 {
-		return append(found, p.lacks(UserNotCaptured, "the installer Extract captures no table, so the installer's changes are in neither trail",
-			"TABLE SCHEMA.TABLE, "+UserFilter(user)+";")...)
+		p.lacks(UserNotCaptured, "the installer Extract captures no table, so the installer's changes are in neither trail",
+			"TABLE SCHEMA.TABLE, "+UserFilter(user)+";")
+		return
 	}
 	for _, e := range entries {
 		if severity, id, message := isolation(e, user); message != "" {
-			found = append(found, p.at(e.Pos, severity, id, message, withUserFilter(e, user)))
+			p.reportAt(e.Pos, severity, id, message, withUserFilter(e, user))
 		}
 	}
-	return found
 }
 
 // withUserFilter rewrites a TABLE with the right filter. It leaves out the

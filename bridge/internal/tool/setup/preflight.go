@@ -96,8 +96,9 @@ func (r *run) vetApps(plan Plan, s survey, w *work) {
 func unseenExclusions(extract *rules.Process, gates []rules.Gate) (findings []rules.Finding) {
 	for _, g := range gates {
 		if !extract.LeavesOut(g.User) {
-			findings = append(findings, extract.Finding(rules.CannotVerify, rules.UserNotExcluded,
-				"part of the parameters cannot be read, and the rest does not exclude "+g.User, rules.ExcludeUser("", g.User)))
+			findings = append(findings, rules.Finding{
+				ID: rules.UserNotExcluded, Message: "part of the parameters cannot be read, and the rest does not exclude " + g.User, Fix: rules.ExcludeUser("", g.User),
+			})
 		}
 	}
 	return findings
