@@ -8,6 +8,7 @@ package prm
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -90,11 +91,9 @@ func (f *File) All(keyword string) []Statement {
 // Last returns the last statement with one of the keywords, which for a global
 // parameter is the one that counts.
 func (f *File) Last(keywords ...string) (Statement, bool) {
-	for i := len(f.Statements) - 1; i >= 0; i-- {
-		for _, keyword := range keywords {
-			if f.Statements[i].Keyword == keyword {
-				return f.Statements[i], true
-			}
+	for _, s := range slices.Backward(f.Statements) {
+		if slices.Contains(keywords, s.Keyword) {
+			return s, true
 		}
 	}
 	return Statement{}, false

@@ -67,17 +67,10 @@ func scanMarker(rows *sql.Rows) (events.Install, error) {
 
 // Gates returns the installer user of each gate that the database knows.
 func (db *DB) Gates(ctx context.Context) (map[events.Gate]string, error) {
-	type row struct{ gate, user string }
-	rows, err := query(ctx, db, func(rows *sql.Rows) (r row, err error) {
-		err = rows.Scan(&r.gate, &r.user)
-		return r, err
-	}, `SELECT name, install_user FROM ebrgate.gate`)
-	if err != nil {
-		return nil, err
+	rows, err := db.Texts(ctx, `SELECT name, install_user FROM ebrgate.gate`)
+	users := map[events.Gate]string{}
+	for _, row := range rows {
+		users[events.Gate(row[0])] = row[1]
 	}
-	users := make(map[events.Gate]string, len(rows))
-	for _, r := range rows {
-		users[events.Gate(r.gate)] = r.user
-	}
-	return users, nil
+	return users, err
 }

@@ -23,6 +23,11 @@ func (p *Process) namesMarkers() bool {
 	return slices.ContainsFunc(p.file.Statements, func(s prm.Statement) bool { return s.Keyword == "TABLE" && isMarkerSchema(s.Name) })
 }
 
+// HasBarrierRule reports whether the file has a TABLE for the barriers, whatever its actions.
+func (p *Process) HasBarrierRule() bool {
+	return slices.ContainsFunc(p.file.All("TABLE"), func(s prm.Statement) bool { return barrierTable.Matches(s.Name) })
+}
+
 // markedGate is the gate whose markers an Extract captures, if it names one.
 func (p *Process) markedGate() string {
 	for _, table := range markerTables {

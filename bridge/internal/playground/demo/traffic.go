@@ -25,10 +25,8 @@ func (s *Demo) Traffic(ctx context.Context, beat time.Duration) error {
 	for n := 0; ; n++ {
 		order := firstOrder + n
 		err := perform(ctx, regions[n%len(regions)].install(order, n/len(regions)%4, beat)...)
-		select {
-		case <-ctx.Done():
-			return nil
-		default:
+		if ctx.Err() != nil {
+			return nil //nolint:nilerr // being stopped is no fault
 		}
 		if err != nil {
 			return fmt.Errorf("order %d: %w", order, err)

@@ -3,10 +3,10 @@ package setup
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/rules"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg"
 	"github.com/ebrgate/ebrgate/gg/prm"
@@ -223,20 +223,10 @@ func (d *decider) replicat(p Path, t Target, trail gg.Trail) {
 	d.replicats = append(d.replicats, want)
 }
 
-// hasBarrierRule tells a fenced gate's Replicat. A plain release would abend at its first barrier.
+// hasBarrierRule recognises a fenced gate's Replicat. A plain release would abend at its first barrier.
 func (p *process) hasBarrierRule() bool {
-	if p == nil {
-		return false
-	}
-	for _, file := range p.Obeyed {
-		if barrierRule.Match(file.Text) {
-			return true
-		}
-	}
-	return slices.ContainsFunc(p.Config, barrierRule.MatchString)
+	return p != nil && rules.ReadDefinition("", p.Definition).HasBarrierRule()
 }
-
-var barrierRule = regexp.MustCompile(`(?im)^\s*TABLE\s+\S*EBRGATE"?\."?BARRIER\b`)
 
 func distinct[T comparable](items []T) []T {
 	seen := map[T]bool{}

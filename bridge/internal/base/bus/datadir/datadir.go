@@ -7,10 +7,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
-	"strconv"
 	"syscall"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus/embedded"
@@ -59,8 +57,7 @@ func Open(dir string) (_ *Bus, err error) {
 	if err != nil {
 		return nil, err
 	}
-	address, _ := url.Parse(b.URL())
-	d.Port, _ = strconv.Atoi(address.Port())
+	d.Port = b.server.Port()
 	kept, _ := json.Marshal(d)
 	if _, err := b.lock.WriteAt(kept, 0); err != nil { // the decoder stops short of any older tail
 		return nil, err

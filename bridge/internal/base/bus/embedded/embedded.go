@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -47,6 +48,9 @@ func Start(o Options) (*Server, error) {
 
 // URL is where clients connect.
 func (s *Server) URL() string { return s.nats.ClientURL() }
+
+// Port is the one that it listens on.
+func (s *Server) Port() int { return s.nats.Addr().(*net.TCPAddr).Port }
 
 // Close stops the server and waits until its files are closed.
 func (s *Server) Close() {
