@@ -24,11 +24,11 @@ type attributes struct {
 	trace                      Trace
 }
 
-// seal writes a validated event in structured mode. The same input gives the same bytes.
+// encodeStructured writes a validated event in structured mode. The same input gives the same bytes.
 //
 // It fills in the SDK's context directly. The setters would trim the id and
 // respell the source, and those two are the event's identity.
-func seal[Data Install | Outcome](a attributes, data *Data) ([]byte, error) {
+func encodeStructured[Data Install | Outcome](a attributes, data *Data) ([]byte, error) {
 	encoded, err := json.Marshal(data)
 	if err != nil {
 		return nil, fieldError("data", err)

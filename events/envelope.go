@@ -139,8 +139,8 @@ func (e *envelope) readBinary(h headers, body []byte) error {
 	return nil
 }
 
-// open checks what every event shares, fills in data and returns the event's time.
-func open[Data Install | Outcome](e *envelope, data *Data) (at time.Time, err error) {
+// decodeData checks what every event shares, fills in data and returns the event's time.
+func decodeData[Data Install | Outcome](e *envelope, data *Data) (at time.Time, err error) {
 	if e.SpecVersion != event.CloudEventsVersionV1 {
 		return at, fieldError("specversion", errors.New(`must be "1.0"`))
 	}

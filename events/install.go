@@ -86,7 +86,7 @@ func (e Install) Encode() ([]byte, error) {
 	if err := e.Validate(); err != nil {
 		return nil, err
 	}
-	return seal(attributes{
+	return encodeStructured(attributes{
 		id: e.ID, source: e.Source, typ: e.Kind.Type(), at: e.Time, gate: e.Gate, run: e.Run, trace: e.Trace.valid(),
 	}, &e)
 }
@@ -94,12 +94,12 @@ func (e Install) Encode() ([]byte, error) {
 // DecodeInstall reads and validates a structured or binary CloudEvent. The
 // header is a NATS or HTTP header and may be nil; its traceparent is taken if
 // the event has none. The error is a [*FieldError], and comes with those of the
-// event's names that are sound, so that a rejection can cite them.
+// event's names that are valid, so that a rejection can cite them.
 func DecodeInstall(header map[string][]string, body []byte) (Install, error) {
 	env, err := readEnvelope(header, body)
 	e := Install{ID: env.ID, Source: env.Source, Kind: kindOfType(env.Type, installKinds), Trace: env.Trace}
 	if err == nil {
-		e.Time, err = open(&env, &e)
+		e.Time, err = decodeData(&env, &e)
 	}
 	if err == nil {
 		err = e.Validate()

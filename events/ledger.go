@@ -62,7 +62,7 @@ type Ledger struct {
 
 	mu    sync.RWMutex
 	gates map[string]Gate    // by installer user
-	runs  map[Gate][]Outcome // each run's latest word, in order of StartSCN
+	runs  map[Gate][]Outcome // each run's latest outcome, in order of StartSCN
 }
 
 // NewLedger follows one deployment's outcomes. The installers are the database
@@ -90,7 +90,7 @@ func NewLedger(deployment Deployment, installers map[Gate]string) (*Ledger, erro
 }
 
 // Record takes an outcome, in any order and any number of times. It passes over
-// those of other deployments and gates, and those that say nothing of a run's fate.
+// those of other deployments and gates, and those that do not say what became of a run.
 func (l *Ledger) Record(o Outcome) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -130,7 +130,7 @@ func (l *Ledger) Classify(c Change) Verdict {
 	l.mu.RLock()
 	defer l.mu.RUnlock()
 	if gate, ok := l.gates[c.User]; ok {
-		v := place(l.runs[gate], c)
+		v := classifyInRuns(l.runs[gate], c)
 		v.Gate = gate
 		return v
 	}
@@ -142,8 +142,8 @@ func (l *Ledger) Classify(c Change) Verdict {
 	return Verdict{Class: ClassApplication}
 }
 
-// place finds an installer's change among its gate's runs.
-func place(runs []Outcome, c Change) Verdict {
+// classifyInRuns finds an installer's change among its gate's runs.
+func classifyInRuns(runs []Outcome, c Change) Verdict {
 	var scn SCN
 	if err := scn.UnmarshalText([]byte(c.CommitSCN)); err != nil {
 		return Verdict{Class: ClassUnknown, Reason: "source.commit_scn is missing or not a number"}

@@ -92,7 +92,7 @@ func checkText(s string, limit int) error {
 	return nil
 }
 
-// validText is s if it is sound, and otherwise empty.
+// validText is s if it is valid, and otherwise empty.
 func validText(s string, limit int) string {
 	if checkText(s, limit) != nil {
 		return ""

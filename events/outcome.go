@@ -30,7 +30,7 @@ func (k OutcomeKind) Type() string { return "ebrgate.gate." + string(k) + ".v1" 
 // Final reports whether the outcome settles its run. A run gets one such outcome per deployment.
 func (k OutcomeKind) Final() bool { return k == Released || k == Discarded }
 
-// An Outcome is one deployment's word on a gate. Fields with a JSON name are
+// An Outcome is what one deployment reports of a gate. Fields with a JSON name are
 // the event's data; the others are CloudEvents attributes.
 type Outcome struct {
 	ID        string      `json:"-"`
@@ -130,15 +130,15 @@ func (o Outcome) Encode() ([]byte, error) {
 		id: o.ID, source: o.Source(), typ: o.Kind.Type(), at: o.Time, causation: validText(o.Causation, MaxTextLength),
 		gate: o.Gate, run: o.Run, trace: o.Trace.valid(),
 	}
-	body, err := seal(a, &o)
+	body, err := encodeStructured(a, &o)
 	for limit := 4096; len(body) > MaxSize; limit /= 2 {
-		body, err = seal(a, o.abridged(limit))
+		body, err = encodeStructured(a, o.truncated(limit))
 	}
 	return body, err
 }
 
-// abridged is a copy with at most limit characters in each free text, and fewer lines of detail.
-func (o Outcome) abridged(limit int) *Outcome {
+// truncated is a copy with at most limit characters in each free text, and fewer lines of detail.
+func (o Outcome) truncated(limit int) *Outcome {
 	cut := func(s string) string {
 		if utf8.RuneCountInString(s) <= limit {
 			return s
@@ -170,7 +170,7 @@ func DecodeOutcome(body []byte) (Outcome, error) {
 	o := Outcome{
 		ID: env.ID, Kind: kindOfType(env.Type, outcomeKinds), Causation: validText(env.CausationID, MaxTextLength), Trace: env.Trace,
 	}
-	if o.Time, err = open(&env, &o); err != nil {
+	if o.Time, err = decodeData(&env, &o); err != nil {
 		return Outcome{}, err
 	}
 	if err := cmp.Or(o.Validate(), fieldError("source", checkSource(env.Source))); err != nil {

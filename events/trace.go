@@ -13,7 +13,7 @@ type Trace struct {
 
 var traceParentPattern = regexp.MustCompile(`^[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}$`)
 
-// valid drops what is malformed, as W3C asks: a trace must not cost an install.
+// valid drops what is malformed, as W3C asks: a bad trace must not get an install event rejected.
 func (t Trace) valid() Trace {
 	if !traceParentPattern.MatchString(t.Parent) {
 		return Trace{}

@@ -25,7 +25,7 @@ func (r Role) Includes(other Role) bool { return slices.Index(roles, r) >= slice
 
 // Role reads the role of the client's own user, or gives [ErrUnsupported].
 func (c *Client) Role(ctx context.Context) (Role, error) {
-	user, err := fetchFull[struct{ Role Role }](ctx, c, request{right: "identity", path: "/currentuser"})
+	user, err := fetchWithFullPrefix[struct{ Role Role }](ctx, c, request{permission: "identity", path: "/currentuser"})
 	if err == nil && !slices.Contains(roles, user.Role) {
 		err = fmt.Errorf("%w: role %.20q", ErrBadReply, user.Role)
 	}
@@ -46,7 +46,7 @@ type Task struct {
 
 // Tasks reads the deployment's scheduled tasks, or gives [ErrUnsupported].
 func (c *Client) Tasks(ctx context.Context) ([]Task, error) {
-	list, err := fetch[collection](ctx, c, request{right: "tasks", path: "/tasks"})
+	list, err := fetch[collection](ctx, c, request{permission: "tasks", path: "/tasks"})
 	if err != nil {
 		return nil, unsupported(err, "its scheduled tasks")
 	}
@@ -59,7 +59,7 @@ func (c *Client) Tasks(ctx context.Context) ([]Task, error) {
 				Trails            []Trail
 				UseCheckpoints    *bool
 			}
-		}](ctx, c, request{right: "tasks", path: "/tasks/" + url.PathEscape(name)})
+		}](ctx, c, request{permission: "tasks", path: "/tasks/" + url.PathEscape(name)})
 		if err != nil {
 			return nil, unsupported(err, "its scheduled tasks")
 		}

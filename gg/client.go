@@ -27,8 +27,8 @@ type Client struct {
 	timeout             time.Duration
 	transport           http.RoundTripper
 	workers             int // for a read of many resources
-	turns               *semaphore.Weighted
-	latch               *latch
+	inFlight            *semaphore.Weighted
+	denials             *denialGuard
 	secrets             secrets
 	onReply             func(status int, took time.Duration)
 
@@ -48,13 +48,13 @@ func New(o Options) (*Client, error) {
 	}
 	c := &Client{
 		timeout: o.Timeout, transport: o.Transport, workers: 1,
-		turns: semaphore.NewWeighted(int64(o.MaxInFlight)), latch: newLatch(o.Now),
+		inFlight: semaphore.NewWeighted(int64(o.MaxInFlight)), denials: newDenialGuard(o.Now),
 	}
 	var err error
 	if c.admin, err = o.prefix(o.URL); err != nil {
 		return nil, err
 	}
-	if c.distribution, err = o.prefix(cmp.Or(o.DistributionURL, sibling(c.admin, "distsrvr"))); err != nil {
+	if c.distribution, err = o.prefix(cmp.Or(o.DistributionURL, proxiedServiceURL(c.admin, "distsrvr"))); err != nil {
 		return nil, err
 	}
 	scheme, secret, err := o.authorization()
@@ -64,7 +64,7 @@ func New(o Options) (*Client, error) {
 	c.authorization = scheme + " " + secret
 	c.secrets.add(secret, o.Password)
 	if c.transport == nil {
-		if c.transport, err = o.network(); err != nil {
+		if c.transport, err = o.newTransport(); err != nil {
 			return nil, err
 		}
 		c.timeout, c.workers = cmp.Or(o.Timeout, DefaultTimeout), max(1, o.MaxInFlight/4)
@@ -80,7 +80,7 @@ func (c *Client) Close() {
 }
 
 // ClearDenials ends the pause after a denial, for when its cause has been put right.
-func (c *Client) ClearDenials() { c.latch.reset() }
+func (c *Client) ClearDenials() { c.denials.reset() }
 
 // OnReply has fn told of each request that is sent: its HTTP status, or 0 if it
 // got none, and how long it took. Call it before the client is used.
@@ -88,11 +88,11 @@ func (c *Client) OnReply(fn func(status int, took time.Duration)) { c.onReply = 
 
 // A request is one call to the API.
 type request struct {
-	right  right
-	method string // empty for GET
-	prefix string // empty for the Administration Service
-	path   string
-	body   any
+	permission permission
+	method     string // empty for GET
+	prefix     string // empty for the Administration Service
+	path       string
+	body       any
 
 	invalid error // why a name in it cannot be sent
 }
@@ -107,10 +107,10 @@ func fetch[T any](ctx context.Context, c *Client, r request) (T, error) {
 		return response, err
 	}
 	if !present(reply.Response) {
-		return response, c.failure(r, reply, fmt.Errorf("%w: it holds no response", ErrBadReply))
+		return response, c.newError(r, reply, fmt.Errorf("%w: it holds no response", ErrBadReply))
 	}
 	if err := json.Unmarshal(reply.Response, &response); err != nil {
-		return response, c.failure(r, reply, fmt.Errorf("%w: %w", ErrBadReply, err))
+		return response, c.newError(r, reply, fmt.Errorf("%w: %w", ErrBadReply, err))
 	}
 	return response, nil
 }
@@ -121,7 +121,7 @@ func (c *Client) do(ctx context.Context, r request) error {
 	return err
 }
 
-// send makes one attempt at a request, when it has a turn and its right is not latched.
+// send makes one attempt at a request, once it is within the limit of calls in flight. It sends nothing that was just denied.
 func (c *Client) send(ctx context.Context, r request) (reply, error) {
 	if r.invalid != nil {
 		return reply{}, r.invalid
@@ -131,30 +131,30 @@ func (c *Client) send(ctx context.Context, r request) (reply, error) {
 		ctx, cancel = context.WithTimeout(ctx, c.timeout)
 		defer cancel()
 	}
-	if err := c.turns.Acquire(ctx, 1); err != nil {
-		return reply{}, c.failure(r, reply{}, err)
+	if err := c.inFlight.Acquire(ctx, 1); err != nil {
+		return reply{}, c.newError(r, reply{}, err)
 	}
-	defer c.turns.Release(1)
-	leave, err := c.latch.enter(ctx)
+	defer c.inFlight.Release(1)
+	leave, err := c.denials.admit(ctx)
 	if err != nil {
-		return reply{}, c.failure(r, reply{}, err)
+		return reply{}, c.newError(r, reply{}, err)
 	}
 	defer leave()
-	if denial := c.latch.denial(r.right); denial != nil {
+	if denial := c.denials.standingDenial(r.permission); denial != nil {
 		return reply{}, denial
 	}
 
-	began := c.latch.now()
+	began := c.denials.now()
 	got, err := c.exchange(ctx, r)
 	if c.onReply != nil {
-		c.onReply(got.status, c.latch.now().Sub(began))
+		c.onReply(got.status, c.denials.now().Sub(began))
 	}
 	if err == nil && got.succeeded() {
-		c.latch.accepted()
+		c.denials.recordSuccess()
 		return got, nil
 	}
-	failure := c.failure(r, got, err)
-	c.latch.failed(r.right, failure)
+	failure := c.newError(r, got, err)
+	c.denials.recordFailure(r.permission, failure)
 	return got, failure
 }
 
@@ -183,7 +183,7 @@ func (c *Client) exchange(ctx context.Context, r request) (reply, error) {
 		return reply{}, err
 	}
 	defer resp.Body.Close()
-	got := reply{status: resp.StatusCode, retryAfter: retryAfter(resp.Header.Get("Retry-After"), c.latch.now())}
+	got := reply{status: resp.StatusCode, retryAfter: retryAfter(resp.Header.Get("Retry-After"), c.denials.now())}
 	data, err := io.ReadAll(io.LimitReader(resp.Body, maxReply+1))
 	switch {
 	case err != nil:
@@ -194,8 +194,8 @@ func (c *Client) exchange(ctx context.Context, r request) (reply, error) {
 	return got, got.decode(data)
 }
 
-// each calls read for 0 to n-1, side by side where there is a network to wait for.
-func (c *Client) each(ctx context.Context, n int, read func(context.Context, int) error) error {
+// forEach calls read for 0 to n-1, side by side where there is a network to wait for.
+func (c *Client) forEach(ctx context.Context, n int, read func(context.Context, int) error) error {
 	if c.workers == 1 {
 		for i := range n {
 			if err := read(ctx, i); err != nil {
@@ -212,32 +212,32 @@ func (c *Client) each(ctx context.Context, n int, read func(context.Context, int
 	return group.Wait()
 }
 
-// fetchFull is fetch for a resource that the short prefix may not reach.
-func fetchFull[T any](ctx context.Context, c *Client, r request) (response T, err error) {
-	if r.prefix, err = c.full(ctx); err != nil {
+// fetchWithFullPrefix is fetch for a resource that the short prefix may not reach.
+func fetchWithFullPrefix[T any](ctx context.Context, c *Client, r request) (response T, err error) {
+	if r.prefix, err = c.resolveFullPrefix(ctx); err != nil {
 		return response, err
 	}
 	return fetch[T](ctx, c, r)
 }
 
-// full returns the prefix under which every resource is the Administration
+// resolveFullPrefix returns the prefix under which every resource is the Administration
 // Service's. Under the short one a reverse proxy hands trails and profiles to
 // Service Manager, whose answers would be about something else.
-func (c *Client) full(ctx context.Context) (string, error) {
+func (c *Client) resolveFullPrefix(ctx context.Context) (string, error) {
 	if !strings.HasSuffix(c.admin, shortPrefix) {
 		return c.admin, nil
 	}
 	if known := c.fullPrefix.Load(); known != nil {
 		return *known, nil
 	}
-	prefix := sibling(c.admin, "adminsrvr")
-	_, err := fetch[collection](ctx, c, request{right: "probe", prefix: prefix, path: "/extracts"})
+	prefix := proxiedServiceURL(c.admin, "adminsrvr")
+	_, err := fetch[collection](ctx, c, request{permission: "probe", prefix: prefix, path: "/extracts"})
 	if inconclusive(err) {
 		return "", err
 	}
 	if err != nil {
 		prefix = c.admin
-		health, err := fetch[struct{ ServiceName string }](ctx, c, request{right: "health", path: "/config/health"})
+		health, err := fetch[struct{ ServiceName string }](ctx, c, request{permission: "health", path: "/config/health"})
 		if inconclusive(err) {
 			return "", err
 		}

@@ -18,7 +18,7 @@ type stateChange struct {
 }
 
 func (c *Client) setState(ctx context.Context, p Process, state State) error {
-	return c.do(ctx, p.request(request{right: "operate", method: http.MethodPatch, body: stateChange{state}}))
+	return c.do(ctx, p.request(request{permission: "operate", method: http.MethodPatch, body: stateChange{state}}))
 }
 
 // StartAfter asks a process to start and to skip every transaction up to and
@@ -30,7 +30,7 @@ func (c *Client) StartAfter(ctx context.Context, p Process, after SCN) error {
 	if after == 0 || after > maxSCN {
 		return fmt.Errorf("start %s: %d is not an SCN", p, after)
 	}
-	return c.do(ctx, request{right: "execute", method: http.MethodPost, path: "/commands/execute", body: struct {
+	return c.do(ctx, request{permission: "execute", method: http.MethodPost, path: "/commands/execute", body: struct {
 		Name        string `json:"name"`
 		ProcessType string `json:"processType"`
 		ProcessName string `json:"processName"`
@@ -41,7 +41,7 @@ func (c *Client) StartAfter(ctx context.Context, p Process, after SCN) error {
 // Delete asks for a process to be deleted, even if it is running. Its trail's
 // files stay. One that is already gone gives [ErrNotFound].
 func (c *Client) Delete(ctx context.Context, p Process) error {
-	return c.do(ctx, p.request(request{right: "delete", method: http.MethodDelete}))
+	return c.do(ctx, p.request(request{permission: "delete", method: http.MethodDelete}))
 }
 
 // Create makes a stopped process. An Extract is registered and begins now. One
@@ -62,5 +62,5 @@ func (c *Client) Create(ctx context.Context, d Definition) error {
 		}
 		body = d.extractBody(version)
 	}
-	return c.do(ctx, d.Process.request(request{right: "create", method: http.MethodPost, body: body}))
+	return c.do(ctx, d.Process.request(request{permission: "create", method: http.MethodPost, body: body}))
 }

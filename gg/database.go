@@ -13,7 +13,7 @@ import (
 
 // FindAlias checks that the credential store holds an alias. If not, the error is [ErrNotFound].
 func (c *Client) FindAlias(ctx context.Context, db Credentials) error {
-	return c.askAlias(ctx, db, "")
+	return c.queryAlias(ctx, db, "")
 }
 
 // TryAlias checks that an alias exists and can log in to its database.
@@ -21,22 +21,22 @@ func (c *Client) TryAlias(ctx context.Context, db Credentials) error {
 	if err := c.FindAlias(ctx, db); err != nil {
 		return err
 	}
-	return c.askAlias(ctx, db, "/valid")
+	return c.queryAlias(ctx, db, "/valid")
 }
 
-func (c *Client) askAlias(ctx context.Context, db Credentials, question string) error {
+func (c *Client) queryAlias(ctx context.Context, db Credentials, question string) error {
 	db = db.inDomain()
-	r := request{right: "credentials", path: "/credentials/" + url.PathEscape(db.Domain) + "/" + url.PathEscape(db.Alias) + question, invalid: db.Validate()}
+	r := request{permission: "credentials", path: "/credentials/" + url.PathEscape(db.Domain) + "/" + url.PathEscape(db.Alias) + question, invalid: db.Validate()}
 	got, err := c.send(ctx, r)
-	if answer, _ := as[struct{ Valid *bool }](got.Response); err == nil && answer.Valid != nil && !*answer.Valid {
-		return fmt.Errorf("alias %s cannot log in to its database: %s", db, strings.Join(c.failure(r, got, nil).Lines, "; "))
+	if answer, _ := decodeAs[struct{ Valid *bool }](got.Response); err == nil && answer.Valid != nil && !*answer.Valid {
+		return fmt.Errorf("alias %s cannot log in to its database: %s", db, strings.Join(c.newError(r, got, nil).Lines, "; "))
 	}
 	return err
 }
 
 // CurrentSCN reads the SCN of the database behind an alias.
 func (c *Client) CurrentSCN(ctx context.Context, db Credentials) (SCN, error) {
-	active, err := fetch[struct{ CurrentSCN json.RawMessage }](ctx, c, db.request(request{right: "transactions", path: "/activeTransactions"}))
+	active, err := fetch[struct{ CurrentSCN json.RawMessage }](ctx, c, db.request(request{permission: "transactions", path: "/activeTransactions"}))
 	if err != nil {
 		return 0, err
 	}
@@ -54,7 +54,7 @@ func (c *Client) HasCheckpointTable(ctx context.Context, db Credentials, table s
 		return false, err
 	}
 	report, err := fetch[struct{ Tables, Items []json.RawMessage }](ctx, c, request{
-		right: "report", method: http.MethodPost, path: "/commands/execute", body: struct {
+		permission: "report", method: http.MethodPost, path: "/commands/execute", body: struct {
 			Name          string      `json:"name"`
 			ReportType    string      `json:"reportType"`
 			Specification string      `json:"specification"`
@@ -66,9 +66,9 @@ func (c *Client) HasCheckpointTable(ctx context.Context, db Credentials, table s
 	}
 	want := "." + strings.ToUpper(table)
 	return slices.ContainsFunc(append(report.Tables, report.Items...), func(raw json.RawMessage) bool {
-		name, isWord := as[string](raw)
+		name, isWord := decodeAs[string](raw)
 		if !isWord {
-			item, _ := as[struct{ Name string }](raw)
+			item, _ := decodeAs[struct{ Name string }](raw)
 			name = item.Name
 		}
 		have := "." + strings.ToUpper(name) // either may have the container before it
@@ -86,7 +86,7 @@ type tableOperation struct {
 
 // AddCheckpointTable creates a checkpoint table. One that is already there gives [ErrExists].
 func (c *Client) AddCheckpointTable(ctx context.Context, db Credentials, table string) error {
-	err := c.do(ctx, db.request(request{right: "tables", method: http.MethodPost, path: "/tables/checkpoint", body: tableOperation{Operation: "add", Name: table}}))
+	err := c.do(ctx, db.request(request{permission: "tables", method: http.MethodPost, path: "/tables/checkpoint", body: tableOperation{Operation: "add", Name: table}}))
 	const nameInUse = "ORA-00955"
 	if e, ok := errors.AsType[*Error](err); ok && strings.Contains(strings.Join(e.Lines, " "), nameInUse) {
 		return fmt.Errorf("%w: %w", ErrExists, err)
@@ -96,7 +96,7 @@ func (c *Client) AddCheckpointTable(ctx context.Context, db Credentials, table s
 
 // trandata is a call on the supplemental logging of SCHEMA.TABLE, or of a whole schema for SCHEMA.*.
 func trandata(db Credentials, operation, table string) request {
-	r := request{right: "tables", method: http.MethodPost}
+	r := request{permission: "tables", method: http.MethodPost}
 	if schema, whole := strings.CutSuffix(table, ".*"); whole {
 		r.path, r.body = "/trandata/schema", tableOperation{Operation: operation, Schema: schema}
 	} else {

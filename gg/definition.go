@@ -51,7 +51,7 @@ type Definition struct {
 
 // Trails lists every trail that the process reads or writes.
 func (d Definition) Trails() []Trail {
-	input, _ := as[Trail](d.Source) // a data pump's
+	input, _ := decodeAs[Trail](d.Source) // a data pump's
 	trails := []Trail{d.Trail, trailOf(input.Name, input.Path)}
 	for _, output := range d.OtherTrails {
 		trails = append(trails, output.Trail)

@@ -13,89 +13,89 @@ import (
 // DenialPause is how long a client sends nothing that GoldenGate has just denied.
 const DenialPause = 5 * time.Minute
 
-// A right is a kind of call, which a role allows or denies as a whole.
-type right string
+// A permission is a kind of call that a role allows or denies as a whole.
+type permission string
 
-// login is the right that every role has. Releases differ on whether a wrong
+// loginPermission is the one that every role has. Releases differ on whether a wrong
 // password is 401 or 403, so a 403 here is taken to be about the password.
-const login right = "login"
+const loginPermission permission = "login"
 
-// A latch keeps hundreds of gates from locking their account out.
-type latch struct {
-	now   func() time.Time
-	trial *semaphore.Weighted // held by the one call that tries an unproved login
+// A denialGuard holds calls back after a denial, so that hundreds of gates cannot lock their account.
+type denialGuard struct {
+	now        func() time.Time
+	firstLogin *semaphore.Weighted // held by the one call that tries a login which is not yet known to work
 
-	mu     sync.Mutex
-	proved bool
-	denied map[right]pause
+	mu         sync.Mutex
+	loginWorks bool
+	denied     map[permission]denialPause
 }
 
-type pause struct {
+type denialPause struct {
 	cause *Error
 	until time.Time
 }
 
-func newLatch(now func() time.Time) *latch {
-	return &latch{now: now, trial: semaphore.NewWeighted(1), denied: map[right]pause{}}
+func newDenialGuard(now func() time.Time) *denialGuard {
+	return &denialGuard{now: now, firstLogin: semaphore.NewWeighted(1), denied: map[permission]denialPause{}}
 }
 
-// enter lets calls through one at a time until the login is known to work.
-func (l *latch) enter(ctx context.Context) (leave func(), err error) {
-	if l.isProved() {
+// admit lets calls through one at a time until the login is known to work.
+func (g *denialGuard) admit(ctx context.Context) (leave func(), err error) {
+	if g.loginKnownToWork() {
 		return func() {}, nil
 	}
-	if err := l.trial.Acquire(ctx, 1); err != nil {
+	if err := g.firstLogin.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
-	if l.isProved() {
-		l.trial.Release(1)
+	if g.loginKnownToWork() {
+		g.firstLogin.Release(1)
 		return func() {}, nil
 	}
-	return func() { l.trial.Release(1) }, nil
+	return func() { g.firstLogin.Release(1) }, nil
 }
 
-func (l *latch) isProved() bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.proved
+func (g *denialGuard) loginKnownToWork() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.loginWorks
 }
 
-// denial repeats the refusal that still stands against a right, if there is one.
-func (l *latch) denial(r right) *Error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, r := range []right{login, r} {
-		if p, ok := l.denied[r]; ok && l.now().Before(p.until) {
+// standingDenial repeats the refusal that still stands against a permission, if there is one.
+func (g *denialGuard) standingDenial(r permission) *Error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, r := range []permission{loginPermission, r} {
+		if p, ok := g.denied[r]; ok && g.now().Before(p.until) {
 			again := *p.cause
-			again.RetryAfter = p.until.Sub(l.now())
+			again.RetryAfter = p.until.Sub(g.now())
 			return &again
 		}
 	}
 	return nil
 }
 
-func (l *latch) accepted() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+func (g *denialGuard) recordSuccess() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	// A reply that was under way when the login was refused proves nothing.
-	l.proved = !l.now().Before(l.denied[login].until)
+	g.loginWorks = !g.now().Before(g.denied[loginPermission].until)
 }
 
-func (l *latch) failed(r right, e *Error) {
+func (g *denialGuard) recordFailure(r permission, e *Error) {
 	if !errors.Is(e, ErrDenied) {
 		return
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if e.Status == http.StatusUnauthorized || r == login {
-		r, l.proved = login, false
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if e.Status == http.StatusUnauthorized || r == loginPermission {
+		r, g.loginWorks = loginPermission, false
 	}
-	e.RetryAfter, e.login = DenialPause, r == login
-	l.denied[r] = pause{cause: e, until: l.now().Add(DenialPause)}
+	e.RetryAfter, e.loginRefused = DenialPause, r == loginPermission
+	g.denied[r] = denialPause{cause: e, until: g.now().Add(DenialPause)}
 }
 
-func (l *latch) reset() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	clear(l.denied)
+func (g *denialGuard) reset() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	clear(g.denied)
 }

@@ -26,7 +26,7 @@ func (c *Client) Version(ctx context.Context) (Version, error) {
 	if known := c.version.Load(); known != nil {
 		return *known, nil
 	}
-	summary, err := fetch[struct{ Build struct{ Version Version } }](ctx, c, request{right: "version", path: "/config/summary"})
+	summary, err := fetch[struct{ Build struct{ Version Version } }](ctx, c, request{permission: "version", path: "/config/summary"})
 	if err != nil {
 		return "", err
 	}
@@ -63,7 +63,7 @@ func (c *Client) UsedTrails(ctx context.Context) ([]Trail, error) {
 // StoredTrails returns the trails that the deployment lists, among them all that
 // have files. Where it lists none, as in 19c, it gives [ErrUnsupported].
 func (c *Client) StoredTrails(ctx context.Context) ([]Trail, error) {
-	list, err := fetchFull[collection](ctx, c, request{right: "trails", path: "/trails"})
+	list, err := fetchWithFullPrefix[collection](ctx, c, request{permission: "trails", path: "/trails"})
 	var trails []Trail
 	for _, item := range list.Items {
 		trails = append(trails, trailOf(item.Name, item.Path))
@@ -82,7 +82,7 @@ func (c *Client) Definitions(ctx context.Context) ([]Definition, error) {
 		processes = append(processes, some...)
 	}
 	definitions := make([]Definition, len(processes))
-	err := c.each(ctx, len(processes), func(ctx context.Context, i int) (err error) {
+	err := c.forEach(ctx, len(processes), func(ctx context.Context, i int) (err error) {
 		if definitions[i], err = c.settings(ctx, processes[i]); errors.Is(err, ErrNotFound) {
 			return nil // deleted since it was listed
 		}
@@ -100,7 +100,7 @@ func (c *Client) File(ctx context.Context, name string) ([]string, error) {
 	if name == "" || strings.HasPrefix(name, ".") || strings.ContainsAny(name, `/\`) {
 		return nil, fmt.Errorf("file %.80q is %w: only files directly in the configuration directory can be read", name, ErrBadName)
 	}
-	file, err := fetch[textFile](ctx, c, request{right: "files", path: "/config/files/" + url.PathEscape(name)})
+	file, err := fetch[textFile](ctx, c, request{permission: "files", path: "/config/files/" + url.PathEscape(name)})
 	c.secrets.learn(file.Lines)
 	return file.Lines, err
 }

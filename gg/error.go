@@ -23,8 +23,8 @@ var (
 	ErrBadName     = errors.New("not a valid GoldenGate name") // nothing was sent
 )
 
-// errUnsettled marks reads that a change in the deployment overtook.
-var errUnsettled = errors.New("it changed while it was being read")
+// errChangedMeanwhile marks a series of reads between which the deployment changed.
+var errChangedMeanwhile = errors.New("it changed while it was being read")
 
 const (
 	codeExists    = "OGG-12030"
@@ -40,18 +40,18 @@ type Error struct {
 	RetryAfter time.Duration // the wait that the server asked for, or that is left of a denial's pause
 	Err        error         // what went wrong below the API, if anything
 
-	enveloped bool // GoldenGate answered, not something in front of it
-	login     bool // the denial is of the login, not of a role
+	fromGoldenGate bool // GoldenGate answered, not something in front of it
+	loginRefused   bool // the denial is of the login, not of a role
 }
 
-func (c *Client) failure(r request, got reply, cause error) *Error {
-	e := &Error{Call: r.String(), Status: got.status, RetryAfter: got.retryAfter, Err: cause, enveloped: got.enveloped()}
+func (c *Client) newError(r request, got reply, cause error) *Error {
+	e := &Error{Call: r.String(), Status: got.status, RetryAfter: got.retryAfter, Err: cause, fromGoldenGate: got.fromGoldenGate()}
 	for _, m := range got.Messages {
 		if m.Severity == severityInfo && got.hasError() || len(e.Lines) == maxLines {
 			continue
 		}
-		e.Codes = append(e.Codes, c.secrets.hide(m.Code))
-		e.Lines = append(e.Lines, c.secrets.hide(m.Code+" "+html.UnescapeString(m.Title)))
+		e.Codes = append(e.Codes, c.secrets.redact(m.Code))
+		e.Lines = append(e.Lines, c.secrets.redact(m.Code+" "+html.UnescapeString(m.Title)))
 	}
 	return e
 }
@@ -76,7 +76,7 @@ func (e *Error) Error() string {
 
 func (e *Error) advice() string {
 	switch {
-	case e.login:
+	case e.loginRefused:
 		return "check the GoldenGate user name and password, or the token"
 	case e.Status == http.StatusForbidden:
 		return "check the user's role: starting and stopping need Operator, creating and deleting need Administrator"
@@ -86,9 +86,9 @@ func (e *Error) advice() string {
 		return "check that the URL leads to the right service of the deployment"
 	case e.Status/100 == 2 && e.Err == nil:
 		return "the call may have taken effect in part"
-	case isA[*tls.CertificateVerificationError](e.Err):
+	case hasType[*tls.CertificateVerificationError](e.Err):
 		return "give the deployment's CA certificate as the CA file, and use a host name that its certificate holds"
-	case isA[tls.RecordHeaderError](e.Err):
+	case hasType[tls.RecordHeaderError](e.Err):
 		return "that port does not speak TLS"
 	}
 	return ""
@@ -102,7 +102,7 @@ func (e *Error) Is(target error) bool {
 	case ErrDenied:
 		return e.Status == http.StatusUnauthorized || e.Status == http.StatusForbidden
 	case ErrNotFound:
-		return e.Status == http.StatusNotFound && e.enveloped && !e.Has(codeNoSuchURL)
+		return e.Status == http.StatusNotFound && e.fromGoldenGate && !e.Has(codeNoSuchURL)
 	case ErrExists:
 		return e.Status == http.StatusConflict || e.Has(codeExists)
 	}
@@ -115,7 +115,7 @@ func (e *Error) Has(code string) bool { return slices.Contains(e.Codes, code) }
 // IsTransient reports whether a fault may go away by itself: the network, a time-out,
 // a 5xx or a 429. The call may still have taken effect.
 func IsTransient(err error) bool {
-	if errors.Is(err, errUnsettled) || errors.Is(err, context.DeadlineExceeded) {
+	if errors.Is(err, errChangedMeanwhile) || errors.Is(err, context.DeadlineExceeded) {
 		return true
 	}
 	e, ok := errors.AsType[*Error](err)
@@ -136,16 +136,16 @@ func IsRefusal(err error) bool {
 // refusedTLS reports a handshake that one side will go on rejecting.
 func refusedTLS(err error) bool {
 	op, ok := errors.AsType[*net.OpError](err)
-	return ok && op.Op == "remote error" || isA[*tls.CertificateVerificationError](err) || isA[tls.RecordHeaderError](err)
+	return ok && op.Op == "remote error" || hasType[*tls.CertificateVerificationError](err) || hasType[tls.RecordHeaderError](err)
 }
 
 // inconclusive reports a failure that says nothing about what the deployment offers.
 func inconclusive(err error) bool {
 	e, ok := errors.AsType[*Error](err)
-	return IsTransient(err) || ok && (e.login || e.Status == 0)
+	return IsTransient(err) || ok && (e.loginRefused || e.Status == 0)
 }
 
-// unsupported turns a lasting failure of a call that not every release or role
+// unsupported turns a permanent failure of a call that not every release or role
 // offers into [ErrUnsupported]. The cause stays as text only, so that a denial of
 // this one call is not taken for a refused login.
 func unsupported(err error, what string) error {
@@ -155,7 +155,7 @@ func unsupported(err error, what string) error {
 	return fmt.Errorf("%w %s: %s", ErrUnsupported, what, err.Error())
 }
 
-func isA[E error](err error) bool {
+func hasType[E error](err error) bool {
 	_, ok := errors.AsType[E](err)
 	return ok
 }

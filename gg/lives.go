@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	keptReports = 11 // NAME.rpt, then NAME0.rpt to NAME9.rpt
-	maxWalks    = 4
+	keptReports     = 11 // NAME.rpt, then NAME0.rpt to NAME9.rpt
+	maxReadAttempts = 4
 )
 
 // LastLife reads a process's newest life. It is the zero Life if there is none.
@@ -27,8 +27,8 @@ func (c *Client) LastLife(ctx context.Context, p Process) (Life, error) {
 // that are kept if the ID is empty. Complete is false if some may have aged out:
 // that life is no longer kept, or no ID was given and every report is in use.
 func (c *Client) Lives(ctx context.Context, p Process, sinceID string) (lives []Life, complete bool, err error) {
-	for range maxWalks {
-		if lives, complete, err = c.walk(ctx, p, sinceID); !errors.Is(err, errUnsettled) {
+	for range maxReadAttempts {
+		if lives, complete, err = c.readLivesBackwards(ctx, p, sinceID); !errors.Is(err, errChangedMeanwhile) {
 			slices.Reverse(lives)
 			return lives, complete, err
 		}
@@ -36,9 +36,9 @@ func (c *Client) Lives(ctx context.Context, p Process, sinceID string) (lives []
 	return nil, false, fmt.Errorf("reports of %s: %w", p, err)
 }
 
-// walk reads reports from the newest back. A start in the meantime ages them all,
-// in the direction of the walk, so it shows as a life that is met twice.
-func (c *Client) walk(ctx context.Context, p Process, sinceID string) (lives []Life, complete bool, err error) {
+// readLivesBackwards reads reports from the newest back. A start in the meantime
+// renames each to the next older name, so it shows as a life that is read twice.
+func (c *Client) readLivesBackwards(ctx context.Context, p Process, sinceID string) (lives []Life, complete bool, err error) {
 	age := 0
 	for gaps := 0; age < keptReports && gaps < 2; age++ { // one gap may be a rename under way
 		life, err := c.life(ctx, p, age)
@@ -50,7 +50,7 @@ func (c *Client) walk(ctx context.Context, p Process, sinceID string) (lives []L
 		case life.ID == sinceID:
 			return lives, true, nil
 		case slices.ContainsFunc(lives, func(l Life) bool { return l.ID == life.ID }):
-			return nil, false, errUnsettled
+			return nil, false, errChangedMeanwhile
 		default:
 			lives, gaps = append(lives, life), 0
 		}
@@ -58,13 +58,13 @@ func (c *Client) walk(ctx context.Context, p Process, sinceID string) (lives []L
 	if age < keptReports {
 		return lives, sinceID == "", nil
 	}
-	// At the far end, a life can age out before it is met again.
+	// A start may have deleted the oldest report before it could be read twice.
 	newest, err := c.LastLife(ctx, p)
 	if err != nil {
 		return nil, false, err
 	}
 	if newest.ID != lives[0].ID {
-		return nil, false, errUnsettled
+		return nil, false, errChangedMeanwhile
 	}
 	return lives, sinceID == "" && len(lives) < keptReports, nil
 }
@@ -81,7 +81,7 @@ func (c *Client) report(ctx context.Context, p Process, age int) ([]string, erro
 	if age > 0 {
 		name += strconv.Itoa(age - 1)
 	}
-	report, err := fetch[textFile](ctx, c, p.request(request{right: "reports", path: "/info/reports/" + name + ".rpt"}))
+	report, err := fetch[textFile](ctx, c, p.request(request{permission: "reports", path: "/info/reports/" + name + ".rpt"}))
 	switch {
 	case errors.Is(err, ErrNotFound):
 		return nil, nil

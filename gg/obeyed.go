@@ -31,9 +31,9 @@ func (d Definition) Parameters() (*prm.File, error) {
 // directory stays, since a file of the same name there is another file.
 func inConfigDirectory(name string) string { return strings.TrimPrefix(path.Clean(name), "dirprm/") }
 
-// obeyed reads the files that a parameter file obeys. Its error is a failure that
-// may pass; a lasting one is kept with its file.
-func (c *Client) obeyed(ctx context.Context, d Definition) (files map[string]ObeyedFile, passing error) {
+// readObeyedFiles reads the files that a parameter file obeys. Its error is a
+// transient failure; a permanent one is kept with its file.
+func (c *Client) readObeyedFiles(ctx context.Context, d Definition) (files map[string]ObeyedFile, transient error) {
 	if text := strings.ToUpper(strings.Join(d.Config, "\n")); !strings.Contains(text, "OBEY") && !strings.Contains(text, "INCLUDE") {
 		return nil, nil
 	}
@@ -41,13 +41,13 @@ func (c *Client) obeyed(ctx context.Context, d Definition) (files map[string]Obe
 	// Whoever asks for the Parameters is told of a cycle or a limit.
 	_, _ = prm.ParseLines(d.Name, d.Config, func(_, name string) (string, []byte, error) {
 		name = inConfigDirectory(name)
-		if _, ok := files[name]; !ok && passing == nil {
+		if _, ok := files[name]; !ok && transient == nil {
 			lines, err := c.File(ctx, name)
 			if files[name] = (ObeyedFile{[]byte(strings.Join(lines, "\n")), err}); inconclusive(err) {
-				passing = err
+				transient = err
 			}
 		}
 		return name, files[name].Text, files[name].Err
 	})
-	return files, passing
+	return files, transient
 }

@@ -12,7 +12,7 @@ import (
 
 // List returns the deployment's processes of one kind.
 func (c *Client) List(ctx context.Context, kind Kind) ([]Process, error) {
-	list, err := fetch[collection](ctx, c, request{right: login, path: kind.resource(), invalid: kind.validate()})
+	list, err := fetch[collection](ctx, c, request{permission: loginPermission, path: kind.resource(), invalid: kind.validate()})
 	if err != nil {
 		return nil, err
 	}
@@ -28,7 +28,7 @@ func (c *Client) Status(ctx context.Context, p Process) (Status, error) {
 	wire, err := fetch[struct {
 		Status, LastStarted string
 		Position            json.RawMessage
-	}](ctx, c, p.request(request{right: login, path: "/info/status"}))
+	}](ctx, c, p.request(request{permission: loginPermission, path: "/info/status"}))
 	if e, ok := errors.AsType[*Error](err); ok && e.Status == http.StatusNotFound {
 		return c.confirmMissing(ctx, p, err)
 	}
@@ -67,7 +67,7 @@ func (c *Client) StatusWithPosition(ctx context.Context, p Process) (Status, err
 	return status, nil
 }
 
-// confirmMissing believes a 404 only if the list of processes agrees. A wrong
+// confirmMissing accepts a 404 only if the list of processes agrees. A wrong
 // URL gives a 404 too, and "missing" would then pass for "not running".
 func (c *Client) confirmMissing(ctx context.Context, p Process, notFound error) (Status, error) {
 	all, err := c.List(ctx, p.Kind)
@@ -77,7 +77,7 @@ func (c *Client) confirmMissing(ctx context.Context, p Process, notFound error) 
 	case !slices.Contains(all, Process{Kind: p.Kind, Name: strings.ToUpper(p.Name)}):
 		return Status{State: Missing}, nil
 	case errors.Is(notFound, ErrNotFound):
-		return Status{}, fmt.Errorf("%s is listed but has no status: %w", p, errUnsettled)
+		return Status{}, fmt.Errorf("%s is listed but has no status: %w", p, errChangedMeanwhile)
 	}
 	return Status{}, notFound
 }
@@ -87,7 +87,7 @@ func (c *Client) Checkpoint(ctx context.Context, p Process) (Checkpoint, error) 
 	type entry struct{ Current json.RawMessage }
 	wire, err := fetch[struct {
 		Current struct{ Input, Output []entry }
-	}](ctx, c, p.request(request{right: "checkpoints", path: "/info/checkpoints"}))
+	}](ctx, c, p.request(request{permission: "checkpoints", path: "/info/checkpoints"}))
 	if err != nil {
 		return Checkpoint{}, err
 	}
@@ -110,20 +110,20 @@ func (c *Client) Checkpoint(ctx context.Context, p Process) (Checkpoint, error) 
 	return checkpoint, nil
 }
 
-// ask sends a command that changes nothing to a running process.
-func ask[T any](ctx context.Context, c *Client, p Process, command, arguments string) (T, error) {
+// sendCommand sends a command that changes nothing to a running process.
+func sendCommand[T any](ctx context.Context, c *Client, p Process, command, arguments string) (T, error) {
 	body := struct {
 		Command   string `json:"command"`
 		Arguments string `json:"arguments,omitempty"`
 	}{command, arguments}
-	result, err := fetch[struct{ ReplyData T }](ctx, c, p.request(request{right: "command", method: http.MethodPost, path: "/command", body: body}))
+	result, err := fetch[struct{ ReplyData T }](ctx, c, p.request(request{permission: "command", method: http.MethodPost, path: "/command", body: body}))
 	return result.ReplyData, err
 }
 
 // LogEnd asks a running process whether it has processed all of its input. It
 // says false only if the process does; a release that gives no verdict is [ErrUnsupported].
 func (c *Client) LogEnd(ctx context.Context, p Process) (bool, error) {
-	data, err := ask[struct{ AllRecordsProcessed *bool }](ctx, c, p, "LOGEND", "")
+	data, err := sendCommand[struct{ AllRecordsProcessed *bool }](ctx, c, p, "LOGEND", "")
 	if err != nil {
 		return false, err
 	}
@@ -135,7 +135,7 @@ func (c *Client) LogEnd(ctx context.Context, p Process) (bool, error) {
 
 // WritePosition asks a running Extract where its trail ends now. It is nil if the Extract does not say.
 func (c *Client) WritePosition(ctx context.Context, p Process) (*Position, error) {
-	data, err := ask[struct {
+	data, err := sendCommand[struct {
 		Status struct{ ExtractWritingPosition []json.RawMessage }
 	}](ctx, c, p, "STATUS", "")
 	if err != nil || len(data.Status.ExtractWritingPosition) == 0 {

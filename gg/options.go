@@ -59,10 +59,10 @@ func (o Options) prefix(raw string) (string, error) {
 	case u.Scheme == "http" && !o.AllowPlainHTTP && !isLoopback(u.Hostname()):
 		return "", fmt.Errorf("the GoldenGate login would travel to %s unencrypted; use https://, or allow plain HTTP explicitly", u.Host)
 	}
-	return complete(u), nil
+	return withAPIPrefix(u), nil
 }
 
-func complete(u *url.URL) string {
+func withAPIPrefix(u *url.URL) string {
 	path := strings.TrimRight(u.EscapedPath(), "/")
 	switch {
 	case strings.HasSuffix(path, "/v2"):
@@ -74,8 +74,8 @@ func complete(u *url.URL) string {
 	return u.Scheme + "://" + u.Host + path
 }
 
-// sibling is where a reverse proxy puts a service, given the Administration Service's prefix.
-func sibling(admin, service string) string {
+// proxiedServiceURL is where a reverse proxy puts a service, given the Administration Service's prefix.
+func proxiedServiceURL(admin, service string) string {
 	if root, ok := strings.CutSuffix(admin, "/adminsrvr/v2"); ok {
 		return root + "/" + service + "/v2"
 	}
@@ -100,8 +100,8 @@ func (o Options) authorization() (scheme, secret string, err error) {
 	return "Basic", base64.StdEncoding.EncodeToString([]byte(o.Username + ":" + o.Password)), nil
 }
 
-// network makes a transport that speaks HTTP/1.1 only, as HTTP/2 may resend a request on its own.
-func (o Options) network() (*http.Transport, error) {
+// newTransport makes a transport that speaks HTTP/1.1 only, as HTTP/2 may resend a request on its own.
+func (o Options) newTransport() (*http.Transport, error) {
 	config := &tls.Config{MinVersion: tls.VersionTLS12, InsecureSkipVerify: o.SkipTLSVerify}
 	if o.CAFile != "" {
 		pem, err := os.ReadFile(o.CAFile)

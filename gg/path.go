@@ -40,7 +40,7 @@ type pathEnd struct {
 }
 
 func (c *Client) pathRequest(method, name string, body any) request {
-	r := request{right: right("paths " + method), method: method, prefix: c.distribution, path: "/sources/" + name, body: body}
+	r := request{permission: permission("paths " + method), method: method, prefix: c.distribution, path: "/sources/" + name, body: body}
 	if !pathName.MatchString(name) {
 		r.invalid = fmt.Errorf("distribution path %.40q is %w: use a letter and then up to 31 letters, digits, _, . or -", name, ErrBadName)
 	}
@@ -49,7 +49,7 @@ func (c *Client) pathRequest(method, name string, body any) request {
 
 // Paths lists the names of the distribution paths that leave the deployment.
 func (c *Client) Paths(ctx context.Context) ([]string, error) {
-	list, err := fetch[collection](ctx, c, request{right: "paths", prefix: c.distribution, path: "/sources"})
+	list, err := fetch[collection](ctx, c, request{permission: "paths", prefix: c.distribution, path: "/sources"})
 	return list.names(), err
 }
 
@@ -88,7 +88,7 @@ func (c *Client) CreatePath(ctx context.Context, p Path) error {
 	return c.do(ctx, c.pathRequest(http.MethodPost, p.Name, pathBody{
 		Name: p.Name, Description: p.Description, Status: Stopped, Begin: &Position{},
 		Source: pathEnd{URI: "trail://" + distribution + "/sources?trail=" + url.QueryEscape(p.From.String())},
-		Target: pathEnd{URI: complete(receiver) + "/targets?trail=" + url.QueryEscape(p.To.String()), Login: p.Receiver.Credentials},
+		Target: pathEnd{URI: withAPIPrefix(receiver) + "/targets?trail=" + url.QueryEscape(p.To.String()), Login: p.Receiver.Credentials},
 	}))
 }
 

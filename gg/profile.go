@@ -26,9 +26,9 @@ func managedOf(raw json.RawMessage) (*Managed, error) {
 	return &managed, json.Unmarshal(raw, &managed)
 }
 
-// autonomy follows a process to the managed settings that govern it. Nothing is
+// selfStart follows a process to the managed settings that govern it. Nothing is
 // cached, since editing a profile is one of the ways to open a gate.
-func (c *Client) autonomy(ctx context.Context, d Definition) (*SelfStart, error) {
+func (c *Client) selfStart(ctx context.Context, d Definition) (*SelfStart, error) {
 	managed, name := d.Managed, ""
 	if managed == nil {
 		var err error
@@ -77,5 +77,5 @@ func (c *Client) defaultProfile(ctx context.Context) (string, error) {
 // fetchValue reads a configuration value, or with no name the list of a type's values.
 func fetchValue[T any](ctx context.Context, c *Client, valueType, name string) (T, error) {
 	path := strings.TrimSuffix("/config/types/"+valueType+"/values/"+url.PathEscape(name), "/")
-	return fetchFull[T](ctx, c, request{right: "profiles", path: path})
+	return fetchWithFullPrefix[T](ctx, c, request{permission: "profiles", path: path})
 }

@@ -77,7 +77,7 @@ func parseReport(lines []string, s *secrets) Life {
 		s.learn(echoed)
 	}
 	for _, m := range problems {
-		life.Errors = append(life.Errors, s.hide(m.Severity+" "+m.Code+" "+m.Title))
+		life.Errors = append(life.Errors, s.redact(m.Severity+" "+m.Code+" "+m.Title))
 	}
 	return life
 }

@@ -28,7 +28,7 @@ type secrets struct {
 
 // learn remembers the words that [prm.Redact] would hide in a parameter file.
 func (s *secrets) learn(lines []string) {
-	lines = slices.DeleteFunc(slices.Clone(lines), harmless)
+	lines = slices.DeleteFunc(slices.Clone(lines), holdsNoSecret)
 	shown := map[string]bool{}
 	for _, word := range wordsOf(prm.RedactAll(lines)) {
 		shown[word] = true
@@ -36,9 +36,9 @@ func (s *secrets) learn(lines []string) {
 	s.add(slices.DeleteFunc(wordsOf(lines), func(word string) bool { return shown[word] })...)
 }
 
-// harmless picks out comments, which GoldenGate does not quote back, and the
+// holdsNoSecret picks out comments, which GoldenGate does not quote back, and the
 // statements that make up the bulk of a large file.
-func harmless(line string) bool {
+func holdsNoSecret(line string) bool {
 	line = strings.ToUpper(strings.TrimSpace(line))
 	bulk := strings.HasPrefix(line, "TABLE ") || strings.HasPrefix(line, "MAP ") || strings.HasPrefix(line, "TRANLOGOPTIONS EXCLUDEUSER ")
 	return strings.HasPrefix(line, "--") || bulk && !strings.Contains(line, "SQLEXEC") && !strings.Contains(line, "SHELL") && !strings.Contains(line, "PASS")
@@ -61,8 +61,8 @@ func (s *secrets) add(words ...string) {
 	slices.SortStableFunc(s.words, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 }
 
-// hide makes GoldenGate's text fit for a log: no secret, no control character, bounded.
-func (s *secrets) hide(text string) string {
+// redact makes GoldenGate's text fit for a log: no secret, no control character, bounded.
+func (s *secrets) redact(text string) string {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	for _, word := range s.words {

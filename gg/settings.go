@@ -14,7 +14,7 @@ func (c *Client) Definition(ctx context.Context, p Process) (Definition, error) 
 	if err != nil {
 		return Definition{}, err
 	}
-	if d.Effective, err = c.autonomy(ctx, d); inconclusive(err) {
+	if d.Effective, err = c.selfStart(ctx, d); inconclusive(err) {
 		return Definition{}, err
 	} else if err != nil {
 		d.Unresolved = err.Error()
@@ -24,7 +24,7 @@ func (c *Client) Definition(ctx context.Context, p Process) (Definition, error) 
 
 // settings is Definition without the look at profiles.
 func (c *Client) settings(ctx context.Context, p Process) (Definition, error) {
-	wire, err := fetch[processReply](ctx, c, p.request(request{right: "settings"}))
+	wire, err := fetch[processReply](ctx, c, p.request(request{permission: "settings"}))
 	if err != nil {
 		return Definition{}, err
 	}
@@ -33,7 +33,7 @@ func (c *Client) settings(ctx context.Context, p Process) (Definition, error) {
 	if err != nil {
 		return Definition{}, fmt.Errorf("settings of %s: %w: %w", p, ErrBadReply, err)
 	}
-	if d.Obeyed, err = c.obeyed(ctx, d); err != nil {
+	if d.Obeyed, err = c.readObeyedFiles(ctx, d); err != nil {
 		return Definition{}, err
 	}
 	return d, nil
@@ -64,7 +64,7 @@ func (w processReply) definition(p Process) (Definition, error) {
 		Process: p, Config: w.Config, Credentials: w.Credentials,
 		Description: w.Description, Critical: w.Critical, Intent: w.Intent, EncryptionProfile: w.EncryptionProfile,
 	}
-	if name, ok := as[string](w.ManagedProcessSettings); ok {
+	if name, ok := decodeAs[string](w.ManagedProcessSettings); ok {
 		d.Profile = name
 	} else if present(w.ManagedProcessSettings) {
 		var err error
@@ -73,8 +73,8 @@ func (w processReply) definition(p Process) (Definition, error) {
 		}
 	}
 	if p.Kind == Replicat {
-		source, _ := as[Trail](w.Source)
-		checkpoint, _ := as[checkpointTable](w.Checkpoint)
+		source, _ := decodeAs[Trail](w.Source)
+		checkpoint, _ := decodeAs[checkpointTable](w.Checkpoint)
 		d.Trail, d.CheckpointTable = trailOf(source.Name, source.Path), checkpoint.Table
 		d.Mode = Mode{Type: w.Mode.Type, Parallel: w.Mode.Parallel, MaxThreads: int64(w.Mode.MaxThreads)}
 		return d, nil
@@ -86,13 +86,13 @@ func (w processReply) definition(p Process) (Definition, error) {
 			d.OtherTrails = append(d.OtherTrails, Output{Trail: trail, SizeMB: int64(t.SizeMB), Remote: t.Remote})
 		}
 	}
-	d.Registration, _ = as[Registration](w.Registration)
+	d.Registration, _ = decodeAs[Registration](w.Registration)
 	d.Registered = scnOf(w.Registration)
-	if mining, _ := as[Credentials](w.MiningCredentials); mining.Alias != "" {
+	if mining, _ := decodeAs[Credentials](w.MiningCredentials); mining.Alias != "" {
 		d.MiningCredentials = &mining
 	}
-	word, _ := as[string](w.Source)
-	object, _ := as[redoSource](w.Source)
+	word, _ := decodeAs[string](w.Source)
+	object, _ := decodeAs[redoSource](w.Source)
 	if present(w.Source) && word != redoWord && !strings.EqualFold(object.Tranlogs, redoObject.Tranlogs) {
 		d.Source = w.Source
 	}

@@ -13,7 +13,7 @@ import (
 // life, by upper-case table name. GoldenGate's own heartbeats are left out. A
 // release that gives no figures, or none that can be read, is [ErrUnsupported].
 func (c *Client) Operations(ctx context.Context, p Process) (map[string]int64, error) {
-	data, err := ask[statistics](ctx, c, p, "STATS", "TOTAL")
+	data, err := sendCommand[statistics](ctx, c, p, "STATS", "TOTAL")
 	if err != nil {
 		return nil, err
 	}

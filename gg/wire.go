@@ -42,8 +42,8 @@ func (r *reply) decode(body []byte) error {
 	return nil
 }
 
-func (r reply) enveloped() bool { return r.Schema != "" || r.Messages != nil }
-func (r reply) succeeded() bool { return r.status/100 == 2 && !r.hasError() }
+func (r reply) fromGoldenGate() bool { return r.Schema != "" || r.Messages != nil }
+func (r reply) succeeded() bool      { return r.status/100 == 2 && !r.hasError() }
 
 func (r reply) hasError() bool {
 	return slices.ContainsFunc(r.Messages, func(m message) bool { return strings.EqualFold(m.Severity, severityError) })
@@ -62,8 +62,8 @@ func retryAfter(header string, now time.Time) time.Duration {
 
 func present(raw json.RawMessage) bool { return len(raw) > 0 && string(raw) != "null" }
 
-// as decodes a value that the API gives in several shapes, if it has this one.
-func as[T any](raw json.RawMessage) (value T, ok bool) {
+// decodeAs decodes a value that the API gives in several shapes, if it has this one.
+func decodeAs[T any](raw json.RawMessage) (value T, ok bool) {
 	ok = present(raw) && json.Unmarshal(raw, &value) == nil
 	return value, ok
 }
@@ -128,10 +128,10 @@ func parseSCN(text string) SCN {
 
 // scnOf finds the SCN in a number, a string, or an object with a csn.
 func scnOf(raw json.RawMessage) SCN {
-	if object, ok := as[struct{ CSN json.RawMessage }](raw); ok {
+	if object, ok := decodeAs[struct{ CSN json.RawMessage }](raw); ok {
 		raw = object.CSN
 	}
-	if text, ok := as[string](raw); ok {
+	if text, ok := decodeAs[string](raw); ok {
 		return parseSCN(text)
 	}
 	if bytes.ContainsRune(raw, '.') { // a fraction, not wrap.base
@@ -143,9 +143,9 @@ func scnOf(raw json.RawMessage) SCN {
 // maxSCN is the largest that the API takes.
 const maxSCN SCN = math.MaxInt64
 
-// positionOf finds a trail position. Half of one is none.
+// positionOf finds a trail position. It is nil unless both sequence and offset are there.
 func positionOf(raw json.RawMessage) *Position {
-	p, ok := as[struct{ Sequence, Offset *integer }](raw)
+	p, ok := decodeAs[struct{ Sequence, Offset *integer }](raw)
 	if !ok || p.Sequence == nil || p.Offset == nil {
 		return nil
 	}
@@ -162,7 +162,7 @@ func trailOf(name, dir string) Trail {
 	return Trail{Name: name, Path: dir}
 }
 
-// timeOf reads RFC 3339 with the liberties that the API allows itself.
+// timeOf reads RFC 3339, also in lower case or with a space for the T, as the API writes it.
 func timeOf(text string) (time.Time, error) {
 	if text == "" {
 		return time.Time{}, nil

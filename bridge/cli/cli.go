@@ -53,7 +53,7 @@ func runIn(ctx context.Context, env config.Env, args []string, stdin io.Reader, 
 	if err != nil && !a.started {
 		err = usageError(fmt.Errorf("%w\nSee '%s --help'", err, cmd.CommandPath()))
 	}
-	return report(err, stderr)
+	return reportExit(err, stderr)
 }
 
 func init() { cobra.EnableCommandSorting = false }
@@ -85,7 +85,7 @@ settings, 3 blocked or rejected, 4 still waiting at --timeout.`,
 	_ = root.MarkPersistentFlagFilename("config", "yaml", "yml") // fails only for an unknown flag
 	root.AddCommand(commands(a)...)
 	addCompletion(root)
-	prepare(root, func() error { return a.start(file) })
+	runStartFirst(root, func() error { return a.start(file) })
 	addHelp(root)
 	return root
 }
@@ -107,11 +107,11 @@ func addHelp(root *cobra.Command) {
 	}
 }
 
-// prepare makes every command call start once cobra has accepted its flags and
+// runStartFirst makes every command call start once cobra has accepted its flags and
 // arguments, so that any earlier error is known to be one of usage.
-func prepare(parent *cobra.Command, start func() error) {
+func runStartFirst(parent *cobra.Command, start func() error) {
 	for _, cmd := range parent.Commands() {
-		prepare(cmd, start)
+		runStartFirst(cmd, start)
 		body := cmd.RunE
 		if body == nil { // a mere group, which cobra would let pass with any argument
 			cmd.Args = cobra.NoArgs

@@ -70,7 +70,7 @@ func TestExitCodes(t *testing.T) {
 		{exitWith(exitWaiting, nil), 4, ""},
 	} {
 		var stderr strings.Builder
-		if code := report(c.err, &stderr); code != c.code || stderr.String() != c.stderr {
+		if code := reportExit(c.err, &stderr); code != c.code || stderr.String() != c.stderr {
 			t.Errorf("%v: got %d and %q", c.err, code, &stderr)
 		}
 	}

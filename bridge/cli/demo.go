@@ -33,15 +33,15 @@ web console. The EBRGATE_CONSOLE_ settings apply to that.`,
 			if regions != 1 && regions != 2 {
 				return usageError(fmt.Errorf("--regions is 1 or 2, not %d", regions))
 			}
-			stage, err := demo.Start(cmd.Context(), regions)
+			d, err := demo.Start(cmd.Context(), regions)
 			if err != nil {
 				return err
 			}
-			defer stage.Close()
+			defer d.Close()
 			if withConsole {
-				return a.demoConsole(cmd.Context(), given, stage)
+				return a.demoConsole(cmd.Context(), given, d)
 			}
-			return stage.Play(cmd.Context(), a.stdout)
+			return d.Play(cmd.Context(), a.stdout)
 		},
 	}
 	cmd.Flags().IntVar(&regions, "regions", 1, "the `number` of regions: 1, or 2 that replicate to each other")
@@ -49,19 +49,19 @@ web console. The EBRGATE_CONSOLE_ settings apply to that.`,
 	return cmd
 }
 
-// demoBeat is long enough to read a page by.
-const demoBeat = 4 * time.Second
+// demoHoldTime leaves time to read a page of the console.
+const demoHoldTime = 4 * time.Second
 
-func (a *app) demoConsole(ctx context.Context, env config.Env, stage *demo.Demo) error {
-	c, err := a.openConsole(env, stage.Bus)
+func (a *app) demoConsole(ctx context.Context, env config.Env, d *demo.Demo) error {
+	c, err := a.openConsole(env, d.Bus)
 	if err != nil {
 		return err
 	}
 	return runAll(ctx, c.Run, func(ctx context.Context) error {
-		if err := stage.Play(ctx, a.stdout); err != nil {
+		if err := d.Play(ctx, a.stdout); err != nil {
 			return err
 		}
 		fmt.Fprintf(a.stdout, "\nThe console is at %s\nRuns keep going through until you press Ctrl-C.\n", c.URL())
-		return stage.Traffic(ctx, demoBeat)
+		return d.Traffic(ctx, demoHoldTime)
 	})
 }

@@ -37,7 +37,7 @@ refused or could not test one.`,
 				return drillExit(err)
 			}
 			defer d.Close()
-			outlastReaders()
+			surviveBrokenPipe()
 			if finish {
 				return d.Finish(cmd.Context())
 			}
@@ -72,7 +72,7 @@ func (a *app) openDrill(o drill.Options, gate string) (_ *drill.Drill, err error
 
 func (a *app) drill(ctx context.Context, d *drill.Drill, transcript string) (err error) {
 	var file *os.File
-	if transcript != "" { // first, so that a bad path costs no drill
+	if transcript != "" { // first, so that a bad path is refused before the drill begins
 		if file, err = os.OpenFile(transcript, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644); err != nil {
 			return usageError(fmt.Errorf("--transcript needs a new file: %w", err))
 		}

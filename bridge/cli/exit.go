@@ -21,7 +21,7 @@ const (
 // An exitError ends the program with a code of its own.
 type exitError struct {
 	code int
-	err  error // nil if the command has said all there is to say
+	err  error // nil if the command has already printed why
 }
 
 func exitWith(code int, err error) error { return &exitError{code, err} }
@@ -37,8 +37,8 @@ func (e *exitError) Error() string {
 
 func (e *exitError) Unwrap() error { return e.err }
 
-// report prints a command's error and returns the exit code.
-func report(err error, stderr io.Writer) int {
+// reportExit prints a command's error and returns the exit code.
+func reportExit(err error, stderr io.Writer) int {
 	if err == nil {
 		return exitDone
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/ebrgate/ebrgate/events"
 )
 
-// oneWord demands one of the command's ValidArgs, and unlike cobra names them.
-func oneWord(cmd *cobra.Command, args []string) error {
+// oneValidArg demands one of the command's ValidArgs, and unlike cobra names them.
+func oneValidArg(cmd *cobra.Command, args []string) error {
 	words := strings.Join(cmd.ValidArgs, ", ")
 	switch {
 	case len(args) == 0:

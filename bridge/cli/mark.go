@@ -39,7 +39,7 @@ rejected, and with 4 at --timeout, which releases and discards nothing.`,
 			if slices.Contains(args, "start") && dashes && cmd.Flags().Lookup(name) != nil {
 				return fmt.Errorf("--run has no id, and took %s for one; is a variable empty?", f.run)
 			}
-			return oneWord(cmd, args)
+			return oneValidArg(cmd, args)
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if _, err := connect.BusOptions(a.env); wait && err != nil { // before anything is marked

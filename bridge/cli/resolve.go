@@ -47,7 +47,7 @@ settings, and an actuator that is down acts on it when it is back.`,
 			if len(args) == 0 {
 				return nil
 			}
-			return oneWord(cmd, args)
+			return oneValidArg(cmd, args)
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()

@@ -51,7 +51,7 @@ runs before the rollback marker. If it fails, the run stays held.`,
 			if err != nil {
 				return err
 			}
-			outlastReaders()
+			surviveBrokenPipe()
 			client, run, err := a.openInstaller(f)
 			if err != nil {
 				return err
@@ -84,9 +84,9 @@ func commandAdvice(err error) string {
 	return "Give the program by its path, such as ./install.sh, and each argument as a word of its own"
 }
 
-// outlastReaders lets a command end its run although its output has nowhere to
+// surviveBrokenPipe lets a command end its run although its output has nowhere to
 // go: Ctrl-C ends a tee as well. Unlike ignoring the signal, no child inherits this.
-func outlastReaders() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) }
+func surviveBrokenPipe() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) }
 
 func (a *app) child(args ...string) *exec.Cmd {
 	cmd := exec.Command(args[0], args[1:]...)

@@ -49,7 +49,7 @@ func (a *app) startBus(ctx context.Context) (*datadir.Bus, error) {
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute) // a stop must not leave one stream of the two
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute) // a stop must not come between the creation of the two streams
 	defer cancel()
 	b, err := a.connectBus()
 	if err == nil {

@@ -80,7 +80,7 @@ any time. It needs GoldenGate's Administrator role.`,
 	return cmd
 }
 
-// awaitServe gives a serve that was started on the line before time to come up.
+// awaitServe waits for a `serve` that a script has only just started.
 func (a *app) awaitServe(ctx context.Context) (b *bus.Bus, err error) {
 	a.log.Info("NATS_URL is not set, so waiting a moment for `ebrgate serve`")
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)

@@ -14,7 +14,7 @@ const (
 	word       tokenKind = iota // as written, with any double quotes
 	literal                     // without its single quotes
 	comparison                  // = <> != < <= > >=
-	mark                        // ( ) { } , ;
+	punct                       // ( ) { } , ;
 	newline                     // one that no & continues
 	unclosed                    // a quote that its line does not close
 )
@@ -26,7 +26,7 @@ type token struct {
 	end  int32 // the offset of the byte after it
 }
 
-func (t token) is(punctuation string) bool { return t.kind == mark && t.text == punctuation }
+func (t token) is(punctuation string) bool { return t.kind == punct && t.text == punctuation }
 
 func (t token) isWord(keyword string) bool {
 	return t.kind == word && strings.EqualFold(t.text, keyword)
@@ -71,7 +71,7 @@ func (l *lexer) next() {
 	case r == '\'':
 		l.literal(rest)
 	case strings.ContainsRune("(){},;", r) && !strings.HasPrefix(rest, "{{"):
-		l.mark(rest[:1])
+		l.punctuation(rest[:1])
 	case comparisonLength(rest) > 0:
 		n := comparisonLength(rest)
 		l.emit(comparison, rest[:n], n)
@@ -95,7 +95,7 @@ func (l *lexer) endLine() {
 	l.line++
 }
 
-func (l *lexer) mark(text string) {
+func (l *lexer) punctuation(text string) {
 	switch text {
 	case "(":
 		l.depth++
@@ -104,7 +104,7 @@ func (l *lexer) mark(text string) {
 	case ";":
 		l.depth = 0
 	}
-	l.emit(mark, text, 1)
+	l.emit(punct, text, 1)
 }
 
 func (l *lexer) literal(rest string) {

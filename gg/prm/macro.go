@@ -62,7 +62,7 @@ func (r *reader) call(m macro, src source) (int, error) {
 	}
 	var body []token
 	for _, t := range m.body {
-		filled, err := r.fill(at, t, m, args)
+		filled, err := r.substitute(at, t, m, args)
 		if err != nil {
 			return 0, err
 		}
@@ -101,14 +101,14 @@ func arguments(tokens []token) (args [][]token, used int, closed bool) {
 	return nil, 0, false
 }
 
-// fill puts a call's arguments into one token of the macro's body. A parameter
+// substitute puts a call's arguments into one token of the macro's body. A parameter
 // may be the whole token or a part of a name, as in #schema.#table.
-func (r *reader) fill(at Pos, t token, m macro, args [][]token) ([]token, error) {
+func (r *reader) substitute(at Pos, t token, m macro, args [][]token) ([]token, error) {
 	if t.kind != word || !strings.Contains(t.text, r.macroChar) {
 		return []token{t}, nil
 	}
 	if i, ok := m.params[strings.ToUpper(t.text)]; ok {
-		return args[i], r.spend(at, len(args[i]), 0)
+		return args[i], r.countTowardsLimits(at, len(args[i]), 0)
 	}
 	var filled strings.Builder
 	for rest := t.text; rest != ""; {
@@ -125,7 +125,7 @@ func (r *reader) fill(at Pos, t token, m macro, args [][]token) ([]token, error)
 		if i, ok := m.params[strings.ToUpper(piece)]; ok && len(args[i]) == 1 {
 			piece = args[i][0].text
 		}
-		if err := r.spend(at, 0, len(piece)); err != nil {
+		if err := r.countTowardsLimits(at, 0, len(piece)); err != nil {
 			return nil, err
 		}
 		filled.WriteString(piece)

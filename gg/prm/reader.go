@@ -55,7 +55,7 @@ func (r *reader) expand(at Pos, name string, src source) error {
 	if len(r.open) >= MaxDepth {
 		return Problem{Pos: at, Text: fmt.Sprintf("files and macros are nested more than %d deep", MaxDepth)}
 	}
-	if err := r.spend(at, len(src.tokens)+1, 0); err != nil {
+	if err := r.countTowardsLimits(at, len(src.tokens)+1, 0); err != nil {
 		return err
 	}
 	r.open = append(r.open, name)
@@ -70,7 +70,7 @@ func (r *reader) expand(at Pos, name string, src source) error {
 	return nil
 }
 
-func (r *reader) spend(at Pos, tokens, bytes int) error {
+func (r *reader) countTowardsLimits(at Pos, tokens, bytes int) error {
 	r.tokens += tokens
 	r.bytes += bytes
 	if r.tokens > MaxTokens || r.bytes > MaxSize {
@@ -92,10 +92,10 @@ func (r *reader) step(src source) (int, error) {
 	case t.is(";"):
 		return 1, r.endStatement()
 	case t.kind == newline:
-		if r.goesOn(src.tokens[1:]) {
+		if r.continuesOnNextLine(src.tokens[1:]) {
 			return 1, nil
 		}
-		r.wantSemicolon()
+		r.reportMissingSemicolon()
 		return 1, r.endStatement()
 	case t.is("("):
 		if r.depth++; r.depth > MaxDepth {
@@ -111,8 +111,8 @@ func (r *reader) step(src source) (int, error) {
 	return 1, nil
 }
 
-// goesOn reports whether the pending statement continues on the line that next starts.
-func (r *reader) goesOn(next []token) bool {
+// continuesOnNextLine reports whether the pending statement continues on the line that next starts.
+func (r *reader) continuesOnNextLine(next []token) bool {
 	switch {
 	case len(r.pending) == 0:
 		return false
@@ -140,7 +140,7 @@ func endsInSemicolon(keyword token) bool {
 	return keyword.isWord("TABLE") || keyword.isWord("MAP") || keyword.isWord("SEQUENCE")
 }
 
-func (r *reader) wantSemicolon() {
+func (r *reader) reportMissingSemicolon() {
 	// A macro that is not here may well end in one.
 	if len(r.pending) > 0 && endsInSemicolon(r.pending[0]) && r.unresolved(r.pending) == "" {
 		r.malformed(r.start, strings.ToUpper(r.pending[0].text)+" does not end in a semicolon")
@@ -148,7 +148,7 @@ func (r *reader) wantSemicolon() {
 }
 
 func (r *reader) endFile() {
-	r.wantSemicolon()
+	r.reportMissingSemicolon()
 	if len(r.pending) > 0 {
 		r.add()
 	}
@@ -188,7 +188,7 @@ func (r *reader) obey(at Pos, name string) error {
 	}
 	r.file.Obeyed = append(r.file.Obeyed, path)
 	// Opening a file costs far more than a word, however short the file is.
-	if err := r.spend(at, 200, 0); err != nil {
+	if err := r.countTowardsLimits(at, 200, 0); err != nil {
 		return err
 	}
 	return r.readFile(at, path, data)

@@ -15,8 +15,8 @@ const (
 
 // A secret is a pattern whose first group stays, while the rest of the match is hidden.
 type secret struct {
-	clues   []string // every match holds one, so most text is spared the slow pattern
-	pattern *regexp.Regexp
+	keywords []string // every match holds one, so most text is spared the slow pattern
+	pattern  *regexp.Regexp
 }
 
 func newSecret(clues, pattern string) secret {
@@ -39,7 +39,7 @@ var secrets = []secret{
 func Redact(line string) string {
 	upper := strings.ToUpper(line)
 	for _, s := range secrets {
-		if slices.ContainsFunc(s.clues, func(clue string) bool { return strings.Contains(upper, clue) }) {
+		if slices.ContainsFunc(s.keywords, func(clue string) bool { return strings.Contains(upper, clue) }) {
 			line = s.pattern.ReplaceAllString(line, "${1}"+hidden)
 		}
 	}

@@ -1,8 +1,7 @@
 // Package bus is ebrgate's use of NATS JetStream: the install stream, the
 // outcome stream, and a durable per deployment and gate.
 //
-// Every write is a compare-and-swap, and a read is only a proposal that the next
-// write confirms. A time-out says nothing about whether a write was stored.
+// Every write is a compare-and-swap, so a write that rests on a stale read fails. A time-out says nothing about whether a write was stored.
 package bus
 
 import (
@@ -23,7 +22,7 @@ import (
 type Bus struct {
 	conn    *nats.Conn
 	js      jetstream.JetStream
-	pending pending
+	pending pendingRequests
 	streams sync.Map // by name, each jetstream.Stream as this connection first saw it
 }
 
@@ -34,13 +33,13 @@ type Options struct {
 	Auth   []nats.Option // credentials and TLS
 	Log    *slog.Logger
 
-	// WaitForServer makes Connect succeed while NATS is away, as a service needs.
+	// WaitForServer makes Connect succeed while NATS is down, and connect later. A service needs that.
 	WaitForServer bool
 }
 
 // Connect connects, and reconnects for as long as the Bus is open.
 func Connect(o Options) (*Bus, error) {
-	b := &Bus{pending: pending{requests: map[*request]struct{}{}}}
+	b := &Bus{pending: pendingRequests{requests: map[*request]struct{}{}}}
 	options := append([]nats.Option{
 		nats.Name("ebrgate"),
 		nats.MaxReconnects(-1),
@@ -50,7 +49,7 @@ func Connect(o Options) (*Bus, error) {
 		nats.IgnoreAuthErrorAbort(),
 		nats.ReconnectBufSize(-1), // a write fails now rather than land minutes later
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
-			b.pending.disconnected()
+			b.pending.failAll()
 			if err != nil {
 				o.Log.Warn("lost the connection to NATS", "error", err)
 			}
@@ -58,15 +57,15 @@ func Connect(o Options) (*Bus, error) {
 		nats.ReconnectHandler(func(c *nats.Conn) { o.Log.Info("connected to NATS", "url", c.ConnectedUrlRedacted()) }),
 		nats.ErrorHandler(func(c *nats.Conn, _ *nats.Subscription, err error) {
 			if errors.Is(err, nats.ErrPermissionViolation) {
-				b.pending.deny(err, c.Opts.InboxPrefix)
+				b.pending.failDenied(err, c.Opts.InboxPrefix)
 			}
 			o.Log.Warn("NATS reports an error", "error", err)
 		}),
 	}, o.Auth...)
 
 	var err error
-	if b.conn, err = nats.Connect(o.URL, append(options, ownInbox)...); err != nil {
-		return nil, o.explain(err)
+	if b.conn, err = nats.Connect(o.URL, append(options, defaultInboxPrefix)...); err != nil {
+		return nil, o.connectError(err)
 	}
 	if o.Domain == "" {
 		b.js, err = jetstream.New(b.conn)
@@ -80,9 +79,9 @@ func Connect(o Options) (*Bus, error) {
 	return b, nil
 }
 
-// ownInbox takes replies at _INBOX.<user>, unless another prefix was chosen, so
+// defaultInboxPrefix takes replies at _INBOX.<user>, unless another prefix was chosen, so
 // that permissions can keep one user's replies from the others.
-func ownInbox(o *nats.Options) error {
+func defaultInboxPrefix(o *nats.Options) error {
 	if o.InboxPrefix == "" {
 		o.InboxPrefix = "_INBOX"
 		if plainWord.MatchString(o.User) {
@@ -97,7 +96,7 @@ var plainWord = regexp.MustCompile(`^[\w-]+$`)
 // Address is the part of the URL that follows every login in it.
 func (o Options) Address() string { return o.URL[strings.LastIndex(o.URL, "@")+1:] }
 
-func (o Options) explain(err error) error {
+func (o Options) connectError(err error) error {
 	if _, ok := errors.AsType[*url.Error](err); ok { // which quotes the URL, and so perhaps a password
 		return errors.New("connect to NATS: the URL is malformed; check NATS_URL")
 	}

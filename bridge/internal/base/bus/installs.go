@@ -41,7 +41,7 @@ func (b *Bus) PublishInstall(ctx context.Context, e events.Install) (duplicate b
 			continue // the other write is still in flight, and may yet fail
 		}
 		first, _ := events.DecodeInstall(stored.Header, stored.Data)
-		if !reflect.DeepEqual(substance(first), substance(e)) {
+		if !reflect.DeepEqual(withoutTimeAndTrace(first), withoutTimeAndTrace(e)) {
 			return false, ErrIDReused
 		}
 		return true, nil
@@ -58,8 +58,8 @@ func (b *Bus) InstallSeq(ctx context.Context, e events.Install) (uint64, error) 
 	return msg.Sequence, nil
 }
 
-// substance leaves out what a sender may stamp anew on a repeat.
-func substance(e events.Install) events.Install {
+// withoutTimeAndTrace drops the fields that may differ when a sender repeats an event.
+func withoutTimeAndTrace(e events.Install) events.Install {
 	e.Time, e.Trace = time.Time{}, events.Trace{}
 	return e
 }
@@ -71,7 +71,7 @@ func installMsg(subject string, e events.Install) (*nats.Msg, error) {
 
 // Publish stores a message and returns its sequence.
 func (b *Bus) Publish(ctx context.Context, msg *nats.Msg) (uint64, error) {
-	return ask(ctx, b, msg.Subject, func(ctx context.Context) (uint64, error) {
+	return call(ctx, b, msg.Subject, func(ctx context.Context) (uint64, error) {
 		ack, err := b.js.PublishMsg(ctx, msg)
 		if err != nil {
 			return 0, err

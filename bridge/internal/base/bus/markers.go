@@ -22,20 +22,20 @@ func MarkerSubject(gate events.Gate) string { return events.InstallSubject(gate,
 // LastSeqs is the stream sequence of the last message on each gate's marker subject.
 type LastSeqs map[events.Gate]uint64
 
-// LastMarker returns a gate's last marker, or nil, and the tip of its subject,
-// which is 0 if that is empty. Anything else that was published there is passed over.
+// LastMarker returns a gate's last marker, or nil, and the last sequence on its
+// subject, which is 0 if that is empty. Anything else that was published there is passed over.
 func (b *Bus) LastMarker(ctx context.Context, gate events.Gate) (*events.Install, uint64, error) {
 	msg, err := b.Last(ctx, events.InstallStream, MarkerSubject(gate))
 	if msg == nil {
 		return nil, 0, err
 	}
-	tip := msg.Sequence
+	lastSeq := msg.Sequence
 	for ; msg != nil; msg, err = b.previous(ctx, msg) {
 		if e, err := events.DecodeInstall(msg.Header, msg.Data); err == nil && e.Marker != nil && e.Gate == gate {
-			return &e, tip, nil
+			return &e, lastSeq, nil
 		}
 	}
-	return nil, tip, err
+	return nil, lastSeq, err
 }
 
 // previous returns the install message before msg on its subject, or nil.
@@ -58,9 +58,9 @@ func (b *Bus) previous(ctx context.Context, msg *jetstream.RawStreamMsg) (*jetst
 }
 
 // AppendMarkers stores 1 to [MaxBatch] markers, all or none, provided that their
-// gates' subjects still end at tips, which it then advances. After any error,
-// [ErrRace] among them, the markers may be stored: read the tips again.
-func (b *Bus) AppendMarkers(ctx context.Context, tips LastSeqs, markers []events.Install) error {
+// gates' subjects still end at lastSeqs, which it then advances. After any error,
+// [ErrRace] among them, the markers may be stored: read the lastSeqs again.
+func (b *Bus) AppendMarkers(ctx context.Context, lastSeqs LastSeqs, markers []events.Install) error {
 	offsets := LastSeqs{} // of each gate's last marker from the end of the batch
 	msgs := make([]*nats.Msg, len(markers))
 	for i, e := range markers {
@@ -69,22 +69,22 @@ func (b *Bus) AppendMarkers(ctx context.Context, tips LastSeqs, markers []events
 			return err
 		}
 		if _, again := offsets[e.Gate]; !again {
-			expect(msg, tips[e.Gate])
+			expectLastSeq(msg, lastSeqs[e.Gate])
 		}
 		msgs[i], offsets[e.Gate] = msg, uint64(len(markers)-1-i)
 	}
-	end, err := b.commit(ctx, msgs)
+	end, err := b.publishAtomically(ctx, msgs)
 	if err != nil {
 		return err
 	}
 	for gate, offset := range offsets {
-		tips[gate] = end - offset
+		lastSeqs[gate] = end - offset
 	}
 	return nil
 }
 
-func expect(msg *nats.Msg, tip uint64) {
-	msg.Header.Set(jetstream.ExpectedLastSubjSeqHeader, strconv.FormatUint(tip, 10))
+func expectLastSeq(msg *nats.Msg, lastSeq uint64) {
+	msg.Header.Set(jetstream.ExpectedLastSubjSeqHeader, strconv.FormatUint(lastSeq, 10))
 }
 
 // No gate's name starts with an underscore, so no actuator is sent a bookmark.
@@ -102,8 +102,8 @@ func (b *Bus) Bookmark(ctx context.Context, gate events.Gate) ([]byte, uint64, e
 }
 
 // AppendBookmarked stores a gate's events, if any, and its new bookmark, all or
-// none, provided that the last bookmark is still at tip. It returns the new tip.
-func (b *Bus) AppendBookmarked(ctx context.Context, gate events.Gate, tip uint64, installs []events.Install, bookmark []byte) (uint64, error) {
+// none, provided that the last bookmark is still at lastSeq. It returns the new sequence.
+func (b *Bus) AppendBookmarked(ctx context.Context, gate events.Gate, lastSeq uint64, installs []events.Install, bookmark []byte) (uint64, error) {
 	var msgs []*nats.Msg
 	for _, e := range installs {
 		msg, err := installMsg(events.InstallSubject(gate, "rows"), e)
@@ -113,8 +113,8 @@ func (b *Bus) AppendBookmarked(ctx context.Context, gate events.Gate, tip uint64
 		msgs = append(msgs, msg)
 	}
 	last := &nats.Msg{Subject: bookmarkSubject(gate), Data: bookmark, Header: nats.Header{}}
-	expect(last, tip)
-	return b.commit(ctx, append(msgs, last))
+	expectLastSeq(last, lastSeq)
+	return b.publishAtomically(ctx, append(msgs, last))
 }
 
 // LastInstall returns a gate's last message, whoever sent it, if that is an install event.
@@ -128,13 +128,13 @@ func (b *Bus) LastInstall(ctx context.Context, gate events.Gate) (*events.Instal
 	return nil, err
 }
 
-// commit sends a message or an atomic batch and returns the last one's sequence.
-func (b *Bus) commit(ctx context.Context, msgs []*nats.Msg) (uint64, error) {
+// publishAtomically sends a message or an atomic batch and returns the last one's sequence.
+func (b *Bus) publishAtomically(ctx context.Context, msgs []*nats.Msg) (uint64, error) {
 	if len(msgs) == 1 {
 		return b.Publish(ctx, msgs[0])
 	}
-	limit := requestTimeout + time.Duration(len(msgs))*10*time.Millisecond // each is synced, and one that meets an election is lost
-	return askWithin(ctx, b, limit, "ebrgate.install.", func(ctx context.Context) (uint64, error) {
+	limit := requestTimeout + time.Duration(len(msgs))*10*time.Millisecond // each message is synced to disk; a batch sent during a leader election gets no answer
+	return callWithin(ctx, b, limit, "ebrgate.install.", func(ctx context.Context) (uint64, error) {
 		// No flow control: the library's wait for its first ack ignores ctx, so a denied permission would look like a time-out.
 		ack, err := jetstreamext.PublishMsgBatch(ctx, b.js, msgs, jetstreamext.BatchFlowControl{})
 		if err != nil {
@@ -157,8 +157,8 @@ func (b *Bus) OnWake(fn func(events.Gate)) (stop func(), err error) {
 	})
 }
 
-// HasTailer reports whether anyone hears a gate's [Bus.Wake]. False is certain. True is
-// not: a tailer does not answer, and the listener may be another source's.
+// HasTailer reports whether anyone subscribes to a gate's [Bus.Wake]. False is certain.
+// True is not, because the subscriber may be the tailer of another source.
 func (b *Bus) HasTailer(ctx context.Context, gate events.Gate) bool {
 	ctx, cancel := context.WithTimeout(ctx, 200*time.Millisecond)
 	defer cancel()

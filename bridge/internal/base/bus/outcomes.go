@@ -11,8 +11,8 @@ import (
 	"github.com/ebrgate/ebrgate/events"
 )
 
-// LastOutcomeSeq is the sequence of the outcome stream's last record. To keep a view of the
-// gates, take the tip, load the journals, and follow what comes after the tip.
+// LastOutcomeSeq is the sequence of the outcome stream's last record. To keep a view of
+// the gates, read it, load the journals, and follow the records after it.
 func (b *Bus) LastOutcomeSeq(ctx context.Context) (uint64, error) {
 	stream, err := b.stream(ctx, events.OutcomeStream)
 	if err != nil {
@@ -27,7 +27,7 @@ func (b *Bus) OutcomeSubjects(ctx context.Context, filter string) (map[string]ui
 	if err != nil {
 		return nil, err
 	}
-	info, err := ask(ctx, b, "STREAM.INFO."+events.OutcomeStream, func(ctx context.Context) (*jetstream.StreamInfo, error) {
+	info, err := call(ctx, b, "STREAM.INFO."+events.OutcomeStream, func(ctx context.Context) (*jetstream.StreamInfo, error) {
 		return stream.Info(ctx, jetstream.WithSubjectFilter(filter))
 	})
 	if err != nil {
@@ -42,7 +42,7 @@ func (b *Bus) ConsumeOutcomes(ctx context.Context, config jetstream.ConsumerConf
 	if _, err := b.verify(ctx, events.OutcomeStream); err != nil {
 		return err
 	}
-	consumer, err := ask(ctx, b, "CONSUMER.CREATE."+events.OutcomeStream, func(ctx context.Context) (jetstream.Consumer, error) {
+	consumer, err := call(ctx, b, "CONSUMER.CREATE."+events.OutcomeStream, func(ctx context.Context) (jetstream.Consumer, error) {
 		return b.js.CreateConsumer(ctx, events.OutcomeStream, config)
 	})
 	if err != nil {

@@ -26,7 +26,7 @@ func (b *Bus) CreateQueue(ctx context.Context, durable, subject string, after ui
 	if _, err := b.Queue(ctx, durable, subject); !errors.Is(err, ErrNotSetUp) {
 		return err
 	}
-	_, err := askWithin(ctx, b, 4*requestTimeout, "CONSUMER.CREATE."+events.InstallStream, func(ctx context.Context) (jetstream.Consumer, error) {
+	_, err := callWithin(ctx, b, 4*requestTimeout, "CONSUMER.CREATE."+events.InstallStream, func(ctx context.Context) (jetstream.Consumer, error) {
 		return b.js.CreateConsumer(ctx, events.InstallStream, jetstream.ConsumerConfig{
 			Durable: durable, FilterSubject: subject, HeadersOnly: true,
 			DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: after + 1,
@@ -44,7 +44,7 @@ type Queue struct {
 
 // Queue opens a durable. Its errors include [ErrNotSetUp] and [ErrUnsafe].
 func (b *Bus) Queue(ctx context.Context, durable, subject string) (*Queue, error) {
-	consumer, err := read(ctx, b, "CONSUMER.INFO."+events.InstallStream+"."+durable, func(ctx context.Context) (jetstream.Consumer, error) {
+	consumer, err := callRepeatedly(ctx, b, "CONSUMER.INFO."+events.InstallStream+"."+durable, func(ctx context.Context) (jetstream.Consumer, error) {
 		return b.js.Consumer(ctx, events.InstallStream, durable)
 	})
 	if err != nil {
@@ -64,7 +64,7 @@ const longestPull = 5 * time.Second
 func (q *Queue) Next(ctx context.Context, wait time.Duration) (*Delivery, error) {
 	wait = min(max(wait, 20*time.Millisecond), longestPull)
 	subject := "CONSUMER.MSG.NEXT." + events.InstallStream + "." + q.consumer.CachedInfo().Name
-	return askWithin(ctx, q.bus, wait+requestTimeout, subject, func(ctx context.Context) (*Delivery, error) {
+	return callWithin(ctx, q.bus, wait+requestTimeout, subject, func(ctx context.Context) (*Delivery, error) {
 		batch, err := q.consumer.Fetch(1, jetstream.FetchMaxWait(wait))
 		if err != nil {
 			return nil, err
@@ -85,8 +85,8 @@ func (q *Queue) Next(ctx context.Context, wait time.Duration) (*Delivery, error)
 	})
 }
 
-// A Delivery is the turn to work on a gate's events up to Seq. It elects an
-// actuator; only the journal fences one.
+// A Delivery is the turn to work on a gate's events up to Seq. It only chooses which
+// actuator works. The journal's compare-and-swap is what keeps two from both acting.
 type Delivery struct {
 	Seq uint64
 
@@ -110,7 +110,7 @@ func (d *Delivery) KeepAlive(ctx context.Context) {
 
 // Ack lets the next event through.
 func (d *Delivery) Ack(ctx context.Context) error {
-	_, err := ask(ctx, d.bus, d.msg.Reply(), func(ctx context.Context) (struct{}, error) { return struct{}{}, d.msg.DoubleAck(ctx) })
+	_, err := call(ctx, d.bus, d.msg.Reply(), func(ctx context.Context) (struct{}, error) { return struct{}{}, d.msg.DoubleAck(ctx) })
 	return err
 }
 
@@ -126,7 +126,7 @@ func (b *Bus) AnswerPings(d events.Deployment) (stop func(), err error) {
 
 // HasActuator reports whether an actuator of a deployment is alive.
 func (b *Bus) HasActuator(ctx context.Context, d events.Deployment) (bool, error) {
-	_, err := askWithin(ctx, b, time.Second, pingSubject(d), func(ctx context.Context) (*nats.Msg, error) {
+	_, err := callWithin(ctx, b, time.Second, pingSubject(d), func(ctx context.Context) (*nats.Msg, error) {
 		return b.conn.RequestWithContext(ctx, pingSubject(d), nil)
 	})
 	if errors.Is(err, nats.ErrNoResponders) || errors.Is(err, nats.ErrTimeout) {

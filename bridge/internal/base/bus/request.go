@@ -33,12 +33,12 @@ var (
 // a leader election is never answered, and every caller can ask again.
 const requestTimeout = 3 * time.Second
 
-// pending is the requests under way. NATS reports a denied publish to the
+// pendingRequests is the requests under way. NATS reports a denied publish to the
 // connection rather than to its sender, who would see only a time-out.
-type pending struct {
-	mu       sync.Mutex
-	requests map[*request]struct{}
-	deaf     error // why no reply can arrive on this connection, which NATS says only once
+type pendingRequests struct {
+	mu          sync.Mutex
+	requests    map[*request]struct{}
+	inboxDenied error // why no reply can arrive on this connection, which NATS says only once
 }
 
 type request struct {
@@ -46,12 +46,12 @@ type request struct {
 	cancel  context.CancelCauseFunc
 }
 
-func (p *pending) add(r *request) (remove func()) {
+func (p *pendingRequests) add(r *request) (remove func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.requests[r] = struct{}{}
-	if p.deaf != nil {
-		r.cancel(p.deaf)
+	if p.inboxDenied != nil {
+		r.cancel(p.inboxDenied)
 	}
 	return func() {
 		p.mu.Lock()
@@ -60,46 +60,46 @@ func (p *pending) add(r *request) (remove func()) {
 	}
 }
 
-// deny fails the requests that a permissions violation is about.
-func (p *pending) deny(violation error, inbox string) {
+// failDenied fails the requests that a permissions violation is about.
+func (p *pendingRequests) failDenied(violation error, inbox string) {
 	_, what, _ := strings.Cut(violation.Error(), "Violation for ")
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if strings.HasPrefix(what, `Subscription to "`+inbox) {
-		p.deaf = fmt.Errorf("%w for %s: set EBRGATE_NATS_INBOX_PREFIX to a prefix that this user may subscribe to (docs/nats.md)", ErrDenied, what)
+		p.inboxDenied = fmt.Errorf("%w for %s: set EBRGATE_NATS_INBOX_PREFIX to a prefix that this user may subscribe to (docs/nats.md)", ErrDenied, what)
 	}
 	for r := range p.requests {
-		if p.deaf != nil {
-			r.cancel(p.deaf)
+		if p.inboxDenied != nil {
+			r.cancel(p.inboxDenied)
 		} else if strings.HasPrefix(what, "Publish") && strings.Contains(what, r.subject) {
 			r.cancel(fmt.Errorf("%w for %s: connect as a user with this role (docs/nats.md)", ErrDenied, what))
 		}
 	}
 }
 
-// disconnected fails every request: its reply would go to the old connection.
-func (p *pending) disconnected() {
+// failAll fails every request: its reply would go to the old connection.
+func (p *pendingRequests) failAll() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.deaf = nil
+	p.inboxDenied = nil
 	for r := range p.requests {
 		r.cancel(errDisconnected)
 	}
 }
 
-// ask runs one exchange with a server. The subject is any part of the one that fn publishes to.
-func ask[T any](ctx context.Context, b *Bus, subject string, fn func(context.Context) (T, error)) (T, error) {
-	return askWithin(ctx, b, requestTimeout, subject, fn)
+// call runs one exchange with a server. The subject is any part of the one that fn publishes to.
+func call[T any](ctx context.Context, b *Bus, subject string, fn func(context.Context) (T, error)) (T, error) {
+	return callWithin(ctx, b, requestTimeout, subject, fn)
 }
 
-// read is [ask] for a question that changes nothing. It asks again while it waits,
-// so that a question which met an election is answered soon after there is a leader.
-func read[T any](ctx context.Context, b *Bus, subject string, fn func(context.Context) (T, error)) (T, error) {
+// callRepeatedly is [call] for a request that changes nothing. It repeats the request while it
+// waits, because one that is sent during a leader election is never answered.
+func callRepeatedly[T any](ctx context.Context, b *Bus, subject string, fn func(context.Context) (T, error)) (T, error) {
 	type answer struct {
 		result T
 		err    error
 	}
-	return ask(ctx, b, subject, func(ctx context.Context) (T, error) {
+	return call(ctx, b, subject, func(ctx context.Context) (T, error) {
 		first := make(chan answer, 1)
 		for {
 			go func() {
@@ -118,7 +118,7 @@ func read[T any](ctx context.Context, b *Bus, subject string, fn func(context.Co
 	})
 }
 
-func askWithin[T any](ctx context.Context, b *Bus, limit time.Duration, subject string, fn func(context.Context) (T, error)) (T, error) {
+func callWithin[T any](ctx context.Context, b *Bus, limit time.Duration, subject string, fn func(context.Context) (T, error)) (T, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer b.pending.add(&request{subject, cancel})()
@@ -135,7 +135,7 @@ func askWithin[T any](ctx context.Context, b *Bus, limit time.Duration, subject 
 	case timed.Err() != nil:
 		err = fmt.Errorf("NATS did not answer: %w", nats.ErrTimeout)
 	default:
-		err = translate(err)
+		err = translateError(err)
 	}
 	return result, err
 }
@@ -146,7 +146,7 @@ const (
 	codeWriteInFlight = 10164
 )
 
-func translate(err error) error {
+func translateError(err error) error {
 	if errors.Is(err, jetstream.ErrStreamNotFound) || errors.Is(err, jetstream.ErrConsumerNotFound) {
 		return ErrNotSetUp
 	}
@@ -159,10 +159,10 @@ func translate(err error) error {
 	return err
 }
 
-// IsPermanent reports whether an error of the bus will outlive a retry.
+// IsPermanent reports whether retrying cannot cure an error of the bus.
 func IsPermanent(err error) bool {
-	for _, lasting := range []error{ErrNotSetUp, ErrDenied, ErrUnsafe, ErrRecreated, ErrFormat, nats.ErrAuthorization} {
-		if errors.Is(err, lasting) {
+	for _, permanent := range []error{ErrNotSetUp, ErrDenied, ErrUnsafe, ErrRecreated, ErrFormat, nats.ErrAuthorization} {
+		if errors.Is(err, permanent) {
 			return true
 		}
 	}

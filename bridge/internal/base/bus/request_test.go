@@ -24,12 +24,12 @@ func TestADenialFailsOnlyTheRequestsThatItIsAbout(t *testing.T) {
 		`Subscription to "ebrgate.ping.north"`:          {false, false},
 		`Subscription to "_INBOX.viewer.abc.*"`:         {true, true},
 	} {
-		p := pending{requests: map[*request]struct{}{}}
+		p := pendingRequests{requests: map[*request]struct{}{}}
 		var got [2]bool
 		for i, subject := range []string{"ebrgate.journal.north.crew.state", "MSG.GET.OUTCOMES"} {
 			p.add(&request{subject, func(err error) { got[i] = errors.Is(err, ErrDenied) }})
 		}
-		if p.deny(fmt.Errorf("%w: Permissions Violation for %s", nats.ErrPermissionViolation, violation), "_INBOX.viewer"); got != want {
+		if p.failDenied(fmt.Errorf("%w: Permissions Violation for %s", nats.ErrPermissionViolation, violation), "_INBOX.viewer"); got != want {
 			t.Errorf("%s fails %v, want %v", violation, got, want)
 		}
 	}
@@ -43,7 +43,7 @@ func TestARequestSaysWhyItWasNotAnswered(t *testing.T) {
 	testkit.OK(t, err)
 	defer b.Close()
 	unanswered := func(ctx context.Context, limit time.Duration, meanwhile func()) error {
-		_, err := askWithin(ctx, b, limit, "subject", func(ctx context.Context) (struct{}, error) {
+		_, err := callWithin(ctx, b, limit, "subject", func(ctx context.Context) (struct{}, error) {
 			meanwhile()
 			<-ctx.Done()
 			return struct{}{}, ctx.Err()
@@ -66,7 +66,7 @@ func TestARequestSaysWhyItWasNotAnswered(t *testing.T) {
 
 func TestAReadOutlastsAQuestionThatIsNeverAnswered(t *testing.T) {
 	var asked atomic.Int32
-	got, err := read(t.Context(), &Bus{pending: pending{requests: map[*request]struct{}{}}}, "subject", func(ctx context.Context) (string, error) {
+	got, err := callRepeatedly(t.Context(), &Bus{pending: pendingRequests{requests: map[*request]struct{}{}}}, "subject", func(ctx context.Context) (string, error) {
 		if asked.Add(1) == 1 {
 			<-ctx.Done()
 			return "", ctx.Err()
@@ -93,7 +93,7 @@ func TestRepliesGoToTheUsersOwnInbox(t *testing.T) {
 		{"a b.>", "", "_INBOX"},
 	} {
 		o := nats.Options{User: c.user, InboxPrefix: c.chosen}
-		if err := ownInbox(&o); err != nil || o.InboxPrefix != c.want {
+		if err := defaultInboxPrefix(&o); err != nil || o.InboxPrefix != c.want {
 			t.Errorf("%+v gives %s, %v", c, o.InboxPrefix, err)
 		}
 	}

@@ -77,7 +77,7 @@ func (b *Bus) CreateStreams(ctx context.Context, replicas int) (created []string
 			}
 			continue
 		}
-		_, err := askWithin(ctx, b, 4*requestTimeout, "STREAM.CREATE."+want.Name, func(ctx context.Context) (jetstream.Stream, error) {
+		_, err := callWithin(ctx, b, 4*requestTimeout, "STREAM.CREATE."+want.Name, func(ctx context.Context) (jetstream.Stream, error) {
 			// Only the server knows: behind a load balancer or a leaf node, a cluster looks like one server.
 			stream, err := b.js.CreateStream(ctx, want)
 			if api, ok := errors.AsType[*jetstream.APIError](err); ok && api.ErrorCode == codeNotClustered && replicas == 0 {
@@ -96,7 +96,7 @@ func (b *Bus) CreateStreams(ctx context.Context, replicas int) (created []string
 
 // Verify checks that both streams exist, cannot drop messages, and are the ones
 // that this connection first saw. Its errors are [ErrNotSetUp], [ErrUnsafe],
-// [ErrRecreated], or a passing fault.
+// [ErrRecreated], or a transient fault.
 func (b *Bus) Verify(ctx context.Context) error {
 	_, _, err := b.verifyBoth(ctx)
 	return err
@@ -143,7 +143,7 @@ func (b *Bus) verify(ctx context.Context, name string) (info jetstream.StreamInf
 }
 
 func (b *Bus) stream(ctx context.Context, name string) (jetstream.Stream, error) {
-	return read(ctx, b, "STREAM.INFO."+name, func(ctx context.Context) (jetstream.Stream, error) {
+	return callRepeatedly(ctx, b, "STREAM.INFO."+name, func(ctx context.Context) (jetstream.Stream, error) {
 		return b.js.Stream(ctx, name)
 	})
 }
@@ -194,7 +194,7 @@ func (b *Bus) get(ctx context.Context, name string, fn func(context.Context, jet
 	if err != nil {
 		return nil, err
 	}
-	return read(ctx, b, "MSG.GET."+name, func(ctx context.Context) (*jetstream.RawStreamMsg, error) {
+	return callRepeatedly(ctx, b, "MSG.GET."+name, func(ctx context.Context) (*jetstream.RawStreamMsg, error) {
 		msg, err := fn(ctx, stream)
 		if errors.Is(err, jetstream.ErrMsgNotFound) {
 			return nil, nil

@@ -36,7 +36,7 @@ type Config struct {
 	PollOpen      time.Duration // between reads of the markers while a run is open
 	PollIdle      time.Duration // and between runs
 
-	origin origin
+	unchecked unchecked
 }
 
 // A Source is a database that the application and the installers write to.

@@ -25,7 +25,7 @@ func TestSecretsNeverPrint(t *testing.T) {
 	wantEqual(t, login.Password.Reveal(), "hunter2")
 
 	var out bytes.Buffer
-	for _, v := range []any{login.Password, &login, struct{ hidden Secret }{login.Password}, c, c.origin.env} {
+	for _, v := range []any{login.Password, &login, struct{ hidden Secret }{login.Password}, c, c.unchecked.env} {
 		for _, verb := range []string{"%v", "%+v", "%#v", "%s", "%q", "%d"} {
 			fmt.Fprintf(&out, verb, v)
 		}
@@ -109,7 +109,7 @@ gates: {crew: {source: north}}
 	_, err = c.GoldenGateOptions("west")
 	wantProblems(t, err, "gates.yaml:5: deployments.west.password_env: the variable that it names is not set")
 
-	testkit.WriteFile(t, filepath.Join(filepath.Dir(c.origin.env.vars.Config.text), "east.txt"), "east\n")
+	testkit.WriteFile(t, filepath.Join(filepath.Dir(c.unchecked.env.vars.Config.text), "east.txt"), "east\n")
 	east, err := c.GoldenGateOptions("east")
 	wantProblems(t, err)
 	wantEqual(t, east.Password, "east")

@@ -12,12 +12,12 @@ import (
 	"go.yaml.in/yaml/v4"
 )
 
-// A document is the gates file. It learns which keys exist from being asked for
-// them, so whoever reads a section must ask for all its keys, needed or not.
+// A document is the gates file. A key that the loader never reads is reported as
+// unknown, so the loader must read all the keys of a section, needed or not.
 type document struct {
 	*reader
-	sections []*section
-	budget   int // of nodes to visit, since aliases let a small file stand for a huge one
+	sections  []*section
+	nodesLeft int // of nodes to visit, since aliases let a small file stand for a huge one
 }
 
 const maxNodes = 200_000
@@ -45,7 +45,7 @@ type entry struct {
 // openDocument returns the top of the file, which is empty if no file is named,
 // or false if there is no use in reading on.
 func openDocument(r *reader, path setting) (*section, bool) {
-	doc := &document{reader: r, budget: maxNodes}
+	doc := &document{reader: r, nodesLeft: maxNodes}
 	if !path.given() {
 		return node{doc: doc}.section(), true
 	}
@@ -63,7 +63,7 @@ func openDocument(r *reader, path setting) (*section, bool) {
 	switch syntax, isSyntax := errors.AsType[*yaml.LoadError](err); {
 	case isSyntax:
 		at.line = syntax.Mark.Line
-		r.fail(at, "this is not YAML: %s", cmp.Or(unseenCause(text, syntax.Mark.Line), syntax.Message))
+		r.fail(at, "this is not YAML: %s", cmp.Or(invisibleCause(text, syntax.Mark.Line), syntax.Message))
 	case err != nil && !errors.Is(err, io.EOF):
 		r.fail(at, "this is not YAML: %v", err)
 	case len(top.Content) == 0 || isNull(top.Content[0]):
@@ -78,9 +78,9 @@ func openDocument(r *reader, path setting) (*section, bool) {
 	return nil, false
 }
 
-// unseenCause names what a reader of the file would not see, or not suspect. A
-// no-break space spoils the line after it too.
-func unseenCause(text string, line int) string {
+// invisibleCause names a cause of a syntax error that is hard to see in an editor. After
+// a no-break space, the parser may report the next line.
+func invisibleCause(text string, line int) string {
 	lines := strings.Split(text, "\n")
 	if line < 1 || line > len(lines) {
 		return ""
@@ -99,7 +99,7 @@ func unseenCause(text string, line int) string {
 func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null" }
 
 func (d *document) node(at setting, value *yaml.Node) node {
-	if d.budget--; d.budget < 0 {
+	if d.nodesLeft--; d.nodesLeft < 0 {
 		d.fail(setting{file: at.file}, "with its aliases written out, the file has more than the limit of %d values", maxNodes)
 		return node{d, at, nil}
 	}
@@ -169,7 +169,7 @@ func (n node) items() (items []node) {
 		return []node{n}
 	}
 	for _, item := range n.value.Content {
-		if n.doc.budget < 0 {
+		if n.doc.nodesLeft < 0 {
 			break
 		}
 		at := n.at
@@ -189,7 +189,7 @@ func (n node) mapping() (entries []entry) {
 	}
 	firstLine := map[string]int{}
 	for pair := range slices.Chunk(n.value.Content, 2) {
-		if n.doc.budget < 0 {
+		if n.doc.nodesLeft < 0 {
 			break
 		}
 		at := n.below(pair[0].Value, pair[0].Line)

@@ -47,7 +47,7 @@ var parseServiceURL = urlOf("https", "http")
 // GoldenGateOptions checks and returns how to reach one of [Config.Deployments].
 // It reads that deployment's secrets and no others.
 func (c *Config) GoldenGateOptions(d events.Deployment) (gg.Options, error) {
-	r, s := &reader{}, c.origin.goldenGates[d]
+	r, s := &reader{}, c.unchecked.goldenGates[d]
 	r.require(s.url, "GoldenGate's Administration Service, as https://host:port")
 	o := gg.Options{
 		URL: read(r, s.url, parseServiceURL), DistributionURL: read(r, s.distributionURL, parseServiceURL),

@@ -69,8 +69,8 @@ func wantProblems(t *testing.T, err error, want ...string) {
 // wantEqual leaves out where in a file each setting stood.
 func wantEqual[T any](t *testing.T, got, want T) {
 	t.Helper()
-	skipOrigin := cmp.FilterPath(func(p cmp.Path) bool { return p.Last().String() == ".origin" }, cmp.Ignore())
-	if diff := cmp.Diff(want, got, skipOrigin); diff != "" {
+	skipUnchecked := cmp.FilterPath(func(p cmp.Path) bool { return p.Last().String() == ".unchecked" }, cmp.Ignore())
+	if diff := cmp.Diff(want, got, skipUnchecked); diff != "" {
 		t.Errorf("(-want +got)\n%s", diff)
 	}
 }

@@ -27,7 +27,7 @@ func list[S ~string](words []S) string {
 	return strings.Join(shown, ", ")
 }
 
-// nearest finds the choice that is within two slips of the finger.
+// nearest finds the choice that is at most two edits away.
 func nearest[S ~string](word string, choices []S) (best S, ok bool) {
 	least := min(3, len(word))
 	for _, c := range choices {

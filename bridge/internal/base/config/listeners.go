@@ -33,7 +33,7 @@ type publisherSettings struct {
 }
 
 func (l *loader) publishers(n node) {
-	names, entries := declared(l, n.named(maxPublishers), parseName)
+	names, entries := validNames(l, n.named(maxPublishers), parseName)
 	for i, name := range names {
 		s := entries[i].section()
 		p := publisherSettings{name: name, token: l.secretKeys(s, "token")}
@@ -42,7 +42,7 @@ func (l *loader) publishers(n node) {
 			gates = append(gates, item.scalar())
 		}
 		p.gates = l.plainGates(l.reader, s.get("gates").at, gates)
-		l.origin.publishers = append(l.origin.publishers, p)
+		l.unchecked.publishers = append(l.unchecked.publishers, p)
 	}
 }
 
@@ -56,7 +56,7 @@ func (c *Config) plainGates(r *reader, at setting, listed []setting) (names []ev
 	}
 	all := c.gateNames()
 	for _, s := range listed {
-		i := slices.Index(all, read(r, s, among("gate", all)))
+		i := slices.Index(all, read(r, s, existingName("gate", all)))
 		if i < 0 {
 			continue
 		}
@@ -70,17 +70,17 @@ func (c *Config) plainGates(r *reader, at setting, listed []setting) (names []ev
 
 // Ingress checks and returns the settings of the HTTP endpoint.
 func (c *Config) Ingress() (Ingress, error) {
-	r, v := &reader{}, c.origin.env.vars
+	r, v := &reader{}, c.unchecked.env.vars
 	if !v.IngressAddr.given() {
 		return Ingress{}, nil
 	}
 	in := Ingress{Addr: read(r, v.IngressAddr, parseAddr), TLS: r.serverTLS(v.IngressCertFile, v.IngressKeyFile)}
-	if !read(r, v.IngressAllowHTTP, parseBool) && exposed(in.Addr) && !v.IngressCertFile.given() {
+	if !read(r, v.IngressAllowHTTP, parseBool) && beyondLoopback(in.Addr) && !v.IngressCertFile.given() {
 		r.fail(v.IngressAddr, "reaches beyond loopback, so tokens would travel in the clear; set %s and %s, or behind a TLS proxy %s=true",
 			v.IngressCertFile.name, v.IngressKeyFile.name, v.IngressAllowHTTP.name)
 	}
 
-	publishers := slices.Clone(c.origin.publishers)
+	publishers := slices.Clone(c.unchecked.publishers)
 	if token := (secretSource{variable: v.IngressToken, file: v.IngressTokenFile}); token.given() || len(publishers) == 0 {
 		publishers = append(publishers, publisherSettings{DefaultName, token, c.plainGates(r, v.IngressGates, commaList(v.IngressGates))})
 	}
@@ -122,7 +122,7 @@ func (e Env) Console() (Console, error) {
 		Addr: read(r, v.ConsoleAddr, parseAddr), TLS: r.serverTLS(v.ConsoleCertFile, v.ConsoleKeyFile),
 		User: v.ConsoleUser.text, Password: r.secret(password),
 	}
-	if exposed(c.Addr) && !password.given() {
+	if beyondLoopback(c.Addr) && !password.given() {
 		r.fail(v.ConsoleAddr, "reaches beyond loopback; set %s or %s too", v.ConsolePassword.name, v.ConsolePasswordFile.name)
 	}
 	return c, r.err()
@@ -135,8 +135,8 @@ func (e Env) MetricsAddr() (string, error) {
 	return addr, r.err()
 }
 
-// exposed reports whether other hosts might reach a listener.
-func exposed(addr string) bool {
+// beyondLoopback reports whether other hosts might reach a listener.
+func beyondLoopback(addr string) bool {
 	host, _, err := net.SplitHostPort(addr)
 	return err == nil && !loopback(host)
 }

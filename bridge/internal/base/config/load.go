@@ -18,8 +18,8 @@ const (
 	maxTables      = 2000 // of one source
 )
 
-// origin is what Load leaves for the checks that only some commands ask for.
-type origin struct {
+// unchecked holds the settings that Load leaves unchecked, because only some commands need them.
+type unchecked struct {
 	env        Env
 	deployment events.Deployment // this process's; empty if there are several and none is chosen
 	source     string            // likewise
@@ -38,19 +38,19 @@ type loader struct {
 
 	setup     reader // collects what only [Config.ForSetup] objects to
 	receivers map[events.Deployment]receiver
-	claims    map[string]claim
+	firstUses map[string]firstUse
 }
 
 // Load reads the site from the environment and from the gates file that it
 // names, if any. It reads no secret.
 func Load(env Env) (*Config, error) {
 	l := &loader{
-		reader: &reader{}, vars: env.vars, claims: map[string]claim{}, receivers: map[events.Deployment]receiver{},
-		Config: &Config{origin: origin{
+		reader: &reader{}, vars: env.vars, firstUses: map[string]firstUse{}, receivers: map[events.Deployment]receiver{},
+		Config: &Config{unchecked: unchecked{
 			env: env, goldenGates: map[events.Deployment]goldenGateSettings{}, databases: map[string]oracleSettings{},
 		}},
 	}
-	l.tuning()
+	l.timings()
 	if top, ok := openDocument(l.reader, l.vars.Config); ok {
 		l.site(top)
 		top.doc.reportUnknownKeys()
@@ -58,11 +58,11 @@ func Load(env Env) (*Config, error) {
 	if err := l.err(); err != nil {
 		return nil, err
 	}
-	l.origin.forSetup = l.setup.sorted()
+	l.unchecked.forSetup = l.setup.sorted()
 	return l.Config, nil
 }
 
-func (l *loader) tuning() {
+func (l *loader) timings() {
 	l.CallTimeout = read(l.reader, l.vars.CallTimeout, parseDuration)
 	l.WatchInterval = read(l.reader, l.vars.WatchInterval, parseDuration)
 	l.HoldLimit = read(l.reader, l.vars.HoldLimit, parseDuration)
@@ -84,13 +84,13 @@ func (l *loader) site(top *section) {
 		l.fail(gates.at, "is missing; describe at least one gate")
 	}
 	for _, s := range sources {
-		l.finish(s)
+		l.assignTables(s)
 	}
 	l.publishers(top.get("publishers"))
 }
 
-// declared checks the names of a section and drops the entries that have bad ones.
-func declared[S ~string](l *loader, entries []entry, parse func(string) (S, error)) (names []S, good []entry) {
+// validNames checks the names of a section and drops the entries that have bad ones.
+func validNames[S ~string](l *loader, entries []entry, parse func(string) (S, error)) (names []S, good []entry) {
 	for _, e := range entries {
 		name, err := parse(e.key.text)
 		if err != nil {
@@ -102,13 +102,13 @@ func declared[S ~string](l *loader, entries []entry, parse func(string) (S, erro
 	return names, good
 }
 
-// own picks the deployment or source that the connection variables describe.
-func own[S ~string](l *loader, what string, chosen setting, names []S) S {
+// chooseOwn picks the deployment or source that the connection variables describe.
+func chooseOwn[S ~string](l *loader, what string, chosen setting, names []S) S {
 	switch {
 	case len(names) == 0:
 		return ""
 	case chosen.given():
-		return read(l.reader, chosen, among(what, names))
+		return read(l.reader, chosen, existingName(what, names))
 	case len(names) == 1:
 		return names[0]
 	case slices.Contains(names, DefaultName):
@@ -117,8 +117,8 @@ func own[S ~string](l *loader, what string, chosen setting, names []S) S {
 	return ""
 }
 
-// refer resolves a reference, which may be left out if there is one choice.
-func refer[S ~string](r *reader, what string, s setting, names []S) S {
+// resolveName resolves a reference, which may be left out if there is one choice.
+func resolveName[S ~string](r *reader, what string, s setting, names []S) S {
 	if len(names) == 1 {
 		s = s.orText(string(names[0]))
 	}
@@ -126,16 +126,16 @@ func refer[S ~string](r *reader, what string, s setting, names []S) S {
 		return ""
 	}
 	r.require(s, "one of "+list(names))
-	return read(r, s, among(what, names))
+	return read(r, s, existingName(what, names))
 }
 
 func (l *loader) deployments(n node) {
 	var entries []entry
-	l.Deployments, entries = declared(l, n.namedOr(maxDeployments, l.vars.Deployment.orText(DefaultName)), events.ParseDeployment)
-	l.origin.deployment = own(l, "deployment", l.vars.Deployment, l.Deployments)
+	l.Deployments, entries = validNames(l, n.namedOr(maxDeployments, l.vars.Deployment.orText(DefaultName)), events.ParseDeployment)
+	l.unchecked.deployment = chooseOwn(l, "deployment", l.vars.Deployment, l.Deployments)
 	for i, name := range l.Deployments {
 		s := entries[i].section()
-		l.origin.goldenGates[name] = l.goldenGate(s, name == l.origin.deployment)
+		l.unchecked.goldenGates[name] = l.goldenGate(s, name == l.unchecked.deployment)
 		l.receivers[name] = l.receiver(s)
 	}
 }
@@ -164,8 +164,8 @@ type draftGate struct {
 }
 
 func (l *loader) sources(n node) (drafts []*draftSource) {
-	names, entries := declared(l, n.namedOr(maxSources, l.vars.Source.orText(DefaultName)), parseName)
-	l.origin.source = own(l, "source", l.vars.Source, names)
+	names, entries := validNames(l, n.namedOr(maxSources, l.vars.Source.orText(DefaultName)), parseName)
+	l.unchecked.source = chooseOwn(l, "source", l.vars.Source, names)
 	for i, name := range names {
 		drafts = append(drafts, l.source(name, entries[i].section()))
 	}
@@ -173,7 +173,7 @@ func (l *loader) sources(n node) (drafts []*draftSource) {
 }
 
 func (l *loader) source(name string, s *section) *draftSource {
-	l.origin.databases[name] = l.oracle(s, name == l.origin.source)
+	l.unchecked.databases[name] = l.oracle(s, name == l.unchecked.source)
 
 	deployment := s.text("deployment")
 	if slices.Contains(l.Deployments, events.Deployment(name)) {
@@ -183,7 +183,7 @@ func (l *loader) source(name string, s *section) *draftSource {
 	l.setup.require(alias, "the source database's alias in GoldenGate's credential store")
 
 	d := &draftSource{Source: Source{Name: name}, at: s.at}
-	d.shared.Deployment = refer(l.reader, "deployment", deployment, l.Deployments)
+	d.shared.Deployment = resolveName(l.reader, "deployment", deployment, l.Deployments)
 	d.shared.Credentials = l.credentials(s.text("domain"), alias)
 	if targets := s.get("targets"); d.shared.Deployment != "" {
 		for _, e := range targets.namedOr(maxDeployments, setting{text: string(d.shared.Deployment)}) {
@@ -201,7 +201,7 @@ func (l *loader) source(name string, s *section) *draftSource {
 // target reads what all of a source's paths share at one target.
 func (l *loader) target(e entry, from Path) Target {
 	s := e.section()
-	t := Target{Deployment: read(l.reader, e.key, among("deployment", l.Deployments))}
+	t := Target{Deployment: read(l.reader, e.key, existingName("deployment", l.Deployments))}
 	domain, alias := s.text("domain"), s.text("alias").or(l.vars.TargetAlias)
 	if t.Deployment == from.Deployment {
 		domain, alias = domain.orText(from.Credentials.Domain), alias.orText(from.Credentials.Alias)
@@ -225,11 +225,11 @@ func (l *loader) gates(entries []entry, sources []*draftSource) {
 	for _, s := range sources {
 		sourceNames = append(sourceNames, s.Name)
 	}
-	names, entries := declared(l, entries, events.ParseGate)
+	names, entries := validNames(l, entries, events.ParseGate)
 	for i, name := range names {
 		s := entries[i].section()
 		source := &draftSource{} // stands in for an unknown one, so that the gate's other mistakes are found
-		if j := slices.Index(sourceNames, refer(l.reader, "source", s.text("source"), sourceNames)); j >= 0 {
+		if j := slices.Index(sourceNames, resolveName(l.reader, "source", s.text("source"), sourceNames)); j >= 0 {
 			source = sources[j]
 		}
 		l.gate(name, s, source)
@@ -249,7 +249,7 @@ func (l *loader) gate(name events.Gate, s *section, source *draftSource) {
 	if l.setup.require(user, whom); s.at.file != "" {
 		l.require(user, whom)
 	}
-	l.claim(owner, user, "user", g.User, within("source", source.Name))
+	l.requireUnique(owner, user, "user", g.User, scopeName("source", source.Name))
 
 	for _, t := range g.Path.Targets {
 		if g.Mode == gate.Plain && t.Deployment != g.Path.Deployment {

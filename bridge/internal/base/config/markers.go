@@ -51,7 +51,7 @@ func (l *loader) markers(g *Gate, s *section) {
 		g.Rows = found
 		for _, key := range []setting{start, complete, rollback} {
 			if n, err := parseKey(key.text); err == nil {
-				l.claim("gate "+string(g.Name), key, "marker row", fmt.Sprintf("%d in %s", n, found.Table), within("source", g.Source))
+				l.requireUnique("gate "+string(g.Name), key, "marker row", fmt.Sprintf("%d in %s", n, found.Table), scopeName("source", g.Source))
 			}
 		}
 	}

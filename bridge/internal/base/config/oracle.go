@@ -30,7 +30,7 @@ func (l *loader) oracle(s *section, own bool) oracleSettings {
 
 // Oracle checks and returns the login of one of [Config.Sources].
 func (c *Config) Oracle(source string) (Oracle, error) {
-	r, s := &reader{}, c.origin.databases[source]
+	r, s := &reader{}, c.unchecked.databases[source]
 	r.require(s.dsn, "the source database, as host:port/service or a TNS alias")
 	r.require(s.user, "the database user")
 	o := Oracle{
@@ -42,4 +42,4 @@ func (c *Config) Oracle(source string) (Oracle, error) {
 }
 
 // HasOracle reports whether a source's database is named at all, for a command that can do without.
-func (c *Config) HasOracle(source string) bool { return c.origin.databases[source].dsn.given() }
+func (c *Config) HasOracle(source string) bool { return c.unchecked.databases[source].dsn.given() }

@@ -43,7 +43,7 @@ func (l *loader) path(owner string, s *section, shared Path, extract, replicat, 
 		remoteTrail, distribution := o.text("trail"), o.text("path")
 		if t.Deployment == p.Deployment {
 			t.Trail = p.Trail
-			l.refuse("is only for a target in another deployment than the Extract", remoteTrail, distribution)
+			l.failIfGiven("is only for a target in another deployment than the Extract", remoteTrail, distribution)
 			continue
 		}
 		t.Trail = l.trail(owner, t.Deployment, remoteTrail.orText(p.Trail.Name))
@@ -51,7 +51,7 @@ func (l *loader) path(owner string, s *section, shared Path, extract, replicat, 
 			distribution = distribution.orText(distributionName(p.Extract, t.Deployment))
 		}
 		t.Distribution = read(l.reader, distribution, parsePathName)
-		l.claim(owner, distribution, "distribution path", strings.ToUpper(t.Distribution), within("deployment", p.Deployment))
+		l.requireUnique(owner, distribution, "distribution path", strings.ToUpper(t.Distribution), scopeName("deployment", p.Deployment))
 	}
 	return p
 }
@@ -63,7 +63,7 @@ func distributionName(extract gg.Process, to events.Deployment) string {
 
 func (l *loader) process(owner string, in events.Deployment, kind gg.Kind, s setting) gg.Process {
 	name := read(l.reader, s, parseProcessName)
-	l.claim(owner, s, "process", name, within("deployment", in)) // Extracts and Replicats share their names
+	l.requireUnique(owner, s, "process", name, scopeName("deployment", in)) // Extracts and Replicats share their names
 	return gg.Process{Kind: kind, Name: name}
 }
 
@@ -71,32 +71,32 @@ func (l *loader) process(owner string, in events.Deployment, kind gg.Kind, s set
 // some file systems ignore case.
 func (l *loader) trail(owner string, in events.Deployment, s setting) gg.Trail {
 	t := read(l.reader, s, parseTrail)
-	l.claim(owner, s, "trail", strings.ToLower(t.Name), within("deployment", in))
+	l.requireUnique(owner, s, "trail", strings.ToLower(t.Name), scopeName("deployment", in))
 	return t
 }
 
-// A claim is the first use of something that only one path may use.
-type claim struct {
+// A firstUse is the first use of something that only one path may use.
+type firstUse struct {
 	owner string
 	at    setting
 }
 
-// within names the scope of a claim. It is "" after a mistake in the scope's own name.
-func within[S ~string](kind string, name S) string {
+// scopeName names the scope of a claim. It is "" after a mistake in the scope's own name.
+func scopeName[S ~string](kind string, name S) string {
 	if name == "" {
 		return ""
 	}
 	return kind + " " + string(name)
 }
 
-func (l *loader) claim(owner string, at setting, what, name, scope string) {
+func (l *loader) requireUnique(owner string, at setting, what, name, scope string) {
 	if name == "" || scope == "" {
 		return
 	}
 	thing := fmt.Sprintf("%s %s of %s", what, name, scope)
-	first, taken := l.claims[thing]
+	first, taken := l.firstUses[thing]
 	if !taken {
-		l.claims[thing] = claim{owner, at}
+		l.firstUses[thing] = firstUse{owner, at}
 		return
 	}
 	where := first.at.name

@@ -60,10 +60,10 @@ type secretSource struct {
 func (l *loader) secretKeys(s *section, name string) secretSource {
 	source := secretSource{file: s.get(name + "_file").filePath(), namedBy: s.text(name + "_env")}
 	if variable := read(l.reader, source.namedBy, parseVariableName); variable != "" {
-		source.variable = l.origin.env.secretFrom(variable)
+		source.variable = l.unchecked.env.secretFrom(variable)
 	}
 	if source.namedBy.given() {
-		l.refuse("is set, and so is "+name+"_env; keep one of them", source.file)
+		l.failIfGiven("is set, and so is "+name+"_env; keep one of them", source.file)
 	}
 	return source
 }
@@ -93,7 +93,7 @@ func (s secretSource) place() setting {
 func (r *reader) requireSecret(s secretSource, what string) Secret {
 	if !s.given() {
 		at := s.place()
-		at.instead = s.file.name
+		at.fallbackName = s.file.name
 		r.require(at, what)
 	}
 	return r.secret(s)
@@ -103,7 +103,7 @@ func (r *reader) requireSecret(s secretSource, what string) Secret {
 func (r *reader) secret(s secretSource) Secret {
 	if !s.file.given() {
 		if !s.variable.value.IsSet() {
-			r.refuse("the variable that it names is not set", s.namedBy)
+			r.failIfGiven("the variable that it names is not set", s.namedBy)
 		}
 		return s.variable.value
 	}

@@ -14,14 +14,14 @@ type setting struct {
 	name string
 	text string
 
-	preset  bool   // the text is a default of ours
-	instead string // the setting that it would have fallen back on
+	preset       bool   // the text is a default of ours
+	fallbackName string // the setting that it would have fallen back on
 }
 
 func (s setting) given() bool { return s.text != "" }
 
 // or falls back on a variable or a wider key. The place stays with s unless
-// the user wrote the fallback, so that a mistake is reported where it can be mended.
+// the user wrote the fallback, so that a mistake is reported where it can be corrected.
 func (s setting) or(fallback setting) setting {
 	switch {
 	case s.given():
@@ -29,7 +29,7 @@ func (s setting) or(fallback setting) setting {
 	case s.file == "" || fallback.given() && !fallback.preset:
 		return fallback
 	}
-	s.instead = fallback.name
+	s.fallbackName = fallback.name
 	return s.orText(fallback.text)
 }
 
@@ -61,14 +61,14 @@ func (r *reader) fail(at setting, format string, args ...any) {
 func (r *reader) require(s setting, what string) {
 	switch {
 	case s.given():
-	case s.instead != "":
-		r.fail(s, "is not set, nor is %s; give %s", s.instead, what)
+	case s.fallbackName != "":
+		r.fail(s, "is not set, nor is %s; give %s", s.fallbackName, what)
 	default:
 		r.fail(s, "is not set; give %s", what)
 	}
 }
 
-func (r *reader) refuse(why string, settings ...setting) {
+func (r *reader) failIfGiven(why string, settings ...setting) {
 	for _, s := range settings {
 		if s.given() {
 			r.fail(s, "%s", why)

@@ -24,7 +24,7 @@ func (g Gate) Deployments() []events.Deployment {
 // Gate returns the gate that --gate names. With no name it returns the only gate.
 func (c *Config) Gate(name string) (Gate, error) {
 	r, names := &reader{}, c.gateNames()
-	if i := slices.Index(names, refer(r, "gate", setting{name: "--gate", text: name}, names)); i >= 0 {
+	if i := slices.Index(names, resolveName(r, "gate", setting{name: "--gate", text: name}, names)); i >= 0 {
 		return c.Gates[i], nil
 	}
 	return Gate{}, r.err()
@@ -51,7 +51,7 @@ func (c *Config) GatesOf(source string) []Gate {
 // OwnSources are the sources that this process tails: the one that
 // EBRGATE_SOURCE names, or else all.
 func (c *Config) OwnSources() []Source {
-	chosen := c.origin.env.vars.Source
+	chosen := c.unchecked.env.vars.Source
 	return slices.DeleteFunc(slices.Clone(c.Sources), func(s Source) bool { return chosen.given() && s.Name != chosen.text })
 }
 
@@ -59,10 +59,10 @@ func (c *Config) OwnSources() []Source {
 // EBRGATE_DEPLOYMENT names, or else the only one, or else the one named "default".
 func (c *Config) OwnDeployment() (events.Deployment, error) {
 	r := &reader{}
-	if c.origin.deployment == "" {
-		r.require(c.origin.env.vars.Deployment, "one of "+list(c.Deployments))
+	if c.unchecked.deployment == "" {
+		r.require(c.unchecked.env.vars.Deployment, "one of "+list(c.Deployments))
 	}
-	return c.origin.deployment, r.err()
+	return c.unchecked.deployment, r.err()
 }
 
 // Specs returns the gates that have a held Replicat in a deployment, as it sees them.
@@ -91,10 +91,10 @@ func (c *Config) Specs(in events.Deployment) []gate.Spec {
 // ForSetup demands what only the creation of processes needs: every installer
 // user, alias, checkpoint table and list of tables.
 func (c *Config) ForSetup() error {
-	if len(c.origin.forSetup) == 0 {
+	if len(c.unchecked.forSetup) == 0 {
 		return nil
 	}
-	return c.origin.forSetup
+	return c.unchecked.forSetup
 }
 
 func find[T any](items []T, match func(T) bool) (found T, ok bool) {

@@ -103,8 +103,8 @@ func (l *loader) addTable(set *tableSet, name, targetSchema setting) (index int,
 	return len(set.tables) - 1, true
 }
 
-// finish gives every path of a source all of its tables.
-func (l *loader) finish(s *draftSource) {
+// assignTables gives every path of a source all of its tables.
+func (l *loader) assignTables(s *draftSource) {
 	if len(s.tables.tables) == 0 {
 		for _, name := range commaList(l.vars.Table) {
 			if i, ok := l.addTable(&s.tables, name, setting{}); ok {

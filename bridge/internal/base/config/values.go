@@ -113,8 +113,8 @@ func oneOf[S ~string](choices ...S) func(string) (S, error) {
 	}
 }
 
-// among accepts the names of things that exist.
-func among[S ~string](what string, names []S) func(string) (S, error) {
+// existingName accepts the names of things that exist.
+func existingName[S ~string](what string, names []S) func(string) (S, error) {
 	return func(s string) (S, error) {
 		if slices.Contains(names, S(s)) {
 			return S(s), nil

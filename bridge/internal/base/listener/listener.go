@@ -83,5 +83,5 @@ func (s *Server) Run(ctx context.Context) error {
 	if err := server.Shutdown(grace); !errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}
-	return server.Close() // whoever is cut off has had no 2xx, and asks again
+	return server.Close() // a client that is cut off has had no 2xx, so it sends again
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// Faults that only a person can mend. Each comes wrapped with its fix.
+// Faults that only a person can correct. Each comes wrapped with its fix.
 var (
 	// ErrNoClient means that this process cannot talk to Oracle at all.
 	ErrNoClient = errors.New("no Oracle client")
@@ -38,7 +38,7 @@ const (
 	NoLock                            // another session is writing a marker
 )
 
-// A Refusal is the package's word that it wrote no marker.
+// A Refusal is an error of the PL/SQL package, after which no marker has been written.
 type Refusal struct {
 	Rule   Rule
 	Reason string // the package's own sentences, which name the next step
@@ -52,22 +52,22 @@ func Retryable(err error) bool {
 	if r, ok := errors.AsType[*Refusal](err); ok {
 		return r.Rule == InstallerBusy || r.Rule == NoLock
 	}
-	for _, lasting := range []error{ErrNoClient, ErrSettings, ErrLogin, ErrNoAccess, context.Canceled} {
-		if errors.Is(err, lasting) {
+	for _, permanent := range []error{ErrNoClient, ErrSettings, ErrLogin, ErrNoAccess, context.Canceled} {
+		if errors.Is(err, permanent) {
 			return false
 		}
 	}
 	return err != nil
 }
 
-// A fault is a lasting error, in the database's words, with its fix.
-type fault struct {
-	kind      error
-	said, fix string
+// A permanentError is an error that no retry cures, with Oracle's message and the fix.
+type permanentError struct {
+	kind         error
+	message, fix string
 }
 
-func (f *fault) Error() string { return fmt.Sprintf("%v (%s): %s", f.kind, f.said, f.fix) }
-func (f *fault) Unwrap() error { return f.kind }
+func (f *permanentError) Error() string { return fmt.Sprintf("%v (%s): %s", f.kind, f.message, f.fix) }
+func (f *permanentError) Unwrap() error { return f.kind }
 
 const (
 	fixClient  = "install Oracle Instant Client 19 or later, and add its folder to ldconfig or LD_LIBRARY_PATH"
@@ -76,7 +76,7 @@ const (
 	fixExecute = "run deploy/oracle/install.sql, then mark as a user given to add_gate.sql or granted ebrgate_operator"
 )
 
-var advice = map[int]fault{
+var knownErrors = map[int]permanentError{
 	1005:  {kind: ErrLogin, fix: "set ORACLE_PASSWORD or ORACLE_PASSWORD_FILE"},
 	1017:  {kind: ErrLogin, fix: "correct ORACLE_USER, and ORACLE_PASSWORD or ORACLE_PASSWORD_FILE"},
 	1045:  {kind: ErrLogin, fix: "GRANT CREATE SESSION to the user in ORACLE_USER"},
@@ -103,22 +103,22 @@ type oracleError interface {
 var stackPattern = regexp.MustCompile(`(?s)\n(ORA-06512|Help: ).*`)
 
 // explain gives a driver's error its type and its fix. It keeps only what Oracle
-// said, since godror wraps that in the connection's parameters.
+// message, since godror wraps that in the connection's parameters.
 func explain(err error) error {
 	ora, ok := errors.AsType[oracleError](err)
 	if !ok {
 		return err
 	}
-	said := stackPattern.ReplaceAllString(ora.Error(), "")
+	message := stackPattern.ReplaceAllString(ora.Error(), "")
 	if rule := Rule(ora.Code()); rule >= BadRunID && rule <= NoLock {
-		return &Refusal{rule, strings.TrimPrefix(said, (&Refusal{Rule: rule}).Error())}
+		return &Refusal{rule, strings.TrimPrefix(message, (&Refusal{Rule: rule}).Error())}
 	}
-	said = strings.Join(strings.Fields(said), " ")
-	if strings.Contains(said, "DPI-1047") {
-		return &fault{ErrNoClient, "DPI-1047: cannot load libclntsh", fixClient}
+	message = strings.Join(strings.Fields(message), " ")
+	if strings.Contains(message, "DPI-1047") {
+		return &permanentError{ErrNoClient, "DPI-1047: cannot load libclntsh", fixClient}
 	}
-	if f, ok := advice[ora.Code()]; ok {
-		f.said = said
+	if f, ok := knownErrors[ora.Code()]; ok {
+		f.message = message
 		return &f
 	}
 	return ora

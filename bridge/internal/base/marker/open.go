@@ -50,7 +50,7 @@ var loginWaits = retry.Backoff{First: 10 * time.Minute, Max: 365 * 24 * time.Hou
 // session at a time, and after a refusal repeats that error without asking the database.
 type lockoutGuard struct {
 	driver.Connector
-	turn chan struct{} // guards what follows
+	loggingIn chan struct{} // guards what follows
 
 	refusal error
 	until   time.Time
@@ -58,13 +58,13 @@ type lockoutGuard struct {
 }
 
 func newLockoutGuard(c driver.Connector) *lockoutGuard {
-	return &lockoutGuard{Connector: c, turn: make(chan struct{}, 1), waits: loginWaits.Start()}
+	return &lockoutGuard{Connector: c, loggingIn: make(chan struct{}, 1), waits: loginWaits.Start()}
 }
 
 // Connect returns when ctx ends, which godror's own does not.
 func (c *lockoutGuard) Connect(ctx context.Context) (driver.Conn, error) {
 	select {
-	case c.turn <- struct{}{}:
+	case c.loggingIn <- struct{}{}:
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
@@ -75,12 +75,12 @@ func (c *lockoutGuard) Connect(ctx context.Context) (driver.Conn, error) {
 	done := make(chan session)
 	go func() {
 		conn, err := c.login(ctx)
-		<-c.turn
+		<-c.loggingIn
 		select {
 		case done <- session{conn, err}:
 		case <-ctx.Done():
 			if err == nil {
-				_ = conn.Close() // nobody is left to tell
+				_ = conn.Close() // the caller has given up
 			}
 		}
 	}()

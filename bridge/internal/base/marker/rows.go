@@ -28,7 +28,7 @@ func (db *DB) Rows(ctx context.Context, t config.MarkerRows) ([]Row, error) {
 	scan := func(rows *sql.Rows) (Row, error) { return scanRow(t, rows) }
 	rows, err := query(ctx, db, scan, fmt.Sprintf(`SELECT %s, %s, %s, %s, %s FROM %s WHERE %[1]s IN (%[7]d, %d, %d)`,
 		t.KeyColumn, t.TextColumn, t.RunColumn, t.EditionColumn, asText(t.TimeColumn), t.Table, t.StartKey, t.CompleteKey, t.RollbackKey))
-	if f, ok := errors.AsType[*fault](err); ok && errors.Is(f, ErrNoAccess) {
+	if f, ok := errors.AsType[*permanentError](err); ok && errors.Is(f, ErrNoAccess) {
 		f.fix = "check the names of the table and its columns, and GRANT READ ON " + t.Table + " to the user in ORACLE_USER"
 	}
 	return slices.DeleteFunc(rows, func(row Row) bool { return row.Kind == "" }), err

@@ -18,7 +18,7 @@ import (
 	"github.com/ebrgate/ebrgate/events"
 )
 
-// A Part is one duty of a process.
+// A Part is one service of a process, as the probes and metrics see it.
 type Part struct {
 	Name       string
 	Deployment events.Deployment // of an actuator

@@ -7,8 +7,8 @@ import (
 	"github.com/ebrgate/ebrgate/gg/prm"
 )
 
-// errorsHidden finds what lets the Replicat p carry on past a row that it could not apply.
-func (p *Process) errorsHidden(severity Severity, effect string) {
+// checkHiddenErrors finds what lets the Replicat p carry on past a row that it could not apply.
+func (p *Process) checkHiddenErrors(severity Severity, effect string) {
 	collisions := func(at prm.Pos) {
 		p.reportAt(at, severity, Collisions, "HANDLECOLLISIONS skips or overwrites the rows that conflict, so "+effect, "remove HANDLECOLLISIONS")
 	}
@@ -79,10 +79,10 @@ func (p *Process) hasConflictRule() bool {
 	return slices.ContainsFunc(p.tables.named.entries, func(e *entry) bool { return comparesColumns(e.Statement) })
 }
 
-// releases checks that the held Replicat p applies a run whole, or says that it did not.
+// checkRelease checks that the held Replicat p applies a run whole, or says that it did not.
 // The user has chosen that the installer's values win in the overwritten tables.
-func (p *Process) releases(overwritten index) {
-	p.errorsHidden(Error, "a release could drop rows and look clean")
+func (p *Process) checkRelease(overwritten index) {
+	p.checkHiddenErrors(Error, "a release could drop rows and look clean")
 	for _, s := range slices.Concat(p.file.All("OVERRIDEDUPS"), p.file.All("INSERTMISSINGUPDATES")) {
 		p.reportAt(s.Pos, Warning, NoConflictRule,
 			s.Keyword+" lets a release undo the application's later insert or delete of a row, with no error", "remove "+s.Keyword)
@@ -112,8 +112,8 @@ func (p *Process) releases(overwritten index) {
 	}
 }
 
-// beforeImages checks that the Extract p writes the old values that the held Replicats compare.
-func (p *Process) beforeImages(held side) {
+// checkBeforeImages checks that the Extract p writes the old values that the held Replicats compare.
+func (p *Process) checkBeforeImages(held processList) {
 	if s, ok := p.file.Last("LOGALLSUPCOLS", "NOLOGALLSUPCOLS", "GETUPDATEBEFORES"); p.partial || ok && s.Keyword != "NOLOGALLSUPCOLS" {
 		return
 	}

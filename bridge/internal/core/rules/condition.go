@@ -154,8 +154,8 @@ func literals(s *prm.Statement) []string {
 	return found
 }
 
-// favoured lists the users whose rows pass a statement more readily than anyone else's.
-func favoured(s *prm.Statement) []string {
+// usersSingledOut lists the users whose rows pass a statement more readily than anyone else's.
+func usersSingledOut(s *prm.Statement) []string {
 	baseline := row{user: anyoneElse}.passes(s)
 	return slices.DeleteFunc(literals(s), func(user string) bool { return row{user: user}.passes(s) <= baseline })
 }

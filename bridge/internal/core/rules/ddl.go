@@ -51,8 +51,8 @@ func reachesEditions(clause []prm.Option) bool {
 	return !has("MAPPED") && !has("UNMAPPED") && (!has("OBJNAME") || has("ALLOWEMPTYOWNER"))
 }
 
-// ddlRoutes checks where DDL goes. No filter applies to it, and only EXCLUDEUSER tells whose it is.
-func (g Gate) ddlRoutes() {
+// checkDDL checks where DDL goes. No filter applies to it, and only EXCLUDEUSER tells whose it is.
+func (g Gate) checkDDL() {
 	var installer ddlScope
 	if g.Extract != nil {
 		installer = g.Extract.ddl()
@@ -64,7 +64,7 @@ func (g Gate) ddlRoutes() {
 			continue
 		}
 		inApp = true
-		p.editionDDL(scope)
+		p.checkEditionDDL(scope)
 		switch {
 		case p.partial || g.User == "":
 		case len(p.exclusionsOf(g.User)) == 0:
@@ -87,10 +87,10 @@ func (g Gate) ddlRoutes() {
 		g.Extract.reportAt(installer.Pos, Warning, DDLTwice,
 			"no filter applies to DDL, so every user's DDL is held, released or discarded with the run, and the app path loses new columns' values meanwhile", removeDDL)
 	}
-	g.Extract.editionDDL(installer)
+	g.Extract.checkEditionDDL(installer)
 }
 
-func (p *Process) editionDDL(scope ddlScope) {
+func (p *Process) checkEditionDDL(scope ddlScope) {
 	if scope.editions {
 		return
 	}

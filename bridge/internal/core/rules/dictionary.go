@@ -30,30 +30,30 @@ type Trigger struct {
 	Forward bool
 }
 
-// inDatabase checks the tables that the gate's Extracts name against the database.
-func (g Gate) inDatabase() {
+// checkDictionary checks the tables that the gate's Extracts name against the database.
+func (g Gate) checkDictionary() {
 	if g.Dictionary == nil || g.Extract == nil {
 		return
 	}
-	for _, p := range append(side{g.Extract}, g.AppExtracts...) {
-		p.viewsNamed(g.Dictionary.Views)
+	for _, p := range append(processList{g.Extract}, g.AppExtracts...) {
+		p.checkViews(g.Dictionary.Views)
 	}
 	for _, e := range g.Extract.tables.all() {
 		if !isMarkerSchema(e.name) {
-			g.tablesFit(e)
+			g.checkTables(e)
 		}
 	}
 	for _, t := range g.Dictionary.Triggers {
 		if entries := g.Extract.tables.covering(t.Table); len(entries) > 0 {
-			g.Extract.trigger(entries[0].Pos, t)
+			g.Extract.reportTrigger(entries[0].Pos, t)
 		}
 	}
 }
 
-func (p *Process) viewsNamed(views map[prm.Name]prm.Name) {
+func (p *Process) checkViews(views map[prm.Name]prm.Name) {
 	for view, base := range views {
 		for _, e := range p.tables.covering(view) {
-			if !e.name.HasWildcard() || !(side{p}).covers(base) {
+			if !e.name.HasWildcard() || !(processList{p}).covers(base) {
 				p.reportAt(e.Pos, Error, EditioningView,
 					fmt.Sprintf("%s is an editioning view, and redo knows only its base table, so this statement captures none of its changes", view),
 					fmt.Sprintf("name %s in place of %s, in both paths", base, view))
@@ -62,7 +62,7 @@ func (p *Process) viewsNamed(views map[prm.Name]prm.Name) {
 	}
 }
 
-func (g Gate) tablesFit(e *entry) {
+func (g Gate) checkTables(e *entry) {
 	report := func(severity Severity, id ID, message, fix string) {
 		g.Extract.reportAt(e.Pos, severity, id, message, fix)
 	}
@@ -90,7 +90,7 @@ func (g Gate) tablesFit(e *entry) {
 	}
 }
 
-func (p *Process) trigger(at prm.Pos, t Trigger) {
+func (p *Process) reportTrigger(at prm.Pos, t Trigger) {
 	what := fmt.Sprintf("crossedition trigger %s of edition %s is enabled on %s", t.Name, t.Edition, t.Table)
 	fix := fmt.Sprintf("in that edition, ALTER TRIGGER %s DISABLE; or accept that the columns it fills are not held", t.Name)
 	if t.Forward {

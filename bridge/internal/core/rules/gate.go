@@ -28,8 +28,8 @@ type Gate struct {
 	Dictionary  *Dictionary // of the source database; nil if it was not read
 
 	inferred bool
-	pumps    side   // that pass the installer's trail on
-	existing *index // the dictionary's tables; nil if they are not known
+	pumps    processList // that pass the installer's trail on
+	existing *index      // the dictionary's tables; nil if they are not known
 }
 
 // A Report is what was checked and what was found.
@@ -51,38 +51,38 @@ type Summary struct {
 // Set checks processes as a whole. The known gates come from the settings; the
 // parts of the processes that they leave out are inferred.
 func Set(processes []*Process, known []Gate) Report {
-	all := side(processes)
+	all := processList(processes)
 	for _, p := range all {
-		p.wellFormed()
+		p.checkSyntax()
 	}
 	gates := inferGates(all, known)
-	loops(all)
-	trails(all, gates)
+	checkLoops(all)
+	checkTrails(all, gates)
 	report, checked := Report{Gates: []Summary{}}, all
 	for _, g := range gates {
 		g.check()
-		g.managed(all)
+		g.checkManagers(all)
 		report.Gates, checked = append(report.Gates, g.summary()), slices.Concat(checked, g.installerPath(), g.appPath())
 	}
 	report.Findings = takeFindings(checked...)
 	return report
 }
 
-// wellFormed applies the rules that hold whatever part the process plays.
-func (p *Process) wellFormed() {
-	if p.Kind == "" && p.refusal == nil {
-		p.notAProcess()
+// checkSyntax applies the rules that hold whatever part the process plays.
+func (p *Process) checkSyntax() {
+	if p.Kind == "" && p.parseErr == nil {
+		p.reportNotAProcess()
 		return
 	}
-	p.unread(p.file.Problems)
-	p.unknownWords()
-	p.desupported()
+	p.reportUnread(p.file.Problems)
+	p.checkKeywords()
+	p.checkDesupported()
 	if p.captures() {
-		p.tagSyntax()
+		p.checkTagSyntax()
 	}
 }
 
-func (p *Process) notAProcess() {
+func (p *Process) reportNotAProcess() {
 	isLibrary := p.file.Macros > 0 && len(p.file.Statements)+len(p.file.Problems) == 0
 	if isLibrary || p.has("PORT", "GGSCHEMA", "DEFSFILE", "COMMAND") || p.has("CHECKPOINTTABLE") && !p.has("MAP") {
 		p.report(Note, NotAProcess, "not the file of an Extract or a Replicat, so only what it starts and purges was checked", "")
@@ -99,41 +99,41 @@ func (g Gate) check() {
 	name := cmp.Or(g.Name, "default")
 	if x := g.Extract; x != nil {
 		before := len(x.findings)
-		x.isolates(name, g.User, g.Fenced)
-		x.includeTags(!Has(x.findings[before:], Error), "add to each TABLE: "+UserFilter(g.User))
-		x.beforeImages(g.Held)
+		x.checkIsolation(name, g.User, g.Fenced)
+		x.checkIncludeTags(!Has(x.findings[before:], Error), "add to each TABLE: "+UserFilter(g.User))
+		x.checkBeforeImages(g.Held)
 	}
 	for _, p := range g.AppExtracts {
 		if g.User != "" {
-			p.userExcluded(g.User)
+			p.checkUserExcluded(g.User)
 		}
-		p.untaggedKept()
-		p.includeTags(p.LeavesOut(g.User), ExcludeUser("", cmp.Or(g.User, "INSTALL_USER")))
-		p.markersLeftOut(g.Fenced, MarkersInAppPath, "the app path captures markers and barriers, which on a target look like new runs")
+		p.checkUntaggedKept()
+		p.checkIncludeTags(p.LeavesOut(g.User), ExcludeUser("", cmp.Or(g.User, "INSTALL_USER")))
+		p.checkMarkersLeftOut(g.Fenced, MarkersInAppPath, "the app path captures markers and barriers, which on a target look like new runs")
 	}
 	overwritten := indexOf(g.Overwritten)
 	for _, p := range g.Held {
-		p.holds(name, g.Fenced)
-		p.releases(overwritten)
+		p.checkHold(name, g.Fenced)
+		p.checkRelease(overwritten)
 	}
 	for _, p := range g.AppReplicats {
-		p.errorsHidden(Warning, "an application change to a row that is still held is dropped unnoticed")
+		p.checkHiddenErrors(Warning, "an application change to a row that is still held is dropped unnoticed")
 	}
 	for _, p := range slices.Concat(g.Held, g.AppReplicats) {
 		if !g.Fenced || !slices.Contains(g.Held, p) {
-			p.markersLeftOut(false, MarkersMapped, markersMapped)
+			p.checkMarkersLeftOut(false, MarkersMapped, markersMapped)
 		}
 	}
-	g.sameCapture()
-	g.sameDelivery()
-	g.configuredTables()
-	g.ddlRoutes()
-	g.inDatabase()
-	g.modeHint()
+	g.checkSameCapture()
+	g.checkSameDelivery()
+	g.checkConfiguredTables()
+	g.checkDDL()
+	g.checkDictionary()
+	g.hintAtPlainMode()
 }
 
-// modeHint explains the errors of a plain gate that the settings call fenced, which is their default.
-func (g Gate) modeHint() {
+// hintAtPlainMode explains the errors of a plain gate that the settings call fenced, which is their default.
+func (g Gate) hintAtPlainMode() {
 	if !g.Fenced || g.Extract == nil || g.installerPath().partial() || slices.ContainsFunc(g.installerPath(), (*Process).namesMarkers) {
 		return
 	}
@@ -141,14 +141,14 @@ func (g Gate) modeHint() {
 		"the settings make this gate fenced, but its processes have nothing of a fenced gate", "to keep them as they are, set EBRGATE_MODE=plain")
 }
 
-func (g Gate) installerPath() side {
+func (g Gate) installerPath() processList {
 	if g.Extract == nil {
 		return g.Held
 	}
-	return slices.Concat(side{g.Extract}, g.pumps, g.Held)
+	return slices.Concat(processList{g.Extract}, g.pumps, g.Held)
 }
 
-func (g Gate) appPath() side { return slices.Concat(g.AppExtracts, g.AppReplicats) }
+func (g Gate) appPath() processList { return slices.Concat(g.AppExtracts, g.AppReplicats) }
 
 func (g Gate) summary() Summary {
 	return Summary{g.Name, g.User, g.Fenced, g.inferred, g.appPath().names(), g.installerPath().names()}
@@ -173,8 +173,8 @@ func (p *Process) trails() []string {
 	return trails
 }
 
-// trails checks that the held trail is written and read by its own gate alone.
-func trails(all side, gates []Gate) {
+// checkTrails checks that the held trail is written and read by its own gate alone.
+func checkTrails(all processList, gates []Gate) {
 	for _, g := range gates {
 		for _, p := range g.installerPath() {
 			for _, q := range all.only(func(q *Process) bool { return q.Site == p.Site && !slices.Contains(g.installerPath(), q) }) {

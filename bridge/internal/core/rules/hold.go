@@ -12,9 +12,9 @@ import (
 // is started, and if fenced it stops at barriers and fences.
 func HeldReplicat(def gg.Definition, fenced bool) []Finding {
 	p := ReadDefinition("", def)
-	p.holds(anyoneElse, fenced)
+	p.checkHold(anyoneElse, fenced)
 	if fenced {
-		p.unread(p.blindSpots())
+		p.reportUnread(p.hidingProblems())
 	}
 	return takeFindings(p)
 }
@@ -28,31 +28,31 @@ func InstallerExtract(def gg.Definition, gate, user string, fenced bool) []Findi
 	if user == "" {
 		user = p.inferUser(nil)
 	}
-	p.isolates(gate, user, fenced)
-	p.unread(p.blindSpots())
+	p.checkIsolation(gate, user, fenced)
+	p.reportUnread(p.hidingProblems())
 	if s, ok := p.file.Last("IGNOREAPPLOPS", "GETAPPLOPS"); ok && s.Keyword == "IGNOREAPPLOPS" {
 		p.reportAt(s.Pos, Error, Desupported, "IGNOREAPPLOPS drops the installer's changes, which are then in neither trail", "remove IGNOREAPPLOPS")
 	}
 	return takeFindings(p)
 }
 
-func (p *Process) holds(gate string, fenced bool) {
-	p.staysDown(fenced)
+func (p *Process) checkHold(gate string, fenced bool) {
+	p.checkNoAutoStart(fenced)
 	if fenced {
-		p.fenced(gate)
+		p.checkFenceRules(gate)
 	}
 }
 
-func (p *Process) isolates(gate, user string, fenced bool) {
-	p.userIsolated(user)
-	p.untaggedKept()
+func (p *Process) checkIsolation(gate, user string, fenced bool) {
+	p.checkUserIsolated(user)
+	p.checkUntaggedKept()
 	if fenced {
-		p.markersCaptured(gate, user)
+		p.checkMarkersCaptured(gate, user)
 	}
 }
 
-// staysDown checks that nothing but a call starts the held Replicat p. A file does not say.
-func (p *Process) staysDown(fenced bool) {
+// checkNoAutoStart checks that nothing but a call starts the held Replicat p. A parameter file does not show that.
+func (p *Process) checkNoAutoStart(fenced bool) {
 	if p.live == nil {
 		return
 	}

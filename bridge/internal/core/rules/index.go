@@ -22,7 +22,7 @@ type index struct {
 	orders  []func() *order
 }
 
-var readings = []func(prm.Name) string{
+var sortKeys = []func(prm.Name) string{
 	qualified,
 	func(n prm.Name) string {
 		backwards := []byte(qualified(n))
@@ -40,7 +40,7 @@ const fewEnough = 8
 
 func newIndex(entries []*entry) index {
 	x := index{entries: entries}
-	for _, read := range readings {
+	for _, read := range sortKeys {
 		x.orders = append(x.orders, sync.OnceValue(func() *order { return newOrder(entries, read) }))
 	}
 	return x
@@ -57,7 +57,7 @@ func indexOf(names []prm.Name) index {
 // overlapping yields the entries that may share a table with n.
 func (x index) overlapping(n prm.Name) iter.Seq[*entry] {
 	return func(yield func(*entry) bool) {
-		fewest := runs{x.entries}
+		fewest := entryRanges{x.entries}
 		for _, order := range x.orders {
 			if fewest.count() <= fewEnough {
 				break
@@ -119,10 +119,10 @@ func (o *order) startOf(n prm.Name) (start string, wild bool) {
 	return text, false
 }
 
-// Runs are entries that lie in several places.
-type runs [][]*entry
+// entryRanges are several slices of entries.
+type entryRanges [][]*entry
 
-func (r runs) count() (n int) {
+func (r entryRanges) count() (n int) {
 	for _, run := range r {
 		n += len(run)
 	}
@@ -130,7 +130,7 @@ func (r runs) count() (n int) {
 }
 
 // candidates are the entries whose start agrees with that of n.
-func (o *order) candidates(n prm.Name) (found runs) {
+func (o *order) candidates(n prm.Name) (found entryRanges) {
 	start, wild := o.startOf(n)
 	for _, length := range o.lengths {
 		if length < len(start) {

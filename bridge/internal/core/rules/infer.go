@@ -13,7 +13,7 @@ import (
 )
 
 // inferGates completes the known gates and finds the others among the processes.
-func inferGates(all side, known []Gate) []Gate {
+func inferGates(all processList, known []Gate) []Gate {
 	gates := slices.Clone(known)
 	claimed := map[*Process]bool{}
 	for _, g := range known {
@@ -31,9 +31,9 @@ func inferGates(all side, known []Gate) []Gate {
 		gates[i].findPumps(all)
 	}
 	replicats := all.only(func(p *Process) bool { return p.Kind == gg.Replicat && !claimed[p] })
-	var unsure side
+	var unsure processList
 	for _, r := range replicats {
-		if !place(r, replicats, gates) {
+		if !assignReplicat(r, replicats, gates) {
 			unsure = append(unsure, r)
 			r.report(CannotVerify, PathUnknown,
 				"nothing shows whether this is the held Replicat or the app path's, so the rules for a release were not applied to it",
@@ -41,16 +41,16 @@ func inferGates(all side, known []Gate) []Gate {
 		}
 	}
 	for _, g := range gates {
-		g.incomplete()
+		g.checkComplete()
 	}
-	leftOver(all.only(func(p *Process) bool { return !slices.Contains(unsure, p) }), gates)
-	twins(all)
+	checkUnassigned(all.only(func(p *Process) bool { return !slices.Contains(unsure, p) }), gates)
+	checkDuplicateFiles(all)
 	return gates
 }
 
 // installerExtracts finds the Extracts that filter for a user. In a site with
-// none, it looks for one that was meant to.
-func installerExtracts(extracts side, known []Gate, claimed map[*Process]bool) side {
+// none, it looks for one that seems to be the installer's but lacks its filter.
+func installerExtracts(extracts processList, known []Gate, claimed map[*Process]bool) processList {
 	free := extracts.only(func(p *Process) bool { return !claimed[p] })
 	found := free.only(func(p *Process) bool {
 		return len(p.filteredUsers()) > 0 || p.markedGate() != ""
@@ -62,21 +62,21 @@ func installerExtracts(extracts side, known []Gate, claimed map[*Process]bool) s
 		}
 		candidates := free.only(near).only(func(q *Process) bool {
 			peer := func(app *Process) bool { return app != q && len(app.exclusions()) > 0 && app.overlaps(q) }
-			return soundsHeld(q.Name) || len(q.exclusions()) == 0 && (len(q.tags("INCLUDETAG")) > 0 || slices.ContainsFunc(extracts, peer))
+			return nameSuggestsHeld(q.Name) || len(q.exclusions()) == 0 && (len(q.tags("INCLUDETAG")) > 0 || slices.ContainsFunc(extracts, peer))
 		})
 		if len(candidates) > 0 {
-			found = append(found, candidates.prefer(func(q *Process) bool { return soundsHeld(q.Name) })[0])
+			found = append(found, candidates.prefer(func(q *Process) bool { return nameSuggestsHeld(q.Name) })[0])
 		}
 	}
 	return found
 }
 
-func soundsHeld(name string) bool {
+func nameSuggestsHeld(name string) bool {
 	return strings.Contains(name, "INS") || strings.Contains(name, "HELD") || strings.Contains(name, "HOLD")
 }
 
 // inferUser names the installer of the Extract p, given the app Extracts beside it.
-func (p *Process) inferUser(apps side) string {
+func (p *Process) inferUser(apps processList) string {
 	var excluded []string
 	for _, app := range apps {
 		for _, x := range app.exclusions() {
@@ -93,12 +93,12 @@ func (p *Process) inferUser(apps side) string {
 	if slices.Contains(excluded, user) {
 		return user
 	}
-	// A filter that is not exact is the likelier slip: EXCLUDEUSER folds its name, and takes a container.
+	// A filter that is not exact is the likelier mistake: EXCLUDEUSER folds its name, and takes a container.
 	bare := user[strings.LastIndex(user, ".")+1:]
 	for _, meant := range []func(string) bool{
 		func(name string) bool { return count[name] > 0 },
 		func(name string) bool { return strings.EqualFold(name, strings.TrimSpace(bare)) },
-		func(name string) bool { return user == "" && soundsHeld(name) },
+		func(name string) bool { return user == "" && nameSuggestsHeld(name) },
 		func(string) bool { return user == "" },
 	} {
 		if i := slices.IndexFunc(excluded, meant); i >= 0 {
@@ -109,7 +109,7 @@ func (p *Process) inferUser(apps side) string {
 }
 
 // findApps adds the Extracts that see the installer's changes and so must leave them out.
-func (g *Gate) findApps(apps side) {
+func (g *Gate) findApps(apps processList) {
 	x := g.Extract
 	if x == nil {
 		return
@@ -129,26 +129,26 @@ func (g *Gate) findApps(apps side) {
 }
 
 // findPumps adds the pumps that are named after the installer Extract. A file does not say which trail its pump reads.
-func (g *Gate) findPumps(all side) {
+func (g *Gate) findPumps(all processList) {
 	if x := g.Extract; x != nil && x.live == nil {
 		g.pumps = all.only(func(p *Process) bool {
 			return p.Kind == gg.Extract && p != x && !p.captures() && !p.has("SOURCEISTABLE") && p.Site == x.Site &&
-				p.namedAfter(side{x}, all.only(func(q *Process) bool { return q != x && q.captures() }))
+				p.namedAfter(processList{x}, all.only(func(q *Process) bool { return q != x && q.captures() }))
 		})
 	}
 }
 
-// place gives the Replicat r its part, if it has one, and reports whether that
+// assignReplicat adds the Replicat r to its gate's held or app path, if it has one, and reports whether that
 // could be decided. A file does not say which trail its Replicat reads, so for
 // one this goes by event rules, names and conflict rules.
-func place(r *Process, replicats side, gates []Gate) bool {
-	var installers, apps side
+func assignReplicat(r *Process, replicats processList, gates []Gate) bool {
+	var installers, apps processList
 	for _, g := range gates {
 		if !g.inferred {
 			continue
 		}
-		// One that maps none of the gate's tables may be meant to.
-		meant := r.namesMarkers() || r.live == nil && len(g.AppExtracts) > 0 && r.namedAfter(side{g.Extract}, g.AppExtracts)
+		// A Replicat that maps none of the gate's tables may still belong to it, and be misconfigured.
+		meant := r.namesMarkers() || r.live == nil && len(g.AppExtracts) > 0 && r.namedAfter(processList{g.Extract}, g.AppExtracts)
 		if meant || r.overlaps(g.Extract) || slices.ContainsFunc(g.AppExtracts, r.overlaps) {
 			installers, apps = append(installers, g.Extract), append(apps, g.AppExtracts...)
 		}
@@ -161,12 +161,12 @@ func place(r *Process, replicats side, gates []Gate) bool {
 		return false
 	}
 	if held {
-		feeder := r.feeders(installers)[0]
+		feeder := r.likelyExtracts(installers)[0]
 		g := &gates[slices.IndexFunc(gates, func(g Gate) bool { return g.Extract == feeder })]
 		g.Held, g.Fenced = append(g.Held, r), g.Fenced || r.namesMarkers()
 		return true
 	}
-	feeders := r.feeders(apps)
+	feeders := r.likelyExtracts(apps)
 	for i, g := range gates {
 		if g.inferred && slices.ContainsFunc(g.AppExtracts, func(p *Process) bool { return slices.Contains(feeders, p) }) {
 			gates[i].AppReplicats = append(gates[i].AppReplicats, r)
@@ -175,7 +175,7 @@ func place(r *Process, replicats side, gates []Gate) bool {
 	return true
 }
 
-func (p *Process) isHeld(installers, apps, replicats side) (held, sure bool) {
+func (p *Process) isHeld(installers, apps, replicats processList) (held, sure bool) {
 	withRule := len(replicats.only((*Process).hasConflictRule))
 	switch {
 	case p.live != nil:
@@ -186,8 +186,8 @@ func (p *Process) isHeld(installers, apps, replicats side) (held, sure bool) {
 		return true, true
 	case p.namedAfter(apps, installers):
 		return false, true
-	case soundsHeld(p.Name), strings.Contains(p.Name, "APP"):
-		return soundsHeld(p.Name), true
+	case nameSuggestsHeld(p.Name), strings.Contains(p.Name, "APP"):
+		return nameSuggestsHeld(p.Name), true
 	case 0 < withRule && withRule < len(replicats):
 		return p.hasConflictRule(), true
 	}
@@ -197,7 +197,7 @@ func (p *Process) isHeld(installers, apps, replicats side) (held, sure bool) {
 }
 
 // namedAfter reports whether p's name has three letters in a row that only these names have, and none that only the others have.
-func (p *Process) namedAfter(these, others side) bool {
+func (p *Process) namedAfter(these, others processList) bool {
 	named := false
 	for i := 3; i <= len(p.Name); i++ {
 		shares := func(q *Process) bool { return strings.Contains(q.Name, p.Name[i-3:i]) }
@@ -210,19 +210,19 @@ func (p *Process) namedAfter(these, others side) bool {
 	return named
 }
 
-// feeders narrows extracts to those that most likely write the trail of the Replicat p.
-func (p *Process) feeders(extracts side) side {
+// likelyExtracts narrows extracts to those that most likely write the trail of the Replicat p.
+func (p *Process) likelyExtracts(extracts processList) processList {
 	// With a source in each region, a Replicat applies the other region's changes.
 	extracts = extracts.prefer(p.overlaps).
 		prefer(func(x *Process) bool { return x.namesMarkers() == p.namesMarkers() }).
 		prefer(func(x *Process) bool { _, loops := x.recaptured(p); return !loops || !x.sharesDatabase(p) })
 	best := p.distance(extracts)
-	return extracts.prefer(func(x *Process) bool { return p.distance(side{x}) == best }).
+	return extracts.prefer(func(x *Process) bool { return p.distance(processList{x}) == best }).
 		prefer(func(x *Process) bool { return x.Site == p.Site })
 }
 
 // distance is how many edits turn p's name into the closest of the others'.
-func (p *Process) distance(others side) int {
+func (p *Process) distance(others processList) int {
 	least := math.MaxInt
 	for _, q := range others {
 		least = min(least, levenshtein.ComputeDistance(p.Name, q.Name))
@@ -230,8 +230,8 @@ func (p *Process) distance(others side) int {
 	return least
 }
 
-// incomplete reports the parts of an inferred gate that are not among the files.
-func (g Gate) incomplete() {
+// checkComplete reports the parts of an inferred gate that are not among the files.
+func (g Gate) checkComplete() {
 	if !g.inferred || g.Extract.live != nil {
 		return
 	}
@@ -247,8 +247,8 @@ func (g Gate) incomplete() {
 
 const addTheFile = "check the parameter files of both paths together"
 
-// leftOver reports the processes that have no part in any gate.
-func leftOver(all side, gates []Gate) {
+// checkUnassigned reports the processes that have no part in any gate.
+func checkUnassigned(all processList, gates []Gate) {
 	for _, p := range all.only(func(p *Process) bool { return p.Kind != "" && p.live == nil }) {
 		inGate := func(g Gate) bool { return slices.Contains(g.installerPath(), p) || slices.Contains(g.appPath(), p) }
 		excludesInstaller := func(g Gate) bool { return len(p.exclusionsOf(g.User)) > 0 }
@@ -258,8 +258,8 @@ func leftOver(all side, gates []Gate) {
 			p.report(CannotVerify, PathMissing,
 				fmt.Sprintf("no installer Extract that goes with %s is among the files, so it is not known whether an installer's changes are held, or captured at all", p.Name), addTheFile)
 			if p.Kind == gg.Replicat && p.namesMarkers() {
-				p.holds(anyoneElse, true)
-				p.releases(index{})
+				p.checkHold(anyoneElse, true)
+				p.checkRelease(index{})
 			}
 		default:
 			p.report(Note, PathUnknown, p.Name+" was not taken to be part of a gate, so its tables were not compared with any", "")
@@ -267,8 +267,8 @@ func leftOver(all side, gates []Gate) {
 	}
 }
 
-// twins reports two files for one process.
-func twins(all side) {
+// checkDuplicateFiles reports two files for one process.
+func checkDuplicateFiles(all processList) {
 	for i, p := range all {
 		if j := slices.IndexFunc(all[:i], func(q *Process) bool { return p.Kind != "" && q.Site == p.Site && q.Process == p.Process }); j >= 0 {
 			p.report(CannotVerify, PathUnknown,

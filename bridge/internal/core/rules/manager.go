@@ -14,20 +14,20 @@ func Matches(pattern, name string) bool {
 	return prm.Name{Table: strings.ToUpper(pattern)}.Matches(prm.Name{Table: strings.ToUpper(name)})
 }
 
-// managed checks the Manager files beside a gate's, which say what a deployment's profiles and tasks do.
-func (g Gate) managed(all side) {
+// checkManagers checks the Manager files beside a gate's, which say what a deployment's profiles and tasks do.
+func (g Gate) checkManagers(all processList) {
 	for _, m := range all.only(func(p *Process) bool { return p.Kind == "" }) {
 		for _, p := range g.installerPath().only(func(p *Process) bool { return p.Site == m.Site }) {
 			if slices.Contains(g.Held, p) {
-				m.starts(p)
+				m.checkManagerStarts(p)
 			} else {
-				m.purges(p)
+				m.checkManagerPurges(p)
 			}
 		}
 	}
 }
 
-func (p *Process) starts(held *Process) {
+func (p *Process) checkManagerStarts(held *Process) {
 	for _, s := range slices.Concat(p.file.All("AUTOSTART"), p.file.All("AUTORESTART")) {
 		if words := s.Args.Words(); len(words) > 1 && words[0] != "EXTRACT" && Matches(words[1], held.Name) {
 			p.reportAt(s.Pos, Error, AutoStart,
@@ -36,7 +36,7 @@ func (p *Process) starts(held *Process) {
 	}
 }
 
-func (p *Process) purges(writer *Process) {
+func (p *Process) checkManagerPurges(writer *Process) {
 	for _, s := range p.file.All("PURGEOLDEXTRACTS") {
 		for _, trail := range writer.trails() {
 			if hasAny(s.Args.Words(), "NOUSECHECKPOINTS") && Matches(path.Base(s.Value()), path.Base(trail)) {

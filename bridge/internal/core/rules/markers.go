@@ -60,9 +60,9 @@ func hasAny(words []string, wanted ...string) bool {
 	return slices.ContainsFunc(words, func(w string) bool { return slices.Contains(wanted, w) })
 }
 
-// markersCaptured checks that the installer Extract p captures all the markers
+// checkMarkersCaptured checks that the installer Extract p captures all the markers
 // and barriers of its gate, whoever wrote them, and no other gate's.
-func (p *Process) markersCaptured(gate, user string) {
+func (p *Process) checkMarkersCaptured(gate, user string) {
 	for _, table := range markerTables {
 		effect := "a start of the Replicat by hand or by autostart would apply a held run"
 		if table == markerTable {
@@ -83,7 +83,7 @@ func (p *Process) markersCaptured(gate, user string) {
 		switch {
 		case whole:
 		case len(entries) == 0 || p.partial:
-			p.lacks(MarkersNotCaptured, fmt.Sprintf("%s is not captured, so %s", table, effect), fix)
+			p.reportMissing(MarkersNotCaptured, fmt.Sprintf("%s is not captured, so %s", table, effect), fix)
 		default:
 			p.reportAt(entries[0].Pos, Error, MarkersNotCaptured,
 				fmt.Sprintf("not every row of %s for the gate %s is captured, whoever writes it, so %s", table, prm.Quote(gate), effect), fix)
@@ -91,9 +91,9 @@ func (p *Process) markersCaptured(gate, user string) {
 	}
 }
 
-// markersLeftOut checks that p neither captures nor maps the package's tables.
+// checkMarkersLeftOut checks that p neither captures nor maps the package's tables.
 // A wildcard over schemas counts only where those rows can reach it.
-func (p *Process) markersLeftOut(reachable bool, id ID, effect string) {
+func (p *Process) checkMarkersLeftOut(reachable bool, id ID, effect string) {
 	for _, table := range markerTables {
 		for _, e := range p.tables.covering(table) {
 			switch {
@@ -106,28 +106,28 @@ func (p *Process) markersLeftOut(reachable bool, id ID, effect string) {
 	}
 }
 
-// fenced checks what makes the trail lock itself in the held Replicat p.
-func (p *Process) fenced(gate string) {
+// checkFenceRules checks the barrier and fence rules of the held Replicat p, and all that they rest on.
+func (p *Process) checkFenceRules(gate string) {
 	rules := selectBy(p.file, "TABLE")
-	p.eventRule(rules, barrierTable, BarrierRule, BarrierStatement, "a start by hand or by autostart would apply a held or discarded run",
+	p.checkEventRule(rules, barrierTable, BarrierRule, BarrierStatement, "a start by hand or by autostart would apply a held or discarded run",
 		func(s *prm.Statement) bool {
 			return hasAny(eventActions(s), "ABORT") && markerRow(anyoneElse, gate, "").passes(s) == always
 		})
-	p.eventRule(rules, markerTable, FenceRule, FenceStatement, "a release would not stop at its own complete marker",
+	p.checkEventRule(rules, markerTable, FenceRule, FenceStatement, "a release would not stop at its own complete marker",
 		func(s *prm.Statement) bool {
 			passes := func(kind string) verdict { return markerRow(anyoneElse, gate, kind).passes(s) }
 			return hasAny(eventActions(s), "STOP") && !hasAny(eventActions(s), "ABORT", "FORCESTOP", "SUSPEND") &&
 				passes("COMPLETE") == always && passes("START") == never && passes("ROLLBACK") == never
 		})
-	p.strayStops()
-	p.markersLeftOut(true, MarkersMapped, markersMapped)
-	p.serial()
+	p.checkOtherStops()
+	p.checkMarkersLeftOut(true, MarkersMapped, markersMapped)
+	p.checkSerialApply()
 }
 
-func (p *Process) eventRule(rules *selection, table prm.Name, id ID, fix, effect string, acts func(*prm.Statement) bool) {
+func (p *Process) checkEventRule(rules *selection, table prm.Name, id ID, fix, effect string, acts func(*prm.Statement) bool) {
 	entries := rules.covering(table)
 	if len(entries) == 0 {
-		p.lacks(id, fmt.Sprintf("no event rule for %s is in effect, so %s", table, effect), fix)
+		p.reportMissing(id, fmt.Sprintf("no event rule for %s is in effect, so %s", table, effect), fix)
 		return
 	}
 	for _, e := range entries {
@@ -155,8 +155,8 @@ func (p *Process) inMappedContainer(n prm.Name) bool {
 	return len(containers) == 0 || n.Catalog == "*" || slices.Contains(containers, n.Catalog) || n.Catalog != "" && slices.Contains(containers, "*")
 }
 
-// strayStops finds the event actions whose message would pass for the fence's.
-func (p *Process) strayStops() {
+// checkOtherStops finds the event actions whose message would pass for the fence's.
+func (p *Process) checkOtherStops() {
 	for _, s := range p.file.Statements {
 		if hasAny(eventActions(&s), "STOP", "FORCESTOP") && !isMarkerSchema(s.Name) {
 			p.reportAt(s.Pos, Error, FenceRule,
@@ -170,8 +170,8 @@ var parallelParameters = []string{
 	"SPLIT_TRANS_RECS", "COMMIT_SERIALIZATION", "LOOK_AHEAD_TRANSACTIONS", "USEDEDICATEDCOORDINATIONTHREAD",
 }
 
-// serial checks that the Replicat p applies one source transaction at a time, in order.
-func (p *Process) serial() {
+// checkSerialApply checks that the Replicat p applies one source transaction at a time, in order.
+func (p *Process) checkSerialApply() {
 	const (
 		outOfOrder = "changes beyond a fence or a barrier may be applied before the Replicat stops"
 		recreate   = "create the Replicat as classic nonintegrated"
@@ -196,7 +196,7 @@ func (p *Process) serial() {
 	}
 	switch s, ok := p.file.Last("GROUPTRANSOPS"); {
 	case !ok:
-		p.lacks(ReplicatGrouping, "transactions are grouped by default, "+grouped, "GROUPTRANSOPS 1")
+		p.reportMissing(ReplicatGrouping, "transactions are grouped by default, "+grouped, "GROUPTRANSOPS 1")
 	case !s.Unresolved && s.Value() != "1":
 		p.reportAt(s.Pos, Error, ReplicatGrouping, "transactions are grouped, "+grouped, "GROUPTRANSOPS 1")
 	}

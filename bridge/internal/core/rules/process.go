@@ -19,14 +19,14 @@ type Process struct {
 	// Site tells deployments apart: a name or an alias means something only within its own.
 	Site string
 
-	file    *prm.File
-	live    *gg.Definition      // nil for a file
-	refusal error               // why the file could not be read at all
-	head    prm.Pos             // where a finding about something absent points
-	login   string              // equal for two processes of a site that use one database
-	user    string              // whom it logs in as, if the file says
-	options map[string][]option // by parameter and name, such as "DBOPTIONS SETTAG"
-	tables  *selection          // what an Extract captures or a Replicat maps
+	file     *prm.File
+	live     *gg.Definition      // nil for a file
+	parseErr error               // why the file could not be read at all
+	head     prm.Pos             // where a finding about something absent points
+	login    string              // equal for two processes of a site that use one database
+	user     string              // whom it logs in as, if the file says
+	options  map[string][]option // by parameter and name, such as "DBOPTIONS SETTAG"
+	tables   *selection          // what an Extract captures or a Replicat maps
 
 	// partial is set if a part that could not be read may hold what a rule finds
 	// absent. That part has a finding of its own, so the rule stays silent.
@@ -54,7 +54,7 @@ func newProcess(site, name string, file *prm.File, err error, live *gg.Definitio
 	if err != nil {
 		file = &prm.File{Name: name}
 	}
-	p := &Process{Site: site, file: file, live: live, refusal: err, head: prm.Pos{File: name}, options: optionsOf(file)}
+	p := &Process{Site: site, file: file, live: live, parseErr: err, head: prm.Pos{File: name}, options: optionsOf(file)}
 	p.login, p.user = loginOf(file)
 	if live != nil {
 		p.Process = live.Process
@@ -68,7 +68,7 @@ func newProcess(site, name string, file *prm.File, err error, live *gg.Definitio
 		}
 	}
 	p.tables = selectTables(file, p.Kind)
-	p.partial = err != nil || len(p.blindSpots()) > 0
+	p.partial = err != nil || len(p.hidingProblems()) > 0
 	return p
 }
 
@@ -105,16 +105,16 @@ func (p *Process) Schemas() []string {
 }
 
 // Statements in which a variable could change what is captured or applied.
-var decisive = []string{
+var selectionKeywords = []string{
 	"TABLE", "MAP", "TABLEEXCLUDE", "MAPEXCLUDE", "SCHEMAEXCLUDE", "CATALOGEXCLUDE", "SOURCECATALOG",
 	"TRANLOGOPTIONS", "GROUPTRANSOPS", "DDL",
 }
 
-// blindSpots are the problems that may hide something that a rule looks for.
-func (p *Process) blindSpots() []prm.Problem {
+// hidingProblems are the problems that may hide something that a rule looks for.
+func (p *Process) hidingProblems() []prm.Problem {
 	harmless := map[prm.Pos]bool{}
 	for _, s := range p.file.Statements {
-		if s.Unresolved && !slices.Contains(decisive, s.Keyword) {
+		if s.Unresolved && !slices.Contains(selectionKeywords, s.Keyword) {
 			harmless[s.Pos] = true
 		}
 	}
@@ -195,8 +195,8 @@ func (p *Process) reportAt(pos prm.Pos, severity Severity, id ID, message, fix s
 	p.findings = append(p.findings, f)
 }
 
-// lacks reports that something is absent from the file, if that is certain.
-func (p *Process) lacks(id ID, message, fix string) {
+// reportMissing reports that something is absent from the file, if that is certain.
+func (p *Process) reportMissing(id ID, message, fix string) {
 	if !p.partial {
 		p.report(Error, id, message, fix)
 	}

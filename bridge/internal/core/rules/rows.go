@@ -9,8 +9,8 @@ import (
 	"github.com/ebrgate/ebrgate/gg/prm"
 )
 
-// sameRows checks that the installer path's entry e carries what the app path carries of the same tables.
-func (p *Process) sameRows(e *entry, app side) {
+// checkSameRows checks that the installer path's entry e carries what the app path carries of the same tables.
+func (p *Process) checkSameRows(e *entry, app processList) {
 	// Several statements for one table share its rows out among them.
 	if isMarkerSchema(e.name) || len(p.tables.covering(e.name)) > 1 {
 		return
@@ -19,14 +19,14 @@ func (p *Process) sameRows(e *entry, app side) {
 		twins := q.tables.touching(e.name)
 		for _, twin := range twins {
 			if len(twins) == 1 || len(q.tables.covering(twin.name)) <= 1 {
-				p.sameAs(e, q, twin)
+				p.compareEntries(e, q, twin)
 			}
 		}
 	}
 }
 
-// sameAs compares the entry e with its twin in the app path's process q.
-func (p *Process) sameAs(e *entry, q *Process, twin *entry) {
+// compareEntries compares the entry e with its twin in the app path's process q.
+func (p *Process) compareEntries(e *entry, q *Process, twin *entry) {
 	report := func(severity Severity, format, fix string) {
 		p.reportAt(e.Pos, severity, RowsDiffer, fmt.Sprintf(format, narrower(e.name, twin.name), q.Name), fix)
 	}

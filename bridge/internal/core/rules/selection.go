@@ -104,22 +104,22 @@ func narrower(a, b prm.Name) prm.Name {
 	return prm.Name{Catalog: part(a.Catalog, b.Catalog), Schema: part(a.Schema, b.Schema), Table: part(a.Table, b.Table)}
 }
 
-// A side is the processes that do one job together, such as the app Extracts of a database.
-type side []*Process
+// A processList is the processes that do one job together, such as the app Extracts of a database.
+type processList []*Process
 
-func (s side) touches(n prm.Name) bool {
+func (s processList) touches(n prm.Name) bool {
 	return slices.ContainsFunc(s, func(p *Process) bool { return len(p.tables.touching(n)) > 0 })
 }
 
-func (s side) covers(n prm.Name) bool {
+func (s processList) covers(n prm.Name) bool {
 	return slices.ContainsFunc(s, func(p *Process) bool { return len(p.tables.covering(n)) > 0 })
 }
 
-func (s side) partial() bool {
+func (s processList) partial() bool {
 	return slices.ContainsFunc(s, func(p *Process) bool { return p.partial })
 }
 
-func (s side) names() []string {
+func (s processList) names() []string {
 	names := make([]string, len(s))
 	for i, p := range s {
 		names[i] = p.Name
@@ -127,15 +127,15 @@ func (s side) names() []string {
 	return names
 }
 
-func (s side) String() string { return strings.Join(s.names(), ", ") }
+func (s processList) String() string { return strings.Join(s.names(), ", ") }
 
 // only keeps the processes that pass the test.
-func (s side) only(test func(*Process) bool) side {
+func (s processList) only(test func(*Process) bool) processList {
 	return slices.DeleteFunc(slices.Clone(s), func(p *Process) bool { return !test(p) })
 }
 
 // prefer keeps the processes that pass the test, unless none does.
-func (s side) prefer(test func(*Process) bool) side {
+func (s processList) prefer(test func(*Process) bool) processList {
 	if kept := s.only(test); len(kept) > 0 {
 		return kept
 	}
@@ -145,7 +145,7 @@ func (s side) prefer(test func(*Process) bool) side {
 // overlaps reports whether the two processes name, or may name, a table in common.
 func (p *Process) overlaps(q *Process) bool {
 	return p.partial || q.partial ||
-		slices.ContainsFunc(p.tables.all(), func(e *entry) bool { return !isMarkerSchema(e.name) && side{q}.touches(e.name) })
+		slices.ContainsFunc(p.tables.all(), func(e *entry) bool { return !isMarkerSchema(e.name) && processList{q}.touches(e.name) })
 }
 
 // A gap is tables that one process selects and the other side does not.
@@ -155,7 +155,7 @@ type gap struct {
 }
 
 // gaps finds the tables of n that p selects and the side does not.
-func (s side) gaps(p *Process, n prm.Name) []gap {
+func (s processList) gaps(p *Process, n prm.Name) []gap {
 	if !s.covers(n) {
 		return []gap{{n, !n.HasWildcard() || !s.touches(n)}}
 	}
@@ -164,7 +164,7 @@ func (s side) gaps(p *Process, n prm.Name) []gap {
 		for hole := range q.tables.excluded.overlapping(n) {
 			name := narrower(n, hole.name)
 			sharedHole := p.tables.excluded.covers(hole.name) && (n.HasWildcard() || !p.tables.sparesExplicit)
-			if !sharedHole && (side{p}).touches(name) && !s.coversWhole(name) {
+			if !sharedHole && (processList{p}).touches(name) && !s.coversWhole(name) {
 				found = append(found, gap{name, !name.HasWildcard()})
 			}
 		}
@@ -173,7 +173,7 @@ func (s side) gaps(p *Process, n prm.Name) []gap {
 }
 
 // coversWhole reports whether one process selects n with no table of it excluded.
-func (s side) coversWhole(n prm.Name) bool {
+func (s processList) coversWhole(n prm.Name) bool {
 	return slices.ContainsFunc(s, func(p *Process) bool {
 		return len(p.tables.covering(n)) > 0 && (!n.HasWildcard() || len(slices.Collect(p.tables.excluded.overlapping(n))) == 0)
 	})

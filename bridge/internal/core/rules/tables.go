@@ -7,16 +7,16 @@ import (
 	"github.com/ebrgate/ebrgate/gg/prm"
 )
 
-// A difference is how to word the tables that one side has and another lacks.
+// A difference is how to report the tables that some processes have and others lack.
 type difference struct {
 	id      ID
 	effect  string
 	fix     func(prm.Name) string
-	lacking side
+	lacking processList
 }
 
-// gaps reports the tables of n that p's entry e selects and the other side lacks.
-func (g Gate) gaps(p *Process, e *entry, n prm.Name, d difference) {
+// reportGaps reports the tables of n that p's entry e selects and the other side lacks.
+func (g Gate) reportGaps(p *Process, e *entry, n prm.Name, d difference) {
 	if d.lacking.partial() {
 		return
 	}
@@ -34,7 +34,7 @@ func (g Gate) gaps(p *Process, e *entry, n prm.Name, d difference) {
 		default:
 			before := len(p.findings)
 			for table := range g.existing.overlapping(gap.name) {
-				if (side{p}).covers(table.name) && !d.lacking.covers(table.name) && !isMarkerSchema(table.name) {
+				if (processList{p}).covers(table.name) && !d.lacking.covers(table.name) && !isMarkerSchema(table.name) {
 					report(Error, table.name, absent)
 				}
 			}
@@ -45,16 +45,16 @@ func (g Gate) gaps(p *Process, e *entry, n prm.Name, d difference) {
 	}
 }
 
-// sameCapture checks that the two paths capture the same tables and rows.
-func (g Gate) sameCapture() {
+// checkSameCapture checks that the two paths capture the same tables and rows.
+func (g Gate) checkSameCapture() {
 	// An Extract that only shares some tables, and does not exclude the user, loses nothing in its others.
-	apps := side(g.AppExtracts).prefer(func(p *Process) bool { return p.LeavesOut(g.User) })
+	apps := processList(g.AppExtracts).prefer(func(p *Process) bool { return p.LeavesOut(g.User) })
 	if g.Extract == nil || len(apps) == 0 {
 		return
 	}
 	appOnly := difference{TableAppOnly, "the installer's changes to it are in neither trail and are lost", func(n prm.Name) string {
 		return fmt.Sprintf("in %s: TABLE %s, GETBEFORECOLS %s, %s;", g.Extract.Name, n, ComparedColumns, UserFilter(g.User))
-	}, side{g.Extract}}
+	}, processList{g.Extract}}
 	installerOnly := difference{TableInstallerOnly, "the application's changes to it never reach the target, and a release meets rows that are stale or missing", func(n prm.Name) string {
 		return fmt.Sprintf("in %s: TABLE %s;", apps[0].Name, n)
 	}, g.AppExtracts}
@@ -64,38 +64,38 @@ func (g Gate) sameCapture() {
 
 	for _, p := range apps {
 		for _, e := range p.tables.all() {
-			g.gaps(p, e, e.name, appOnly)
+			g.reportGaps(p, e, e.name, appOnly)
 		}
 	}
 	for _, e := range g.Extract.tables.all() {
-		g.gaps(g.Extract, e, e.name, installerOnly)
-		g.Extract.sameRows(e, apps)
+		g.reportGaps(g.Extract, e, e.name, installerOnly)
+		g.Extract.checkSameRows(e, apps)
 		if len(g.pumps) > 0 {
-			g.gaps(g.Extract, e, e.name, notPumped)
+			g.reportGaps(g.Extract, e, e.name, notPumped)
 		}
 	}
 }
 
-// sameDelivery checks that each target gets the installer's changes to the
+// checkSameDelivery checks that each target gets the installer's changes to the
 // tables in which it gets the application's.
-func (g Gate) sameDelivery() {
+func (g Gate) checkSameDelivery() {
 	for _, r := range g.Held {
-		held := side(g.Held).only(r.sharesDatabase)
-		apps := side(g.AppReplicats).only(r.sharesDatabase)
+		held := processList(g.Held).only(r.sharesDatabase)
+		apps := processList(g.AppReplicats).only(r.sharesDatabase)
 		if len(apps) == 0 && len(held) == len(g.Held) && len(g.AppReplicats) == 1 {
 			apps = g.AppReplicats
 		}
 		if r == held[0] {
-			g.allMapped(held, apps)
+			g.checkAllMapped(held, apps)
 		}
 		for _, m := range r.tables.all() {
-			r.sameRows(m, apps)
-			g.sameTarget(r, m, apps)
+			r.checkSameRows(m, apps)
+			g.checkSameTarget(r, m, apps)
 		}
 	}
 }
 
-func (g Gate) allMapped(held, apps side) {
+func (g Gate) checkAllMapped(held, apps processList) {
 	if g.Extract == nil {
 		return
 	}
@@ -107,38 +107,38 @@ func (g Gate) allMapped(held, apps side) {
 			continue
 		}
 		if len(apps) == 0 {
-			g.gaps(g.Extract, e, e.name, notHeld)
+			g.reportGaps(g.Extract, e, e.name, notHeld)
 			continue
 		}
 		notApp := difference{TableNotMapped, "the application's changes to it never reach the target, and a release meets rows that are stale or missing", func(n prm.Name) string {
 			return fmt.Sprintf("in %s: MAP %s, TARGET <its table>;", apps[0].Name, n)
 		}, apps}
-		g.mappedAlike(e, apps, notHeld)
-		g.mappedAlike(e, held, notApp)
+		g.checkMappedAlike(e, apps, notHeld)
+		g.checkMappedAlike(e, held, notApp)
 	}
 }
 
-// mappedAlike reports the tables of the captured entry that these Replicats map and the other side does not.
-func (g Gate) mappedAlike(captured *entry, replicats side, d difference) {
+// checkMappedAlike reports the tables of the captured entry that these Replicats map and the other side does not.
+func (g Gate) checkMappedAlike(captured *entry, replicats processList, d difference) {
 	for _, r := range replicats {
 		for _, m := range r.tables.touching(captured.name) {
 			if name := narrower(captured.name, m.name); !g.Extract.tables.drops(captured, name) {
-				g.gaps(r, m, name, d)
+				g.reportGaps(r, m, name, d)
 			}
 		}
 	}
 }
 
-// sameTarget checks that the held Replicat r writes each table of m where an app Replicat does.
-func (g Gate) sameTarget(r *Process, m *entry, apps side) {
+// checkSameTarget checks that the held Replicat r writes each table of m where an app Replicat does.
+func (g Gate) checkSameTarget(r *Process, m *entry, apps processList) {
 	for _, app := range apps {
 		for _, twin := range app.tables.touching(m.name) {
 			name := narrower(m.name, twin.name)
-			if g.Extract != nil && !(side{g.Extract}).touches(name) {
+			if g.Extract != nil && !(processList{g.Extract}).touches(name) {
 				continue
 			}
 			ours, theirs := m.Target.Resolve(name), twin.Target.Resolve(name)
-			if !apps.writes(name, ours) && !side(g.Held).writes(name, theirs) {
+			if !apps.writes(name, ours) && !processList(g.Held).writes(name, theirs) {
 				r.reportAt(m.Pos, Error, TargetDiffers,
 					fmt.Sprintf("%s goes to %s here but to %s in %s, so a release changes the wrong table", name, ours, theirs, app.Name),
 					fmt.Sprintf("MAP %s, TARGET %s, COMPARECOLS %s;", name, theirs, ComparedColumns))
@@ -147,19 +147,19 @@ func (g Gate) sameTarget(r *Process, m *entry, apps side) {
 	}
 }
 
-func (s side) writes(source, target prm.Name) bool {
+func (s processList) writes(source, target prm.Name) bool {
 	return slices.ContainsFunc(s, func(p *Process) bool {
 		return slices.ContainsFunc(p.tables.covering(source), func(m *entry) bool { return m.Target.Resolve(source).Matches(target) })
 	})
 }
 
-// configuredTables checks that the tables which the settings list are captured at all.
-func (g Gate) configuredTables() {
+// checkConfiguredTables checks that the tables which the settings list are captured at all.
+func (g Gate) checkConfiguredTables() {
 	if g.Extract == nil || g.Extract.partial {
 		return
 	}
 	for _, n := range g.Tables {
-		if !(side{g.Extract}).touches(n) && !side(g.AppExtracts).touches(n) {
+		if !(processList{g.Extract}).touches(n) && !processList(g.AppExtracts).touches(n) {
 			g.Extract.report(Error, TableAppOnly,
 				fmt.Sprintf("the settings list %s, which neither path captures, so no change to it reaches the target", n),
 				fmt.Sprintf("TABLE %s, %s;", n, UserFilter(g.User)))

@@ -34,8 +34,8 @@ func (p *Process) tags(option string) []string {
 	return tags
 }
 
-// tagSyntax checks that each statement of the Extract p gives one tag, in the form for capture.
-func (p *Process) tagSyntax() {
+// checkTagSyntax checks that each statement of the Extract p gives one tag, in the form for capture.
+func (p *Process) checkTagSyntax() {
 	const effect = ", so tagged changes that were to be left out may be captured"
 	for _, s := range p.file.Statements {
 		if s.Keyword == "EXCLUDETAG" {
@@ -58,8 +58,8 @@ func (p *Process) tagSyntax() {
 	}
 }
 
-// untaggedKept checks that the Extract p captures ordinary sessions, which have no tag.
-func (p *Process) untaggedKept() {
+// checkUntaggedKept checks that the Extract p captures ordinary sessions, which have no tag.
+func (p *Process) checkUntaggedKept() {
 	for _, o := range p.options["TRANLOGOPTIONS EXCLUDETAG"] {
 		if tagOf(o.args) == noTag {
 			p.reportAt(o.Pos, Error, TagNull,
@@ -68,8 +68,8 @@ func (p *Process) untaggedKept() {
 	}
 }
 
-// includeTags reports INCLUDETAG, as an error if nothing else splits the paths.
-func (p *Process) includeTags(split bool, fix string) {
+// checkIncludeTags reports INCLUDETAG, as an error if nothing else splits the paths.
+func (p *Process) checkIncludeTags(split bool, fix string) {
 	severity := Error
 	if split {
 		severity, fix = Warning, "remove INCLUDETAG, unless it is there to pass on what a Replicat writes"
@@ -113,8 +113,8 @@ func (p *Process) recaptured(r *Process) (prm.Name, bool) {
 	return prm.Name{}, false
 }
 
-// loops checks that no Extract captures again what a Replicat writes to its database.
-func loops(all side) {
+// checkLoops checks that no Extract captures again what a Replicat writes to its database.
+func checkLoops(all processList) {
 	extracts := all.only((*Process).captures)
 	severalSources := slices.ContainsFunc(extracts, func(x *Process) bool { return !x.sharesDatabase(extracts[0]) })
 	for _, r := range all.only(func(p *Process) bool { return p.Kind == gg.Replicat }) {
@@ -128,7 +128,7 @@ func loops(all side) {
 				continue
 			}
 			if table, ok := x.recaptured(r); ok {
-				loop(x, r, table, len(local) > 0)
+				reportLoop(x, r, table, len(local) > 0)
 			} else if len(local) > 0 && r.login != "" {
 				x.report(Note, TagNotExcluded,
 					"a Replicat writes to this Extract's database and its tag is not excluded; they share no table now, but one that they came to share would loop", "TRANLOGOPTIONS EXCLUDETAG +")
@@ -137,7 +137,7 @@ func loops(all side) {
 	}
 }
 
-func loop(x, r *Process, table prm.Name, sameDatabase bool) {
+func reportLoop(x, r *Process, table prm.Name, sameDatabase bool) {
 	const effect = "released and replicated changes are captured again and sent on ungated, round and round"
 	fix := "TRANLOGOPTIONS EXCLUDETAG +"
 	if tag := r.replicatTag(); tag == noTag || tag == "" {

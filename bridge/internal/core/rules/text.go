@@ -11,9 +11,9 @@ import (
 	"github.com/ebrgate/ebrgate/gg/prm"
 )
 
-// unread reports a refusal of the whole file, and the given problems in it.
-func (p *Process) unread(problems []prm.Problem) {
-	if refusal, ok := errors.AsType[prm.Problem](p.refusal); ok {
+// reportUnread reports a refusal of the whole file, and the given problems in it.
+func (p *Process) reportUnread(problems []prm.Problem) {
+	if refusal, ok := errors.AsType[prm.Problem](p.parseErr); ok {
 		p.reportAt(refusal.Pos, Error, Unreadable, refusal.Text, "")
 	}
 	for _, problem := range problems {
@@ -30,49 +30,49 @@ func (p *Process) unread(problems []prm.Problem) {
 	}
 }
 
-// unknownWords reports the keywords that GoldenGate would not know.
-func (p *Process) unknownWords() {
+// checkKeywords reports the keywords that GoldenGate would not know.
+func (p *Process) checkKeywords() {
 	speller := speller{}
 	for _, s := range p.file.Statements {
 		switch {
 		case s.Unresolved:
 		case s.Known():
-			p.unknownOptions(s, speller)
-			p.strayWords(s)
+			p.checkOptions(s, speller)
+			p.checkTrailingWords(s)
 		case slices.Contains(prm.OptionsOf("TRANLOGOPTIONS"), s.Keyword):
 			p.reportAt(s.Pos, Error, UnknownParameter,
 				s.Keyword+" is an option and not a parameter, so the line has no effect or stops the process",
 				"put TRANLOGOPTIONS before "+s.Keyword)
 		default:
-			p.unknownWord(s.Pos, s.Keyword, "a parameter", speller.nearest("", s.Keyword))
+			p.reportUnknownWord(s.Pos, s.Keyword, "a parameter", speller.nearest("", s.Keyword))
 		}
 	}
 }
 
-func (p *Process) unknownOptions(s prm.Statement, speller speller) {
+func (p *Process) checkOptions(s prm.Statement, speller speller) {
 	if s.Keyword != "TABLE" && s.Keyword != "MAP" && s.Keyword != "TRANLOGOPTIONS" {
 		return
 	}
 	for _, o := range s.Options {
 		if !s.Knows(o) {
-			p.unknownWord(s.Pos, o.Name, "an option of "+s.Keyword, speller.nearest(s.Keyword, o.Name))
+			p.reportUnknownWord(s.Pos, o.Name, "an option of "+s.Keyword, speller.nearest(s.Keyword, o.Name))
 		}
 	}
 }
 
 // Parameters that a rule looks for, and that are no value of another.
-var weighty = strings.Fields(`TRANLOGOPTIONS GETREPLICATES IGNOREAPPLOPS IGNOREINSERTS IGNOREUPDATES IGNOREDELETES
+var checkedParameters = strings.Fields(`TRANLOGOPTIONS GETREPLICATES IGNOREAPPLOPS IGNOREINSERTS IGNOREUPDATES IGNOREDELETES
 	HANDLECOLLISIONS REPERROR BATCHSQL GROUPTRANSOPS TABLEEXCLUDE MAPEXCLUDE SCHEMAEXCLUDE OBEY`)
 
-// strayWords reports what the rules would pass over at the end of a line: another parameter, or another table to exclude.
-func (p *Process) strayWords(s prm.Statement) {
+// checkTrailingWords reports what the rules would pass over at the end of a line: another parameter, or another table to exclude.
+func (p *Process) checkTrailingWords(s prm.Statement) {
 	var stray bool
 	switch s.Keyword {
 	case "TABLE", "MAP", "DDLOPTIONS":
 	case "TABLEEXCLUDE", "MAPEXCLUDE":
 		stray = slices.ContainsFunc(s.Args[1:], func(n prm.Node) bool { return strings.Contains(n.Text, ".") })
 	default:
-		stray = slices.ContainsFunc(s.Args, func(n prm.Node) bool { return slices.ContainsFunc(weighty, n.Is) })
+		stray = slices.ContainsFunc(s.Args, func(n prm.Node) bool { return slices.ContainsFunc(checkedParameters, n.Is) })
 	}
 	if !stray {
 		return
@@ -82,7 +82,7 @@ func (p *Process) strayWords(s prm.Statement) {
 }
 
 // A word is repeated only if it is nearly a keyword: a stray one may be a password.
-func (p *Process) unknownWord(at prm.Pos, word, what, meant string) {
+func (p *Process) reportUnknownWord(at prm.Pos, word, what, meant string) {
 	if meant == "" {
 		p.reportAt(at, CannotVerify, UnknownParameter,
 			"a word in this statement is not known as "+what+", so its effect on the data is not known",
@@ -96,7 +96,7 @@ func (p *Process) unknownWord(at prm.Pos, word, what, meant string) {
 // A speller remembers the keyword that each misspelling is nearest to.
 type speller map[[2]string]string
 
-// nearest finds the option of keyword, or with no keyword the parameter, that word is a slip for.
+// nearest finds the option of keyword, or with no keyword the parameter, that word is a misspelling of.
 func (s speller) nearest(keyword, word string) string {
 	key := [2]string{keyword, word}
 	if meant, ok := s[key]; ok {
@@ -120,8 +120,8 @@ func (s speller) nearest(keyword, word string) string {
 	return meant
 }
 
-// desupported reports the parameters that 23ai refuses.
-func (p *Process) desupported() {
+// checkDesupported reports the parameters that 23ai refuses.
+func (p *Process) checkDesupported() {
 	for _, s := range p.file.Statements {
 		report := func(severity Severity, word, before string) {
 			if !p.captures() {

@@ -37,7 +37,7 @@ func (p *Process) filteredUsers() []string {
 	var users []string
 	for _, e := range p.tables.named.entries {
 		if filtersByUser(e.Statement) {
-			users = append(users, favoured(e.Statement)...)
+			users = append(users, usersSingledOut(e.Statement)...)
 		}
 	}
 	return users
@@ -64,20 +64,20 @@ func (p *Process) containers() []string {
 	return slices.Sorted(maps.Keys(containers))
 }
 
-const goesUngated = "the installer's changes go down the app path at once, even those of a run that rolls back"
+const leakEffect = "the installer's changes go down the app path at once, even those of a run that rolls back"
 
-// userExcluded checks that the app Extract p leaves out the installer's changes.
-func (p *Process) userExcluded(user string) {
+// checkUserExcluded checks that the app Extract p leaves out the installer's changes.
+func (p *Process) checkUserExcluded(user string) {
 	if p.filtersOut(user) {
 		return
 	}
 	exclusions := p.exclusionsOf(user)
 	if len(exclusions) == 0 {
-		p.notExcluded(user)
+		p.reportNotExcluded(user)
 		return
 	}
 	if s, ok := p.file.Last("NOUSERID"); ok {
-		p.reportAt(s.Pos, Error, UserNotExcluded, "EXCLUDEUSER does not work with NOUSERID, so "+goesUngated, "USERIDALIAS alias")
+		p.reportAt(s.Pos, Error, UserNotExcluded, "EXCLUDEUSER does not work with NOUSERID, so "+leakEffect, "USERIDALIAS alias")
 		return
 	}
 	in := func(container string) bool {
@@ -86,7 +86,7 @@ func (p *Process) userExcluded(user string) {
 	first, containers := exclusions[0], p.containers()
 	if len(containers) == 0 && !in("") && !p.registeredWith(first.container) {
 		p.reportAt(first.Pos, CannotVerify, UserContainer,
-			fmt.Sprintf("the user is excluded in the container %s, but no table names a container; unless the Extract reads that one from the root, %s", first.container, goesUngated),
+			fmt.Sprintf("the user is excluded in the container %s, but no table names a container; unless the Extract reads that one from the root, %s", first.container, leakEffect),
 			ExcludeUser("", user))
 		return
 	}
@@ -95,11 +95,11 @@ func (p *Process) userExcluded(user string) {
 		case in(container):
 		case in(""), strings.ContainsAny(container, "*?"):
 			p.reportAt(first.Pos, CannotVerify, UserContainer,
-				fmt.Sprintf("tables are named in the container %s and the user is not; if the Extract reads from the root, the name does not match and %s", container, goesUngated),
+				fmt.Sprintf("tables are named in the container %s and the user is not; if the Extract reads from the root, the name does not match and %s", container, leakEffect),
 				ExcludeUser(container, user))
 		default:
 			p.reportAt(first.Pos, Error, UserContainer,
-				fmt.Sprintf("the user is excluded in %s but the tables are in %s, so %s", first.container, container, goesUngated),
+				fmt.Sprintf("the user is excluded in %s but the tables are in %s, so %s", first.container, container, leakEffect),
 				ExcludeUser(container, user))
 		}
 	}
@@ -109,37 +109,37 @@ func (p *Process) registeredWith(container string) bool {
 	return p.live != nil && slices.ContainsFunc(p.live.Registration.Containers, func(c string) bool { return strings.EqualFold(c, container) })
 }
 
-func (p *Process) notExcluded(user string) {
+func (p *Process) reportNotExcluded(user string) {
 	fix := ExcludeUser(cmp.Or(p.containers()...), user)
 	if ids := p.options["TRANLOGOPTIONS EXCLUDEUSERID"]; len(ids) > 0 {
 		p.reportAt(ids[0].Pos, CannotVerify, UserNotExcluded,
-			fmt.Sprintf("a user is excluded by number, which changes when the user is created again; unless it is %s's, %s", user, goesUngated), fix)
+			fmt.Sprintf("a user is excluded by number, which changes when the user is created again; unless it is %s's, %s", user, leakEffect), fix)
 		return
 	}
 	for _, x := range p.exclusions() {
 		if strings.EqualFold(x.user, user) {
 			p.reportAt(x.Pos, Error, UserNotExcluded,
-				fmt.Sprintf("the excluded user %s is not %s: letter case counts, so %s", x.user, user, goesUngated), fix)
+				fmt.Sprintf("the excluded user %s is not %s: letter case counts, so %s", x.user, user, leakEffect), fix)
 			return
 		}
 	}
-	p.lacks(UserNotExcluded, fmt.Sprintf("%s is not excluded from %s, so %s", user, p.Name, goesUngated), fix)
+	p.reportMissing(UserNotExcluded, fmt.Sprintf("%s is not excluded from %s, so %s", user, p.Name, leakEffect), fix)
 }
 
-// userIsolated checks that the installer Extract p takes the user's changes and no one else's.
-func (p *Process) userIsolated(user string) {
+// checkUserIsolated checks that the installer Extract p takes the user's changes and no one else's.
+func (p *Process) checkUserIsolated(user string) {
 	for _, x := range p.exclusionsOf(user) {
 		p.reportAt(x.Pos, Error, UserNotCaptured,
 			"the installer Extract excludes the installer, whose changes are then in neither trail", "remove "+ExcludeUser(x.container, user))
 	}
 	entries := slices.DeleteFunc(p.tables.all(), func(e *entry) bool { return isMarkerSchema(e.name) })
 	if len(entries) == 0 {
-		p.lacks(UserNotCaptured, "the installer Extract captures no table, so the installer's changes are in neither trail",
+		p.reportMissing(UserNotCaptured, "the installer Extract captures no table, so the installer's changes are in neither trail",
 			"TABLE SCHEMA.TABLE, "+UserFilter(user)+";")
 		return
 	}
 	for _, e := range entries {
-		if severity, id, message := isolation(e, user); message != "" {
+		if severity, id, message := isolationFault(e, user); message != "" {
 			p.reportAt(e.Pos, severity, id, message, withUserFilter(e, user))
 		}
 	}
@@ -157,14 +157,14 @@ func withUserFilter(e *entry, user string) string {
 	return strings.Join(append(parts, UserFilter(user)), ", ") + ";"
 }
 
-// isolation says what is wrong with one TABLE of an installer Extract, if anything.
-func isolation(e *entry, user string) (Severity, ID, string) {
+// isolationFault says what is wrong with one TABLE of an installer Extract, if anything.
+func isolationFault(e *entry, user string) (Severity, ID, string) {
 	const twice = "are applied twice: at once by the app path, and again at the release"
 	if !filtersByUser(e.Statement) {
 		return Error, UserNotFiltered, fmt.Sprintf("%s is not limited to the installer, so the application's changes to it %s", e.name, twice)
 	}
 	ours, theirs := row{user: user}.passes(e.Statement), row{user: anyoneElse}.passes(e.Statement)
-	others := slices.DeleteFunc(favoured(e.Statement), func(name string) bool { return name == user })
+	others := slices.DeleteFunc(usersSingledOut(e.Statement), func(name string) bool { return name == user })
 	switch {
 	case ours == never && len(others) > 0:
 		return Error, UserNotCaptured, fmt.Sprintf("the filter on %s compares with %s, but the session's user name is exactly %s, so the installer's changes are in neither trail",

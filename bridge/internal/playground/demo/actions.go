@@ -20,7 +20,7 @@ type action func(context.Context) error
 // stepLimit turns a hang into a failure.
 const stepLimit = time.Minute
 
-func perform(ctx context.Context, actions ...action) error {
+func runActions(ctx context.Context, actions ...action) error {
 	ctx, cancel := context.WithTimeout(ctx, stepLimit)
 	defer cancel()
 	for _, act := range actions {
@@ -93,7 +93,7 @@ func (r region) mark(kind events.InstallKind, run events.RunID) action {
 	}
 }
 
-// startByHand starts the held Replicat behind ebrgate's back, and waits for that life to end.
+// startByHand starts the held Replicat as a DBA might, without ebrgate, and waits for that life to end.
 func (r region) startByHand(ctx context.Context) error {
 	target := r.gate.Path.Targets[0]
 	client := r.demo.clients[target.Deployment]
@@ -104,7 +104,7 @@ func (r region) startByHand(ctx context.Context) error {
 	if err := client.Start(ctx, target.Replicat); err != nil {
 		return err
 	}
-	return until(ctx, target.Replicat.String()+" to go down again", func() (bool, error) {
+	return waitUntil(ctx, target.Replicat.String()+" to go down again", func() (bool, error) {
 		lives, _, err := client.Lives(ctx, target.Replicat, "")
 		if err != nil || len(lives) == len(before) {
 			return false, err
@@ -114,16 +114,16 @@ func (r region) startByHand(ctx context.Context) error {
 	})
 }
 
-// settle waits until GoldenGate has moved all that it is going to, so that a
+// awaitQuiet waits until GoldenGate has moved all that it is going to, so that a
 // target which lacks a change is not merely late.
-func (s *Demo) settle(context.Context) error {
+func (s *Demo) awaitQuiet(context.Context) error {
 	if !s.Sandbox.World.Settle() {
 		return fmt.Errorf("%w: a change is going round in a loop", ErrWrong)
 	}
 	return nil
 }
 
-func until(ctx context.Context, what string, done func() (bool, error)) error {
+func waitUntil(ctx context.Context, what string, done func() (bool, error)) error {
 	for range retry.Every(5 * time.Millisecond).Attempts(ctx) {
 		if ok, err := done(); ok || err != nil {
 			return err
@@ -132,6 +132,6 @@ func until(ctx context.Context, what string, done func() (bool, error)) error {
 	return fmt.Errorf("waiting for %s: %w", what, ctx.Err())
 }
 
-func linger(d time.Duration) action {
+func sleep(d time.Duration) action {
 	return func(ctx context.Context) error { return retry.Sleep(ctx, d) }
 }

@@ -1,6 +1,6 @@
 // Package demo plays the published pattern's test cases through the real tailer,
 // NATS and actuator, against the simulator. All that it shows is read from those
-// parts, and a play fails as soon as a table is not as it should be.
+// parts, and the demo fails as soon as a table is not as it should be.
 package demo
 
 import (
@@ -41,7 +41,7 @@ type Demo struct {
 
 var quiet = slog.New(slog.DiscardHandler)
 
-// Start builds a stage of one region, or of two that replicate to each other.
+// Start builds a demo of one region, or of two that replicate to each other.
 func Start(ctx context.Context, regions int) (_ *Demo, err error) {
 	s := &Demo{clients: map[events.Deployment]*gg.Client{}}
 	defer func() {
@@ -127,7 +127,7 @@ func (s *Demo) serve(ctx context.Context) error {
 	}
 	s.onClose(func() {
 		stop()
-		_ = services.Wait() // one that failed has failed the play, whose wait for it timed out
+		_ = services.Wait() // one that failed has failed the step whose wait for it timed out
 		t.Close()
 	})
 	services.Go(func() error { return t.Run(ctx) })

@@ -49,25 +49,25 @@ func (t table) read() (orders, error) {
 	return have, err
 }
 
-// A play is the telling of a script.
-type play struct {
+// A printer prints a script's steps.
+type printer struct {
 	*Demo
 	out   io.Writer
 	shown uint64 // the last outcome that was printed
 }
 
-// Play acts out the stage's script, and prints the events, rows and processes after each step.
+// Play runs the script, and prints the events, rows and processes after each step.
 func (s *Demo) Play(ctx context.Context, out io.Writer) error {
 	regions := s.regions()
 	script := oneRegion(regions[0])
 	if len(regions) == 2 {
 		script = twoRegions(regions[0], regions[1])
 	}
-	p := &play{Demo: s, out: out}
+	p := &printer{Demo: s, out: out}
 	fmt.Fprintln(out, "The tailer, NATS and the actuator are real. Oracle and GoldenGate are simulated.")
 	for i, step := range script {
 		fmt.Fprintf(out, "\n%d. %s\n", i+1, step.title)
-		err := perform(ctx, append(step.actions, s.settle)...)
+		err := runActions(ctx, append(step.actions, s.awaitQuiet)...)
 		if ctx.Err() != nil {
 			return errors.New("interrupted")
 		}
@@ -81,9 +81,9 @@ func (s *Demo) Play(ctx context.Context, out io.Writer) error {
 	return nil
 }
 
-func (p *play) line(label, text string) { fmt.Fprintf(p.out, "   %-10s %s\n", label, text) }
+func (p *printer) line(label, text string) { fmt.Fprintf(p.out, "   %-10s %s\n", label, text) }
 
-func (p *play) showEvents(ctx context.Context) error {
+func (p *printer) showEvents(ctx context.Context) error {
 	return journal.Changes(ctx, p.Bus, journal.Query{After: p.shown}, func(c journal.Change) error {
 		if c.Err != nil {
 			return c.Err
@@ -104,7 +104,7 @@ func (p *play) showEvents(ctx context.Context) error {
 	})
 }
 
-func (p *play) showRows(t table, want orders) error {
+func (p *printer) showRows(t table, want orders) error {
 	have, err := t.read()
 	if err != nil {
 		return err
@@ -117,7 +117,7 @@ func (p *play) showRows(t table, want orders) error {
 }
 
 // showProcesses asks the Admin API. Between steps, all but the held Replicats must be running.
-func (p *play) showProcesses(ctx context.Context) (wrong error) {
+func (p *printer) showProcesses(ctx context.Context) (wrong error) {
 	for _, d := range p.Site.Deployments {
 		var states []string
 		for _, process := range p.processes(d) {

@@ -22,7 +22,7 @@ const (
 	later     = "LATER_STATUS_VALUE"
 )
 
-// oneRegion is the published pattern's two test cases, and then the install that would carry a leak along.
+// oneRegion is the published pattern's two test cases, and then an install whose release must skip the discarded one.
 func oneRegion(r region) []step {
 	return []step{{
 		"The application inserts order 1. It reaches the target at once.",
@@ -66,7 +66,7 @@ func twoRegions(n, s region) []step {
 		orders{1: installed, 2: null}, orders{1: null, 2: null},
 	}, {
 		"The run completes. Its change reaches south and does not come back, and south gets no marker.",
-		[]action{n.mark(events.Completed, "RUN_001"), n.demo.settle, n.noEcho(1)},
+		[]action{n.mark(events.Completed, "RUN_001"), n.demo.awaitQuiet, n.checkNoLoop(1)},
 		orders{1: installed, 2: null}, orders{1: installed, 2: null},
 	}, {
 		"A session in north sets its own tag and inserts order 3. It stays there.",
@@ -83,9 +83,9 @@ func twoRegions(n, s region) []step {
 	}}
 }
 
-// noEcho checks what the rows cannot show, since a change that came back would
+// checkNoLoop checks what the rows cannot show, since a change that came back would
 // write the same value: Replicats have applied only the other region's own changes here.
-func (r region) noEcho(theirs int) action {
+func (r region) checkNoLoop(theirs int) action {
 	return func(context.Context) error {
 		if n := len(r.source.db.Applied()); n != theirs {
 			return fmt.Errorf("%w: %d changes were applied in %s, but %s made %d", ErrWrong, n, r.source.label, r.target.label, theirs)

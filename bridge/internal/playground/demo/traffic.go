@@ -19,12 +19,12 @@ const firstOrder = 101
 
 // Traffic keeps runs going through every gate until ctx ends, and then returns nil.
 // Of each four, two complete, one rolls back, and one meets a conflict and stays
-// blocked until the demo resolves it. Beat, at most ten seconds, is how long a run is held.
-func (s *Demo) Traffic(ctx context.Context, beat time.Duration) error {
+// blocked until the demo resolves it. Each run is held for holdTime, which is at most ten seconds.
+func (s *Demo) Traffic(ctx context.Context, holdTime time.Duration) error {
 	regions := s.regions()
 	for n := 0; ; n++ {
 		order := firstOrder + n
-		err := perform(ctx, regions[n%len(regions)].install(order, n/len(regions)%4, beat)...)
+		err := runActions(ctx, regions[n%len(regions)].install(order, n/len(regions)%4, holdTime)...)
 		if ctx.Err() != nil {
 			return nil //nolint:nilerr // being stopped is no fault
 		}
@@ -34,25 +34,25 @@ func (s *Demo) Traffic(ctx context.Context, beat time.Duration) error {
 	}
 }
 
-func (r region) install(order, turn int, beat time.Duration) []action {
+func (r region) install(order, turn int, holdTime time.Duration) []action {
 	const newer = "APPLICATION_VALUE"
 	run := events.RunID(fmt.Sprint("RUN_", order))
 	actions := []action{
-		r.insert(order), r.mark(events.Started, run), r.setText(sim.InstallUser, order, installed), linger(beat), r.expect(order, null),
+		r.insert(order), r.mark(events.Started, run), r.setText(sim.InstallUser, order, installed), sleep(holdTime), r.expect(order, null),
 	}
 	switch turn {
 	case 1:
 		actions = append(actions, r.mark(events.RolledBack, run), r.expect(order, null))
 	case 3:
-		actions = append(actions, r.setText(sim.AppUser, order, newer), fails(r.mark(events.Completed, run), installer.ErrBlocked),
-			linger(3*beat), r.skip, fails(r.mark(events.Completed, run), installer.ErrContrary), r.expect(order, newer))
+		actions = append(actions, r.setText(sim.AppUser, order, newer), expectError(r.mark(events.Completed, run), installer.ErrBlocked),
+			sleep(3*holdTime), r.skip, expectError(r.mark(events.Completed, run), installer.ErrContrary), r.expect(order, newer))
 	default:
 		actions = append(actions, r.mark(events.Completed, run), r.expect(order, installed))
 	}
-	return append(actions, linger(beat))
+	return append(actions, sleep(holdTime))
 }
 
-func fails(act action, want error) action {
+func expectError(act action, want error) action {
 	return func(ctx context.Context) error {
 		if err := act(ctx); !errors.Is(err, want) {
 			return errors.Join(fmt.Errorf("%w: the run should have been %q", ErrWrong, want.Error()), err)
@@ -63,7 +63,7 @@ func fails(act action, want error) action {
 
 func (r region) expect(order int, text string) action {
 	return func(ctx context.Context) error {
-		if err := r.demo.settle(ctx); err != nil {
+		if err := r.demo.awaitQuiet(ctx); err != nil {
 			return err
 		}
 		have, err := r.target.read()

@@ -63,7 +63,7 @@ func (s *Sandbox) provisionPath(from Site, p config.Path) error {
 	return nil
 }
 
-// addTable stands the published pattern's table in for a name with wildcards, so that the schema exists.
+// addTable creates the published pattern's table in place of a name with wildcards, so that the schema exists.
 func addTable(db *sim.Database, schema, name string) error {
 	if strings.ContainsAny(name, "*?") {
 		name = sim.OrdersTable

@@ -54,7 +54,7 @@ type Sandbox struct {
 // Start returns once all parts take connections and Dir/env is written. Every
 // sandbox starts empty, since its databases are in memory.
 func Start(o Options) (_ *Sandbox, err error) {
-	if err := claim(o.Dir); err != nil {
+	if err := prepareDir(o.Dir); err != nil {
 		return nil, err
 	}
 	s := &Sandbox{}
@@ -81,7 +81,7 @@ func Start(o Options) (_ *Sandbox, err error) {
 		"ORACLE_DSN": s.DSN, "ORACLE_USER": sim.BridgeUser, "ORACLE_PASSWORD": sim.BridgePassword,
 	}
 	if o.GatesFile != "" {
-		if err := s.adopt(o.GatesFile); err != nil {
+		if err := s.useGatesFile(o.GatesFile); err != nil {
 			return nil, err
 		}
 	}
@@ -92,8 +92,8 @@ func Start(o Options) (_ *Sandbox, err error) {
 	return s, nil
 }
 
-// claim makes dir ready, and removes an env file that a killed sandbox left there.
-func claim(dir string) error {
+// prepareDir makes dir ready, and removes an env file that a killed sandbox left there.
+func prepareDir(dir string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
@@ -146,7 +146,7 @@ func (s *Sandbox) startBus(dir string) (url string, err error) {
 	return server.URL(), nil
 }
 
-func (s *Sandbox) adopt(gatesFile string) (err error) {
+func (s *Sandbox) useGatesFile(gatesFile string) (err error) {
 	if s.env["EBRGATE_CONFIG"], err = filepath.Abs(gatesFile); err != nil {
 		return err
 	}
@@ -154,7 +154,7 @@ func (s *Sandbox) adopt(gatesFile string) (err error) {
 	if err != nil {
 		return err
 	}
-	// Or the user would take commands against a real system for play.
+	// A file with addresses of its own would send the sandbox's commands to a real system.
 	if len(c.Deployments) == 1 && len(c.Sources) == 1 {
 		goldenGate, ggErr := c.GoldenGateOptions(c.Deployments[0])
 		oracle, oracleErr := c.Oracle(c.Sources[0].Name)

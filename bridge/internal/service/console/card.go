@@ -26,8 +26,8 @@ func (c card) Link(run events.RunID) string {
 	return "gate?" + query.Encode()
 }
 
-// Troubled reports whether a person should look.
-func (c card) Troubled() bool {
+// NeedsAttention reports whether a person should look.
+func (c card) NeedsAttention() bool {
 	return c.Stuck() || len(c.Alerts) > 0 || !c.Actuator && c.State != status.Retired && (c.Run != "" || c.Queued != nil)
 }
 
@@ -45,8 +45,8 @@ type drawing struct {
 	AppDown, CaptureDown bool
 }
 
-// Lifted reports whether the held Replicat is running.
-func (d drawing) Lifted() bool { return d.Gate == "open" || d.Gate == "running" }
+// ReplicatRuns reports whether the held Replicat is running.
+func (d drawing) ReplicatRuns() bool { return d.Gate == "open" || d.Gate == "running" }
 
 // Drawing is nil where the journal says nothing of the paths.
 func (c card) Drawing() *drawing {

@@ -28,16 +28,16 @@ type Options struct {
 
 // A Console has its port bound.
 type Console struct {
-	board *board
+	cache *gateCache
 	port  *listener.Server
 }
 
 // Listen binds the port, so that a service fails at once if it cannot have it.
 func Listen(o Options) (*Console, error) {
-	b := newBoard(o)
+	b := newGateCache(o)
 	port, err := listener.Listen(listener.Options{
 		Name: "the console", Setting: "EBRGATE_CONSOLE_ADDR", Addr: o.Addr, Path: "/", TLS: o.TLS,
-		Handler: guard(o.Console, routes(b)), Log: o.Log, Started: "serving the console",
+		Handler: withAccessControl(o.Console, routes(b)), Log: o.Log, Started: "serving the console",
 	})
 	if err != nil {
 		return nil, err
@@ -49,12 +49,12 @@ func Listen(o Options) (*Console, error) {
 func (c *Console) URL() string { return c.port.URL() }
 
 // Ready returns nil while the pages show the gates as they are.
-func (c *Console) Ready() error { return c.board.latest.Load().trouble }
+func (c *Console) Ready() error { return c.cache.latest.Load().readErr }
 
 // Run serves until ctx ends. It outlasts any fault of the bus, which the pages then name.
 func (c *Console) Run(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return c.port.Run(ctx) })
-	c.board.watch(ctx)
+	c.cache.watch(ctx)
 	return group.Wait()
 }

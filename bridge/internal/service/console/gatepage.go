@@ -16,13 +16,13 @@ import (
 
 // A gatePage is one gate, with one run's timeline and the runs before it.
 type gatePage struct {
-	frame
+	pageHeader
 	Card card
 
-	Shown    events.RunID // the timeline's run
-	Timeline []moment
-	Recent   []events.Outcome // final ones, newest first
-	Unread   string           // why there is no history
+	Shown        events.RunID // the timeline's run
+	Timeline     []timelineEntry
+	Recent       []events.Outcome // final ones, newest first
+	HistoryError string           // why there is no history
 
 	last uint64 // the sequence of the journal's last record
 }
@@ -30,14 +30,14 @@ type gatePage struct {
 func newGatePage(s *snapshot, d events.Deployment, g events.Gate) (p gatePage, found bool) {
 	i := slices.IndexFunc(s.facts, func(f status.Facts) bool { return f.Deployment == d && f.Gate == g })
 	if i < 0 {
-		p.frame = s.frame("")
+		p.pageHeader = s.pageHeader("")
 		p.Title = "No such gate"
 		return p, false
 	}
 	f := s.facts[i]
 	// Other gates' changes leave the version alone, and so cause no reading of history.
-	version := sha256.Sum256(fmt.Append(nil, f.Record.Seq, f.Record.Time, f.Err, f.Queued, f.Actuator, s.trouble))
-	p = gatePage{frame: s.frame(fmt.Sprintf("%x", version[:12])), Card: newCard(f), last: f.Record.Seq}
+	version := sha256.Sum256(fmt.Append(nil, f.Record.Seq, f.Record.Time, f.Err, f.Queued, f.Actuator, s.readErr))
+	p = gatePage{pageHeader: s.pageHeader(fmt.Sprintf("%x", version[:12])), Card: newCard(f), last: f.Record.Seq}
 	p.Title = fmt.Sprintf("%s at %s is %s", g, d, p.Card.State)
 	return p, true
 }
@@ -51,8 +51,8 @@ const (
 
 // readHistory shows the run that was asked for, or else the latest.
 func (p *gatePage) readHistory(ctx context.Context, b *bus.Bus, asked events.RunID) {
-	if p.Trouble != "" {
-		p.Unread = "The history is on the bus."
+	if p.ReadError != "" {
+		p.HistoryError = "The history is on the bus."
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, historyTimeout)
@@ -63,7 +63,7 @@ func (p *gatePage) readHistory(ctx context.Context, b *bus.Bus, asked events.Run
 		err = p.readTimeline(ctx, b)
 	}
 	if err != nil {
-		p.Version, p.Unread = "", "The history cannot be read: "+err.Error()
+		p.Version, p.HistoryError = "", "The history cannot be read: "+err.Error()
 	}
 }
 
@@ -89,7 +89,7 @@ func (p *gatePage) readRecent(ctx context.Context, b *bus.Bus) error {
 func (p *gatePage) readTimeline(ctx context.Context, b *bus.Bus) error {
 	var changes []journal.Change
 	err := journal.Changes(ctx, b, journal.Query{OutcomeFilter: p.filter(p.Shown), Rulings: true}, func(c journal.Change) error {
-		if c.Seq <= p.last { // a later one would contradict the card, until the board has caught up
+		if c.Seq <= p.last { // a later one would contradict the card, until the cache has caught up
 			changes = append(changes, c)
 		}
 		return c.Err

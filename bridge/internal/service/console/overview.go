@@ -10,28 +10,28 @@ import (
 
 // An overview is the first page.
 type overview struct {
-	frame
+	pageHeader
 	Headline string
 	Tone     string // calm, busy, warning or bad
 
-	Gates, Blocked, Open int
-	Troubled, Active     shortlist
-	Deployments          []*deployment // those with a blocked gate first
-	Unattended           []events.Deployment
+	Gates, Blocked, Open  int
+	NeedAttention, Active cardList
+	Deployments           []*deployment // those with a blocked gate first
+	WithoutActuator       []events.Deployment
 }
 
-// A shortlist is the gates that get a card. The tables hold them all.
-type shortlist struct {
+// A cardList is the gates that are shown as cards. The tables hold them all.
+type cardList struct {
 	Cards []card
 	More  int
 }
 
 const (
-	maxTroubled = 20
-	maxActive   = 6
+	maxNeedingAttention = 20
+	maxActive           = 6
 )
 
-func (l *shortlist) add(c card, limit int) {
+func (l *cardList) add(c card, limit int) {
 	if len(l.Cards) < limit {
 		l.Cards = append(l.Cards, c)
 	} else {
@@ -46,7 +46,7 @@ type deployment struct {
 }
 
 func newOverview(s *snapshot) *overview {
-	o := &overview{frame: s.frame(s.version), Gates: len(s.facts)}
+	o := &overview{pageHeader: s.pageHeader(s.version), Gates: len(s.facts)}
 	cards := make([]card, len(s.facts))
 	for i, f := range s.facts {
 		cards[i] = newCard(f)
@@ -65,7 +65,7 @@ func newOverview(s *snapshot) *overview {
 	slices.SortFunc(o.Deployments, func(a, b *deployment) int {
 		return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.Name, b.Name))
 	})
-	o.Tone, o.Headline = o.verdict()
+	o.Tone, o.Headline = o.headline()
 	o.Title = o.Headline
 	return o
 }
@@ -82,8 +82,8 @@ func (o *overview) Small() bool { return o.Gates <= 2 }
 
 func (o *overview) add(c card) {
 	served := c.State != status.Retired
-	if served && !c.Actuator && !slices.Contains(o.Unattended, c.Deployment) {
-		o.Unattended = append(o.Unattended, c.Deployment)
+	if served && !c.Actuator && !slices.Contains(o.WithoutActuator, c.Deployment) {
+		o.WithoutActuator = append(o.WithoutActuator, c.Deployment)
 	}
 	if c.Stuck() {
 		o.Blocked++
@@ -91,28 +91,28 @@ func (o *overview) add(c card) {
 	if served && c.Run != "" {
 		o.Open++
 	}
-	if c.Troubled() {
-		o.Troubled.add(c, maxTroubled)
+	if c.NeedsAttention() {
+		o.NeedAttention.add(c, maxNeedingAttention)
 	} else if served && (c.Run != "" || o.Small()) {
 		o.Active.add(c, maxActive)
 	}
 }
 
-// verdict is the one thing to know.
-func (o *overview) verdict() (tone, headline string) {
-	switch troubled := len(o.Troubled.Cards) + o.Troubled.More; {
+// headline is the page's heading, and its colour.
+func (o *overview) headline() (tone, headline string) {
+	switch troubled := len(o.NeedAttention.Cards) + o.NeedAttention.More; {
 	case o.Starting:
 		return "calm", "Reading the gates"
-	case o.NotSetUp, o.Gates == 0 && o.Trouble == "":
+	case o.NotSetUp, o.Gates == 0 && o.ReadError == "":
 		return "calm", "No gate is set up yet"
-	case o.Trouble != "":
+	case o.ReadError != "":
 		return "warning", "The gates cannot be read"
 	case o.Blocked > 0:
 		return "bad", count(o.Blocked, "gate is", "gates are") + " blocked"
 	case troubled > 0:
 		return "warning", count(troubled, "gate needs", "gates need") + " attention"
-	case len(o.Unattended) > 0:
-		return "warning", count(len(o.Unattended), "deployment has", "deployments have") + " no actuator"
+	case len(o.WithoutActuator) > 0:
+		return "warning", count(len(o.WithoutActuator), "deployment has", "deployments have") + " no actuator"
 	case o.Open > 0:
 		return "busy", count(o.Open, "gate has", "gates have") + " a run under way"
 	default:

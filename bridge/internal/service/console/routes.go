@@ -41,26 +41,26 @@ func count(n int, one, many string) string {
 	return fmt.Sprintf("%d %s", n, many)
 }
 
-// A frame is what every page has.
-type frame struct {
+// A pageHeader is what every page has.
+type pageHeader struct {
 	Title   string
 	Version string // empty if the page should be made again at the next request
 
-	Trouble  string    // why the page may be out of date
-	Known    time.Time // when it was last right
-	Starting bool
-	NotSetUp bool
+	ReadError string    // why the page may be out of date
+	LastRead  time.Time // when it was last right
+	Starting  bool
+	NotSetUp  bool
 }
 
-func (s *snapshot) frame(version string) frame {
-	f := frame{Version: version, Known: s.known, Starting: errors.Is(s.trouble, errStarting), NotSetUp: errors.Is(s.trouble, bus.ErrNotSetUp)}
-	if s.trouble != nil {
-		f.Trouble = strings.ReplaceAll(s.trouble.Error(), "\n", ": ")
+func (s *snapshot) pageHeader(version string) pageHeader {
+	f := pageHeader{Version: version, LastRead: s.lastRead, Starting: errors.Is(s.readErr, errStarting), NotSetUp: errors.Is(s.readErr, bus.ErrNotSetUp)}
+	if s.readErr != nil {
+		f.ReadError = strings.ReplaceAll(s.readErr.Error(), "\n", ": ")
 	}
 	return f
 }
 
-func routes(b *board) http.Handler {
+func routes(b *gateCache) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /assets/{name}", http.FileServerFS(assets))
 	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, r *http.Request) {
@@ -72,7 +72,7 @@ func routes(b *board) http.Handler {
 	return mux
 }
 
-func (b *board) serveGate(w http.ResponseWriter, r *http.Request) {
+func (b *gateCache) serveGate(w http.ResponseWriter, r *http.Request) {
 	s, query := b.latest.Load(), r.URL.Query()
 	page, found := newGatePage(s, events.Deployment(query.Get("deployment")), events.Gate(query.Get("gate")))
 	switch {
@@ -93,7 +93,7 @@ func unchanged(w http.ResponseWriter, r *http.Request, version string) bool {
 	return same
 }
 
-func (b *board) render(w http.ResponseWriter, code int, name string, page any) {
+func (b *gateCache) render(w http.ResponseWriter, code int, name string, page any) {
 	var out bytes.Buffer
 	if err := templates().ExecuteTemplate(&out, name, page); err != nil {
 		b.log.Error("cannot make a page of the console", "error", err)

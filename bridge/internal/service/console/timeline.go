@@ -12,8 +12,8 @@ import (
 	"github.com/ebrgate/ebrgate/events"
 )
 
-// A moment is one entry of a run's timeline.
-type moment struct {
+// A timelineEntry is one entry of a run's timeline.
+type timelineEntry struct {
 	Kind   string    // marker, ruling, pending, or an outcome's
 	At     time.Time // zero for what is still to come
 	After  string    // how long after the start marker
@@ -25,21 +25,21 @@ type moment struct {
 
 // A timeline is in the journal's order. Markers are timed by the database's clock, so sorting could put an effect before its cause.
 type timeline struct {
-	moments []moment
+	entries []timelineEntry
 	started time.Time
 	ended   bool
 }
 
-func newTimeline(run events.RunID, changes []journal.Change, v status.View) []moment {
+func newTimeline(run events.RunID, changes []journal.Change, v status.View) []timelineEntry {
 	var t timeline
 	for _, c := range changes {
 		switch o, r := c.Outcome, c.Ruling; {
 		case r != nil:
-			t.markers(c.State.Run().Window, status.PhaseOf(c.State))
-			t.add(moment{Kind: "ruling", At: c.Time, Title: "Resolved: " + string(r.Action), Note: r.By + ": " + r.Reason})
+			t.addMarkers(c.State.Run().Window, status.PhaseOf(c.State))
+			t.add(timelineEntry{Kind: "ruling", At: c.Time, Title: "Resolved: " + string(r.Action), Note: r.By + ": " + r.Reason})
 		case o != nil:
-			t.markers(o.Window, verdict(*o, status.PhaseOf(c.State)))
-			m := outcomeMoment(*o)
+			t.addMarkers(o.Window, phaseAtEnd(*o, status.PhaseOf(c.State)))
+			m := outcomeEntry(*o)
 			if v.Run == run && v.Block != nil && slices.Equal(v.Block.Detail, m.Detail) {
 				m.Detail = nil // the card above has them
 			}
@@ -47,14 +47,14 @@ func newTimeline(run events.RunID, changes []journal.Change, v status.View) []mo
 		}
 	}
 	if v.Run == run {
-		t.markers(v.Window, v.Phase)
-		t.add(moment{Kind: "pending", Title: "Waiting for " + cmp.Or(v.Waiting, "the actuator's next step")})
+		t.addMarkers(v.Window, v.Phase)
+		t.add(timelineEntry{Kind: "pending", Title: "Waiting for " + cmp.Or(v.Waiting, "the actuator's next step")})
 	}
-	return t.moments
+	return t.entries
 }
 
-// verdict is the phase that a run's end marker led to. A run that was settled by hand may have ended otherwise.
-func verdict(o events.Outcome, phase status.State) status.State {
+// phaseAtEnd is the phase that a run's end marker led to. A run that was settled by hand may have ended otherwise.
+func phaseAtEnd(o events.Outcome, phase status.State) status.State {
 	switch byHand := o.Resolution != nil && o.Resolution.Action == events.Settled; {
 	case o.Kind == events.Released && !byHand:
 		return status.Releasing
@@ -65,14 +65,14 @@ func verdict(o events.Outcome, phase status.State) status.State {
 	}
 }
 
-func (t *timeline) add(m moment) {
+func (t *timeline) add(m timelineEntry) {
 	if !t.started.IsZero() && m.At.After(t.started) {
-		m.After = "+" + span(m.At.Sub(t.started))
+		m.After = "+" + formatDuration(m.At.Sub(t.started))
 	}
-	t.moments = append(t.moments, m)
+	t.entries = append(t.entries, m)
 }
 
-func span(d time.Duration) string {
+func formatDuration(d time.Duration) string {
 	if d < 10*time.Second {
 		return fmt.Sprintf("%.1fs", d.Seconds())
 	}
@@ -81,16 +81,16 @@ func span(d time.Duration) string {
 
 var endMarkers = map[status.State]string{status.Releasing: "Complete marker", status.Discarding: "Rollback marker"}
 
-// markers adds those that a window is the first to tell of.
-func (t *timeline) markers(w events.Window, phase status.State) {
+// addMarkers adds the run's start and end markers, the first time that a window has them.
+func (t *timeline) addMarkers(w events.Window, phase status.State) {
 	if t.started.IsZero() && !w.StartedAt.IsZero() {
 		t.started = w.StartedAt
-		t.add(moment{Kind: "marker", At: w.StartedAt, Title: "Start marker", Note: list(
+		t.add(timelineEntry{Kind: "marker", At: w.StartedAt, Title: "Start marker", Note: list(
 			labelled("user", w.User), labelled("edition", w.Edition), labelled("SCN", w.StartSCN))})
 	}
 	if !t.ended && !w.EndedAt.IsZero() {
 		t.ended = true
-		t.add(moment{Kind: "marker", At: w.EndedAt, Title: cmp.Or(endMarkers[phase], "End marker"), Note: labelled("SCN", w.EndSCN)})
+		t.add(timelineEntry{Kind: "marker", At: w.EndedAt, Title: cmp.Or(endMarkers[phase], "End marker"), Note: labelled("SCN", w.EndSCN)})
 	}
 }
 
@@ -115,9 +115,9 @@ var outcomeWords = map[events.OutcomeKind]struct{ title, note string }{
 	events.Alert:     {title: "Alert"},
 }
 
-func outcomeMoment(o events.Outcome) moment {
+func outcomeEntry(o events.Outcome) timelineEntry {
 	words := outcomeWords[o.Kind]
-	m := moment{Kind: string(o.Kind), At: o.Time, Title: words.title, Cause: o.Cause, Note: cmp.Or(o.Reason, words.note), Detail: o.Detail}
+	m := timelineEntry{Kind: string(o.Kind), At: o.Time, Title: words.title, Cause: o.Cause, Note: cmp.Or(o.Reason, words.note), Detail: o.Detail}
 	switch {
 	case o.Ended:
 		m.Kind, m.Title, m.Note, m.Detail = "ended", "Alert ended", "", nil

@@ -24,7 +24,7 @@ func Actuator(a *actuator.Actuator) metrics.Part {
 	}}
 }
 
-// breachCauses put the target in doubt, and can be over before a scrape sees them.
+// breachCauses may have made the target wrong, and can end between two scrapes.
 var breachCauses = []events.Cause{events.ReplicatRunning, events.ReplicatMoved, events.MixedRuns}
 
 func countOutcomes(with promauto.Factory, a *actuator.Actuator) {

@@ -27,7 +27,7 @@ var states = []status.State{
 
 const (
 	readers     = 16
-	readTimeout = 5 * time.Second // half of Prometheus's default patience
+	readTimeout = 5 * time.Second // half of Prometheus's default scrape timeout
 )
 
 // gates reads the journals at each scrape. The actuator's own copy would not do:

@@ -13,19 +13,18 @@ import (
 	"github.com/ebrgate/ebrgate/events"
 )
 
-// A bookmark is what has been made of a gate's three marker rows so far. It
-// turns their changes into runs, and does no I/O.
+// A bookmark is a gate's three marker rows as last seen, and the run that they
+// describe. It turns changes of the rows into events, and does no I/O.
 //
-// A row shows only its last merge. But every merge changes its row, so a row that
-// has not changed hides nothing, and the doubts below are the cases in which one
-// that has changed may.
+// A row shows only its last merge, so two merges between polls look like one. A
+// doubt is a case in which a marker may have been missed in this way.
 type bookmark struct {
 	Rows map[events.InstallKind]marker.Row `json:"rows"`          // as last seen; a deleted row stays
 	Time time.Time                         `json:"time,omitzero"` // of the last change
 
-	Phase phase        `json:"phase"`
-	Typed string       `json:"typed,omitempty"` // the last run's id in the rows
-	Run   events.RunID `json:"run,omitempty"`   // and on the bus
+	Phase     phase        `json:"phase"`
+	RunInRows string       `json:"typed,omitempty"` // the last run's id in the rows
+	Run       events.RunID `json:"run,omitempty"`   // and on the bus
 
 	Runs   int `json:"runs"` // how many ids were made, which keeps them unique
 	Events int `json:"events"`
@@ -44,9 +43,9 @@ const (
 func baseline(rows []marker.Row) bookmark {
 	b := bookmark{Phase: closed}
 	old := b.changed(rows)
-	b.see(old)
+	b.record(old)
 	if n := len(old); n > 0 && old[n-1].Kind == events.Started && ordered(old[max(n-2, 0):]) {
-		b.Phase, b.Typed = unannounced, old[n-1].Run
+		b.Phase, b.RunInRows = unannounced, old[n-1].Run
 	}
 	return b
 }
@@ -61,7 +60,7 @@ func (b bookmark) changed(rows []marker.Row) []marker.Row {
 	return changes
 }
 
-func (b *bookmark) see(changes []marker.Row) {
+func (b *bookmark) record(changes []marker.Row) {
 	rows := map[events.InstallKind]marker.Row{}
 	maps.Copy(rows, b.Rows)
 	for _, row := range changes {
@@ -70,31 +69,31 @@ func (b *bookmark) see(changes []marker.Row) {
 	b.Rows = rows
 }
 
-// after takes in the gate's last event, with which an operator may have ended the run.
-func (b bookmark) after(last *events.Install) bookmark {
+// closedIfEnded closes the run if the gate's last event ended it, as an operator's may have.
+func (b bookmark) closedIfEnded(last *events.Install) bookmark {
 	if last != nil && last.Run == b.Run && last.Kind != events.Started {
 		b.Phase = closed
 	}
 	return b
 }
 
-// read returns the events for the rows that have changed, of which there must be
+// toEvents returns the events for the rows that have changed, of which there must be
 // one, and the bookmark to store with them.
-func (b bookmark) read(gate events.Gate, rows []marker.Row) (bookmark, []events.Install) {
+func (b bookmark) toEvents(gate events.Gate, rows []marker.Row) (bookmark, []events.Install) {
 	changes := b.changed(rows)
-	r := reading{bookmark: b, gate: gate}
+	r := conversion{bookmark: b, gate: gate}
 	doubt := b.timeDoubt(changes)
 	for i := 0; doubt == "" && i < len(changes); i++ {
-		doubt = r.take(changes[i], changes[i+1:])
+		doubt = r.convert(changes[i], changes[i+1:])
 	}
 	if doubt != "" {
-		// None of these changes is believed. The run is left closed, so that a later
+		// None of these changes is published. The run is left closed, so that a later
 		// rollback brings its own start whatever the operator does about this one.
-		r = reading{bookmark: b, gate: gate}
+		r = conversion{bookmark: b, gate: gate}
 		r.start(changes[len(changes)-1])
 		r.installs[0].Doubt, r.Phase = doubt, closed
 	}
-	r.see(changes)
+	r.record(changes)
 	return r.bookmark, r.installs
 }
 
@@ -119,17 +118,17 @@ func ordered(rows []marker.Row) bool {
 	return true
 }
 
-// A reading is a bookmark on its way through one poll's changes.
-type reading struct {
+// A conversion is a bookmark while one poll's changes are turned into events.
+type conversion struct {
 	bookmark
 	gate     events.Gate
 	installs []events.Install
 }
 
-// take makes the events for one change, or says why it cannot.
-func (r *reading) take(row marker.Row, later []marker.Row) (doubt string) {
+// convert makes the events for one change, or says why it cannot.
+func (r *conversion) convert(row marker.Row, later []marker.Row) (doubt string) {
 	if r.Phase != closed {
-		return r.takeInRun(row, later)
+		return r.convertInOpenRun(row, later)
 	}
 	switch {
 	case row.Kind == events.Started:
@@ -140,21 +139,21 @@ func (r *reading) take(row marker.Row, later []marker.Row) (doubt string) {
 	case len(later) > 0:
 		return "a run completed whose start marker was never seen, and more markers followed before the next poll"
 	default: // a complete of no open run: the actuator rejects it, for all to see
-		if r.Run == "" || row.Run != r.Typed {
-			r.name(row)
+		if r.Run == "" || row.Run != r.RunInRows {
+			r.newRunID(row)
 		}
 		r.end(row)
 	}
 	return ""
 }
 
-func (r *reading) takeInRun(row marker.Row, later []marker.Row) (doubt string) {
-	typed := events.RunID(clean(r.Typed, events.MaxRunLength)).Display()
+func (r *conversion) convertInOpenRun(row marker.Row, later []marker.Row) (doubt string) {
+	typed := events.RunID(sanitize(r.RunInRows, events.MaxRunLength)).Display()
 	switch {
 	case row.Kind == events.Started && len(later) > 0:
 		return "run " + typed + " was open when another started and ended between two polls, so its own end may have been overwritten"
-	case row.Run != r.Typed:
-		return "run " + typed + " was still open when a marker for " + events.RunID(clean(row.Run, events.MaxRunLength)).Display() + " was written"
+	case row.Run != r.RunInRows:
+		return "run " + typed + " was still open when a marker for " + events.RunID(sanitize(row.Run, events.MaxRunLength)).Display() + " was written"
 	}
 	if r.Phase == unannounced {
 		r.start(r.Rows[events.Started])
@@ -165,37 +164,37 @@ func (r *reading) takeInRun(row marker.Row, later []marker.Row) (doubt string) {
 	return ""
 }
 
-func (r *reading) start(row marker.Row) {
-	r.name(row)
+func (r *conversion) start(row marker.Row) {
+	r.newRunID(row)
 	r.emit(events.Started, row)
 	r.Phase = open
 }
 
-func (r *reading) end(row marker.Row) {
+func (r *conversion) end(row marker.Row) {
 	r.emit(row.Kind, row)
 	r.Phase = closed
 }
 
 const stamp = "20060102T150405"
 
-// name makes a run id that is new, as the scripts write the same one every time.
-func (r *reading) name(row marker.Row) {
+// newRunID makes a run id that is new, as the scripts write the same one every time.
+func (r *conversion) newRunID(row marker.Row) {
 	r.Runs++
 	suffix := fmt.Sprintf("-%s-%d", row.Time.Format(stamp), r.Runs)
-	r.Typed, r.Run = row.Run, events.RunID(clean(cmp.Or(row.Run, "run"), events.MaxRunLength-len(suffix))+suffix)
+	r.RunInRows, r.Run = row.Run, events.RunID(sanitize(cmp.Or(row.Run, "run"), events.MaxRunLength-len(suffix))+suffix)
 }
 
 // emit leaves the event's time out, as the row's has no zone.
-func (r *reading) emit(kind events.InstallKind, row marker.Row) {
+func (r *conversion) emit(kind events.InstallKind, row marker.Row) {
 	r.Events++
 	r.installs = append(r.installs, events.Install{
 		ID: fmt.Sprintf("%d-%s", r.Events, row.Time.Format(stamp)), Source: "/ebrgate/rows/" + string(r.gate),
-		Kind: kind, Gate: r.gate, Run: r.Run, Edition: clean(row.Edition, events.MaxRunLength),
+		Kind: kind, Gate: r.gate, Run: r.Run, Edition: sanitize(row.Edition, events.MaxRunLength),
 	})
 }
 
-// clean makes a business table's text fit an event: no package has checked it.
-func clean(text string, limit int) string {
+// sanitize makes a business table's text fit an event: no package has checked it.
+func sanitize(text string, limit int) string {
 	return fmt.Sprintf("%.*s", limit, strings.Map(func(c rune) rune {
 		if unicode.IsControl(c) {
 			return '_'

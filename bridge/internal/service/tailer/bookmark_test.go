@@ -57,7 +57,7 @@ func (tb *table) poll() (installs []events.Install) {
 		err = json.Unmarshal(tb.bookmark, &mark)
 	}
 	if err == nil && len(mark.changed(rows)) > 0 {
-		mark, installs = mark.read("g", rows)
+		mark, installs = mark.toEvents("g", rows)
 	}
 	if err == nil {
 		tb.bookmark, err = json.Marshal(mark)

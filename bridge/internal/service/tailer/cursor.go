@@ -36,10 +36,10 @@ func (c *cursor) from() uint64 {
 	return c.anchor.Marker.Seq
 }
 
-// sift returns how many of a page's rows are sound, and those of them that the
+// selectNew returns how many of a page's rows are valid, and those of them that the
 // stream lacks. The error is about the row after these.
-func (c *cursor) sift(page []events.Install) (sound int, fresh []events.Install, err error) {
-	if err := confirm(c.anchor, page); err != nil {
+func (c *cursor) selectNew(page []events.Install) (valid int, fresh []events.Install, err error) {
+	if err := checkUnchanged(c.anchor, page); err != nil {
 		return 0, nil, err
 	}
 	numbers := map[events.Gate]uint64{} // of the last marker in fresh
@@ -51,7 +51,7 @@ func (c *cursor) sift(page []events.Install) (sound int, fresh []events.Install,
 		if !served || (last != nil && row.Marker.Seq <= last.Marker.Seq) {
 			continue
 		}
-		if want := max(numbers[row.Gate], number(last)) + 1; row.Marker.Number != want {
+		if want := max(numbers[row.Gate], markerCount(last)) + 1; row.Marker.Number != want {
 			return i, fresh, fmt.Errorf("%w: gate %s needs GATE_SEQ %d next, but the row with SEQ %d has %d; %s",
 				ErrGap, row.Gate, want, row.Marker.Seq, row.Marker.Number, seeDocs)
 		}
@@ -63,13 +63,13 @@ func (c *cursor) sift(page []events.Install) (sound int, fresh []events.Install,
 	return len(page), fresh, nil
 }
 
-// advance moves past sound rows, once the fresh ones among them are stored.
-func (c *cursor) advance(sound, fresh []events.Install) {
+// advance moves past valid rows, once the fresh ones among them are stored.
+func (c *cursor) advance(valid, fresh []events.Install) {
 	for _, e := range fresh {
 		c.last[e.Gate] = &e
 	}
-	if len(sound) > 0 {
-		c.anchor = new(sound[len(sound)-1])
+	if len(valid) > 0 {
+		c.anchor = new(valid[len(valid)-1])
 	}
 }
 
@@ -82,9 +82,9 @@ func (c *cursor) runOpen() bool {
 	return false
 }
 
-// confirm checks that rows begin with a marker that was read before, if there is one.
-func confirm(known *events.Install, rows []events.Install) error {
-	if known == nil || (len(rows) > 0 && same(*known, rows[0])) {
+// checkUnchanged checks that rows begin with a marker that was read before, if there is one.
+func checkUnchanged(known *events.Install, rows []events.Install) error {
+	if known == nil || (len(rows) > 0 && sameMarker(*known, rows[0])) {
 		return nil
 	}
 	cause, found := ErrRewound, "is gone"
@@ -99,12 +99,12 @@ func confirm(known *events.Install, rows []events.Install) error {
 		cause, known.Marker.Seq, known.Gate, known.Run.Display(), known.Kind, found, seeDocs)
 }
 
-func same(a, b events.Install) bool {
+func sameMarker(a, b events.Install) bool {
 	return *a.Marker == *b.Marker && a.Gate == b.Gate && a.Run == b.Run && a.Kind == b.Kind && a.Time.Equal(b.Time)
 }
 
-// number is how many markers a gate has, given its last.
-func number(last *events.Install) uint64 {
+// markerCount is how many markers a gate has, given its last.
+func markerCount(last *events.Install) uint64 {
 	if last == nil {
 		return 0
 	}

@@ -23,9 +23,9 @@ type rowsFeed struct {
 	gate  events.Gate
 	table config.MarkerRows
 
-	mark  bookmark
-	tip   uint64 // of mark in the stream; 0 before the first is stored
-	known bool   // mark and tip were read, and no append has lost since
+	bookmark    bookmark
+	bookmarkSeq uint64 // of the bookmark in the stream; 0 before the first is stored
+	loaded      bool   // the two were read, and no append has failed since
 }
 
 // poll reads the bookmark before the rows. In the other order, rows older than
@@ -40,46 +40,46 @@ func (f *rowsFeed) poll(ctx context.Context) ([]events.Install, pace, error) {
 	}
 	var installs []events.Install
 	switch {
-	case f.tip == 0:
+	case f.bookmarkSeq == 0:
 		if err = f.store(ctx, baseline(rows), nil); err == nil {
 			f.log.Info("took the marker rows as they stand; only later changes count", "gate", f.gate, "rows", len(rows))
 		}
-	case len(f.mark.changed(rows)) > 0:
-		installs, err = f.announce(ctx, rows)
+	case len(f.bookmark.changed(rows)) > 0:
+		installs, err = f.publishChanges(ctx, rows)
 	}
-	if f.mark.Phase == open {
+	if f.bookmark.Phase == open {
 		return installs, fast, err
 	}
 	return installs, idle, err
 }
 
 func (f *rowsFeed) resume(ctx context.Context) error {
-	if f.known {
+	if f.loaded {
 		return nil
 	}
-	text, tip, err := f.bus.Bookmark(ctx, f.gate)
+	text, lastSeq, err := f.bus.Bookmark(ctx, f.gate)
 	if err != nil {
 		return err
 	}
-	if tip < f.tip {
+	if lastSeq < f.bookmarkSeq {
 		return fmt.Errorf("gate %s has lost markers: %w", f.gate, bus.ErrRecreated)
 	}
 	var mark bookmark
-	if tip > 0 {
+	if lastSeq > 0 {
 		if err := json.Unmarshal(text, &mark); err != nil || mark.Phase == "" {
-			return fmt.Errorf("gate %s: %w: message %d of %s; %s", f.gate, errBadBookmark, tip, events.InstallStream, seeDocs)
+			return fmt.Errorf("gate %s: %w: message %d of %s; %s", f.gate, errBadBookmark, lastSeq, events.InstallStream, seeDocs)
 		}
 	}
-	f.mark, f.tip, f.known = mark, tip, true
+	f.bookmark, f.bookmarkSeq, f.loaded = mark, lastSeq, true
 	return nil
 }
 
-func (f *rowsFeed) announce(ctx context.Context, rows []marker.Row) ([]events.Install, error) {
+func (f *rowsFeed) publishChanges(ctx context.Context, rows []marker.Row) ([]events.Install, error) {
 	last, err := f.bus.LastInstall(ctx, f.gate)
 	if err != nil {
 		return nil, err
 	}
-	mark, installs := f.mark.after(last).read(f.gate, rows)
+	mark, installs := f.bookmark.closedIfEnded(last).toEvents(f.gate, rows)
 	if err := f.store(ctx, mark, installs); err != nil {
 		return nil, err
 	}
@@ -91,9 +91,9 @@ func (f *rowsFeed) store(ctx context.Context, mark bookmark, installs []events.I
 	if err != nil {
 		return err
 	}
-	tip, err := f.bus.AppendBookmarked(ctx, f.gate, f.tip, installs, text)
-	if f.known = err == nil; f.known {
-		f.mark, f.tip = mark, tip
+	lastSeq, err := f.bus.AppendBookmarked(ctx, f.gate, f.bookmarkSeq, installs, text)
+	if f.loaded = err == nil; f.loaded {
+		f.bookmark, f.bookmarkSeq = mark, lastSeq
 	}
 	return err
 }

@@ -22,11 +22,11 @@ type tableFeed struct {
 	bus      *bus.Bus
 	log      *slog.Logger
 	gates    []events.Gate
-	patience time.Duration // with a gap
+	gapGrace time.Duration // how long a gap may last before it is an error
 
-	cursor *cursor // nil until resumed
-	tips   bus.LastSeqs
-	gapAt  time.Time // when the gap after the cursor was first seen
+	cursor   *cursor // nil until resumed
+	lastSeqs bus.LastSeqs
+	gapAt    time.Time // when the gap after the cursor was first seen
 }
 
 func (f *tableFeed) poll(ctx context.Context) ([]events.Install, pace, error) {
@@ -39,25 +39,25 @@ func (f *tableFeed) poll(ctx context.Context) ([]events.Install, pace, error) {
 	if err != nil {
 		return nil, idle, err
 	}
-	sound, fresh, fault := f.cursor.sift(page)
+	valid, fresh, fault := f.cursor.selectNew(page)
 	if err := f.store(ctx, fresh); err != nil {
 		return nil, idle, err
 	}
-	f.cursor.advance(page[:sound], fresh)
+	f.cursor.advance(page[:valid], fresh)
 	switch {
-	case f.mayClose(fault, len(fresh) > 0):
+	case f.waitingOutGap(fault, len(fresh) > 0):
 		return fresh, fast, nil
-	case sound == marker.PageSize:
-		return fresh, now, nil
+	case valid == marker.PageSize:
+		return fresh, immediate, nil
 	case f.cursor.runOpen():
 		return fresh, fast, fault
 	}
 	return fresh, idle, fault
 }
 
-// mayClose gives a gap a moment. The package leaves none, but should a writer
-// ever commit after one that drew a higher number, its marker goes first.
-func (f *tableFeed) mayClose(fault error, moved bool) bool {
+// waitingOutGap reports whether a gap in the numbers is new enough to wait for. The package
+// leaves none, but a writer that committed out of order would leave one for a moment.
+func (f *tableFeed) waitingOutGap(fault error, moved bool) bool {
 	if !errors.Is(fault, ErrGap) {
 		f.gapAt = time.Time{}
 		return false
@@ -65,7 +65,7 @@ func (f *tableFeed) mayClose(fault error, moved bool) bool {
 	if moved || f.gapAt.IsZero() {
 		f.gapAt = time.Now()
 	}
-	return time.Since(f.gapAt) < f.patience
+	return time.Since(f.gapAt) < f.gapGrace
 }
 
 // store appends markers. If it loses a race, it learns what the winner stored.
@@ -73,7 +73,7 @@ func (f *tableFeed) store(ctx context.Context, fresh []events.Install) error {
 	if len(fresh) == 0 {
 		return nil
 	}
-	err := f.bus.AppendMarkers(ctx, f.tips, fresh)
+	err := f.bus.AppendMarkers(ctx, f.lastSeqs, fresh)
 	if !errors.Is(err, bus.ErrRace) {
 		return err
 	}
@@ -90,19 +90,19 @@ func (f *tableFeed) store(ctx context.Context, fresh []events.Install) error {
 	return err
 }
 
-// catchUp trusts another tailer's marker only once the table has confirmed it.
+// catchUp reads the marker that another tailer stored, and checks it against the table.
 func (f *tableFeed) catchUp(ctx context.Context, gate events.Gate) error {
-	last, tip, err := f.bus.LastMarker(ctx, gate)
+	last, lastSeq, err := f.bus.LastMarker(ctx, gate)
 	if err != nil {
 		return err
 	}
-	if tip < f.tips[gate] {
+	if lastSeq < f.lastSeqs[gate] {
 		return fmt.Errorf("gate %s has lost markers: %w", gate, bus.ErrRecreated)
 	}
 	if _, err := f.rowAfter(ctx, gate, last); err != nil {
 		return err
 	}
-	f.cursor.last[gate], f.tips[gate] = last, tip
+	f.cursor.last[gate], f.lastSeqs[gate] = last, lastSeq
 	return nil
 }
 
@@ -115,11 +115,11 @@ func (f *tableFeed) resume(ctx context.Context) error {
 		return err
 	}
 	c := &cursor{last: map[events.Gate]*events.Install{}}
-	f.tips = bus.LastSeqs{}
+	f.lastSeqs = bus.LastSeqs{}
 	// The stream comes first for every gate. Then no gate can gain a row below
 	// the newest marker after its rows were looked at.
 	for _, gate := range f.gates {
-		if c.last[gate], f.tips[gate], err = f.bus.LastMarker(ctx, gate); err != nil {
+		if c.last[gate], f.lastSeqs[gate], err = f.bus.LastMarker(ctx, gate); err != nil {
 			return err
 		}
 		if last := c.last[gate]; last != nil && last.Marker.Seq >= c.from() {
@@ -148,9 +148,9 @@ func (f *tableFeed) resume(ctx context.Context) error {
 // rowAfter checks that the stream's last marker of a gate is the table's too, and
 // returns the gate's next row, or nil.
 func (f *tableFeed) rowAfter(ctx context.Context, gate events.Gate, last *events.Install) (*events.Install, error) {
-	rows, err := f.db.GateFrom(ctx, gate, number(last))
+	rows, err := f.db.GateFrom(ctx, gate, markerCount(last))
 	if err == nil {
-		err = confirm(last, rows)
+		err = checkUnchanged(last, rows)
 	}
 	if err != nil {
 		return nil, err

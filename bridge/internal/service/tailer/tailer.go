@@ -68,7 +68,7 @@ func New(o Options) *Tailer {
 	for _, s := range o.Sources {
 		log := o.Log.With("source", s.Name)
 		if len(s.Gates) > 0 {
-			add(s.Name, log, &tableFeed{db: s.DB, bus: o.Bus, log: log, gates: s.Gates, patience: 3 * pauses[idle]}, s.Gates...)
+			add(s.Name, log, &tableFeed{db: s.DB, bus: o.Bus, log: log, gates: s.Gates, gapGrace: 3 * pauses[idle]}, s.Gates...)
 		}
 		for gate, table := range s.Rows {
 			add(s.Name+"/"+string(gate), log, &rowsFeed{db: s.DB, bus: o.Bus, log: log, gate: gate, table: table}, gate)
@@ -125,7 +125,7 @@ func (t *Tailer) Run(ctx context.Context) error {
 const verifyInterval = 10 * time.Second
 
 // watchStreams notices a lost stream while there is nothing to append. It looks
-// at once, since only a stream that it has seen can be told from its successor.
+// at once, because it can recognise a recreated stream only if it saw the original.
 func (t *Tailer) watchStreams(ctx context.Context) error {
 	for range retry.Every(verifyInterval).Attempts(ctx) {
 		if err := t.bus.Verify(ctx); streamLost(err) {
@@ -139,7 +139,7 @@ func streamLost(err error) bool {
 	return errors.Is(err, bus.ErrRecreated) || errors.Is(err, bus.ErrUnsafe)
 }
 
-// Wake makes the gate's source be polled at once. [bus.Bus.Wake] does so from afar.
+// Wake polls the gate's source at once. Another process does that with [bus.Bus.Wake].
 func (t *Tailer) Wake(gate events.Gate) {
 	if w, ok := t.byGate[gate]; ok {
 		select {

@@ -24,9 +24,9 @@ type feed interface {
 type pace int
 
 const (
-	idle pace = iota
-	fast      // a run is open
-	now       // more is waiting
+	idle      pace = iota
+	fast           // a run is open
+	immediate      // more is waiting
 )
 
 // A worker polls one feed, and decides what each error means.
@@ -42,18 +42,18 @@ type worker struct {
 }
 
 const (
-	maxRetryPause = 2 * time.Second  // after a passing fault
-	mendPause     = 15 * time.Second // after one that a person must mend
-	reminderPause = time.Minute      // between log lines about one outage
+	maxRetryPause       = 2 * time.Second  // after a transient fault
+	permanentFaultPause = 15 * time.Second // after one that a person must correct
+	reminderPause       = time.Minute      // between log lines about one outage
 )
 
 // run returns nil when ctx ends, or else why the feed cannot go on.
 func (w *worker) run(ctx context.Context) error {
 	delays := retry.Backoff{First: w.pauses[fast], Max: maxRetryPause, Jitter: 0.25}.Start()
-	var told outage
+	var outage outageLog
 	for {
 		stored, next, err := w.feed.poll(ctx)
-		w.report(stored)
+		w.logStored(stored)
 		if ctx.Err() != nil {
 			return nil //nolint:nilerr // the poll was cut short, which is no fault
 		}
@@ -61,23 +61,23 @@ func (w *worker) run(ctx context.Context) error {
 		if raced {
 			next, err = fast, nil
 		}
-		err = w.diagnose(ctx, err)
-		name := w.count(len(stored), raced, err)
+		err = w.checkStreams(ctx, err)
+		name := w.recordPoll(len(stored), raced, err)
 
 		pause, wake := w.pauses[next], w.wake
 		switch {
 		case err == nil:
 			delays.Reset()
-			told.end(w.log)
+			outage.logRecovery(w.log)
 		case fatal(err):
 			w.log.Error("stopped: no marker of this source will be published", "error", err)
 			return fmt.Errorf("source %s: %w", name, err)
 		case marker.Retryable(err) && !errors.Is(err, bus.ErrDenied):
-			told.tell(ctx, w.log, slog.LevelWarn, err)
+			outage.logFailure(ctx, w.log, slog.LevelWarn, err)
 			pause, wake = delays.NextBackOff(), nil
 		default:
-			told.tell(ctx, w.log, slog.LevelError, err)
-			pause, wake = mendPause, nil
+			outage.logFailure(ctx, w.log, slog.LevelError, err)
+			pause, wake = permanentFaultPause, nil
 		}
 		select {
 		case <-ctx.Done():
@@ -88,8 +88,8 @@ func (w *worker) run(ctx context.Context) error {
 	}
 }
 
-// diagnose tells a lost stream from a NATS that is away: both just fail to answer.
-func (w *worker) diagnose(ctx context.Context, err error) error {
+// checkStreams finds out whether a failure is due to a lost stream, which looks like an outage.
+func (w *worker) checkStreams(ctx context.Context, err error) error {
 	if err != nil && !fatal(err) {
 		if lost := w.bus.Verify(ctx); streamLost(lost) {
 			return lost
@@ -109,8 +109,8 @@ func fatal(err error) bool {
 	return streamLost(err)
 }
 
-// count records a poll and returns the source's name.
-func (w *worker) count(published int, raced bool, err error) (name string) {
+// recordPoll records a poll and returns the source's name.
+func (w *worker) recordPoll(published int, raced bool, err error) (name string) {
 	w.update(func(s *Stats) {
 		s.Polls++
 		s.Published += uint64(published)
@@ -136,7 +136,7 @@ func (w *worker) update(fn func(*Stats)) {
 // maxLines keeps a backlog from flooding the log.
 const maxLines = 100
 
-func (w *worker) report(stored []events.Install) {
+func (w *worker) logStored(stored []events.Install) {
 	if len(stored) > maxLines {
 		last := stored[len(stored)-1]
 		w.log.Info("published a backlog, up to this marker", "markers", len(stored), "gate", last.Gate, "run", last.Run, "id", last.ID)
@@ -151,22 +151,22 @@ func (w *worker) report(stored []events.Install) {
 	}
 }
 
-// An outage is what the log has been told of a row of failed polls.
-type outage struct {
+// An outageLog keeps a series of failed polls from repeating one line in the log.
+type outageLog struct {
 	at   time.Time
 	text string
 }
 
-func (o *outage) tell(ctx context.Context, log *slog.Logger, level slog.Level, err error) {
+func (o *outageLog) logFailure(ctx context.Context, log *slog.Logger, level slog.Level, err error) {
 	if err.Error() != o.text || time.Since(o.at) >= reminderPause {
-		*o = outage{time.Now(), err.Error()}
+		*o = outageLog{time.Now(), err.Error()}
 		log.Log(ctx, level, "cannot publish markers; will try again", "error", err)
 	}
 }
 
-func (o *outage) end(log *slog.Logger) {
-	if *o != (outage{}) {
-		*o = outage{}
+func (o *outageLog) logRecovery(log *slog.Logger) {
+	if *o != (outageLog{}) {
+		*o = outageLog{}
 		log.Info("publishing markers again")
 	}
 }

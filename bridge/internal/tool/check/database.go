@@ -15,7 +15,7 @@ import (
 
 // A database is the audit of one source database.
 type database struct {
-	ledger
+	recorder
 	source     config.Source
 	gates      []config.Gate
 	deployment *deployment // where its Extracts run
@@ -26,7 +26,7 @@ type database struct {
 }
 
 // audit returns the dictionary, or nil if the tables could not be read.
-func (d *database) audit(ctx context.Context, site *config.Config, found cast) *rules.Dictionary {
+func (d *database) audit(ctx context.Context, site *config.Config, found foundProcesses) *rules.Dictionary {
 	d.part = "database of source " + d.source.Name
 	if err := d.connect(ctx, site); err != nil {
 		d.notRead("the database", "its marker package, logging, keys, views and triggers suit the gate", err, "")
@@ -71,9 +71,9 @@ func (d *database) query(ctx context.Context, columns, view, where string, args 
 	return rows, err == nil
 }
 
-func (d *database) schemas(found cast) []string {
+func (d *database) schemas(found foundProcesses) []string {
 	var schemas []string
-	for _, p := range found.fill([]slot{extractOf(d.source.App)}) {
+	for _, p := range found.lookUp([]configuredProcess{extractOf(d.source.App)}) {
 		schemas = p.Schemas()
 	}
 	for _, g := range d.gates {

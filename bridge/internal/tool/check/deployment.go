@@ -19,21 +19,21 @@ import (
 
 // A deployment is the audit of one GoldenGate deployment.
 type deployment struct {
-	ledger
+	recorder
 	name    events.Deployment
 	site    *config.Config
 	client  *gg.Client
 	failure error // why nothing of it can be read
 
 	processes   []*rules.Process // all that it has
-	cast        cast             // those that the settings name
-	definitions map[slot]gg.Definition
-	states      map[slot]answer[gg.State]
-	tables      map[checkpointTable]answer[bool] // whether each exists; gates usually share one
+	named       foundProcesses   // those that the settings name
+	definitions map[configuredProcess]gg.Definition
+	states      map[configuredProcess]result[gg.State]
+	tables      map[checkpointTable]result[bool] // whether each exists; gates usually share one
 }
 
-// An answer is a fact, or why it could not be read.
-type answer[T any] struct {
+// A result is a value, or why it could not be read.
+type result[T any] struct {
 	value T
 	err   error
 }
@@ -67,8 +67,8 @@ func (d *deployment) audit(ctx context.Context) {
 	d.auditRole(ctx)
 }
 
-func (d *deployment) isHeld(s slot) bool {
-	return slices.ContainsFunc(d.site.Gates, func(g config.Gate) bool { return slices.Contains(slotsOf(g.Path)[1:], s) })
+func (d *deployment) isHeld(s configuredProcess) bool {
+	return slices.ContainsFunc(d.site.Gates, func(g config.Gate) bool { return slices.Contains(processesOf(g.Path)[1:], s) })
 }
 
 func (d *deployment) readProcesses(ctx context.Context) error {
@@ -76,20 +76,20 @@ func (d *deployment) readProcesses(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	slots := map[gg.Process]slot{}
-	for _, s := range allSlots(d.site) {
+	configured := map[gg.Process]configuredProcess{}
+	for _, s := range allProcesses(d.site) {
 		if s.deployment == d.name {
-			slots[s.Process] = s
+			configured[s.Process] = s
 		}
 	}
-	states := make([]answer[gg.State], len(definitions))
+	states := make([]result[gg.State], len(definitions))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(readers)
 	for i, def := range definitions {
-		if s, named := slots[def.Process]; named {
+		if s, named := configured[def.Process]; named {
 			group.Go(func() (err error) {
 				status, unread := d.client.Status(ctx, s.Process)
-				states[i] = answer[gg.State]{status.State, unread}
+				states[i] = result[gg.State]{status.State, unread}
 				if d.isHeld(s) {
 					definitions[i], err = d.client.Definition(ctx, s.Process) // only this call finds the profile that is in effect
 				}
@@ -100,28 +100,28 @@ func (d *deployment) readProcesses(ctx context.Context) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	d.definitions, d.states, d.tables = map[slot]gg.Definition{}, map[slot]answer[gg.State]{}, map[checkpointTable]answer[bool]{}
+	d.definitions, d.states, d.tables = map[configuredProcess]gg.Definition{}, map[configuredProcess]result[gg.State]{}, map[checkpointTable]result[bool]{}
 	for i, def := range definitions {
 		p := rules.ReadDefinition(string(d.name), def)
 		d.processes = append(d.processes, p)
-		if s, named := slots[def.Process]; named {
-			d.cast[s], d.definitions[s], d.states[s] = p, def, states[i]
+		if s, named := configured[def.Process]; named {
+			d.named[s], d.definitions[s], d.states[s] = p, def, states[i]
 		}
 	}
 	return nil
 }
 
-func (d *deployment) about(s slot, severity rules.Severity, id rules.ID, message, fix string) {
+func (d *deployment) addFor(s configuredProcess, severity rules.Severity, id rules.ID, message, fix string) {
 	d.found = append(d.found, rules.Finding{ID: id, Severity: severity, Process: fmt.Sprintf("%s in %s", s, d.name), Message: message, Fix: fix})
 }
 
 // auditPath checks that this deployment's part of a path exists and is in its usual state.
 func (d *deployment) auditPath(ctx context.Context, p config.Path) {
-	for _, s := range slotsOf(p) {
+	for _, s := range processesOf(p) {
 		switch {
 		case s.deployment != d.name:
-		case d.cast[s] == nil:
-			d.about(s, rules.Error, rules.PathMissing, "the deployment has no such process, so the changes of its path do not reach the target", "ebrgate setup, or correct the name in the settings")
+		case d.named[s] == nil:
+			d.addFor(s, rules.Error, rules.PathMissing, "the deployment has no such process, so the changes of its path do not reach the target", "ebrgate setup, or correct the name in the settings")
 		default:
 			d.auditState(s)
 		}
@@ -133,15 +133,15 @@ func (d *deployment) auditPath(ctx context.Context, p config.Path) {
 	}
 }
 
-func (d *deployment) auditState(s slot) {
+func (d *deployment) auditState(s configuredProcess) {
 	switch state, err := d.states[s].value, d.states[s].err; {
 	case err != nil:
 		d.notRead("the state of "+s.String(), "it runs", err, "")
 	case d.isHeld(s) && !state.Down():
-		d.about(s, rules.Warning, rules.ProcessState,
+		d.addFor(s, rules.Warning, rules.ProcessState,
 			fmt.Sprintf("the held Replicat is %s; unless a release is under way, the gate is open", state), "see ebrgate status, and stop the Replicat if no run is being released")
 	case !d.isHeld(s) && state.Down():
-		d.about(s, rules.Warning, rules.ProcessState, fmt.Sprintf("it is %s, so its changes wait and no run can be released", state), "START "+strings.ToUpper(s.String()))
+		d.addFor(s, rules.Warning, rules.ProcessState, fmt.Sprintf("it is %s, so its changes wait and no run can be released", state), "START "+strings.ToUpper(s.String()))
 	}
 }
 
@@ -162,24 +162,24 @@ func (d *deployment) auditDistribution(ctx context.Context, t config.Target) {
 
 // auditHold checks what the actuator needs of a gate's processes beyond their parameters.
 func (d *deployment) auditHold(ctx context.Context, g config.Gate) {
-	for _, s := range slotsOf(g.Path) {
+	for _, s := range processesOf(g.Path) {
 		switch def, ok := d.definitions[s]; {
 		case !ok:
 		case s.Kind == gg.Replicat:
 			d.auditCheckpoints(ctx, s)
 		case g.Mode == gate.Plain:
 			if _, err := prm.WithTrail(def.Config, "zz"); err != nil {
-				d.about(s, rules.Error, rules.NotRebuildable,
+				d.addFor(s, rules.Error, rules.NotRebuildable,
 					fmt.Sprintf("a discard could not move it to another trail, so a rolled-back run would block: %v", err), "EXTTRAIL "+def.Trail.Name+", in the Extract's own parameter file")
 			}
 		}
 	}
 }
 
-func (d *deployment) auditCheckpoints(ctx context.Context, s slot) {
+func (d *deployment) auditCheckpoints(ctx context.Context, s configuredProcess) {
 	def := d.definitions[s]
 	if def.CheckpointTable == "" {
-		d.about(s, rules.Error, rules.CheckpointTable,
+		d.addFor(s, rules.Error, rules.CheckpointTable,
 			"it has no checkpoint table, so after a crash a release may apply a transaction twice", "create the Replicat with a checkpoint table")
 		return
 	}
@@ -193,14 +193,14 @@ func (d *deployment) auditCheckpoints(ctx context.Context, s slot) {
 	case exists.err != nil:
 		d.notRead("the checkpoint table "+def.CheckpointTable, "a release can start", exists.err, "")
 	case !exists.value:
-		d.about(s, rules.Error, rules.CheckpointTable,
+		d.addFor(s, rules.Error, rules.CheckpointTable,
 			fmt.Sprintf("its checkpoint table %s does not exist, so a release cannot start", def.CheckpointTable), "ADD CHECKPOINTTABLE "+def.CheckpointTable)
 	}
 }
 
 func (d *deployment) auditCredentials(ctx context.Context) {
 	aliases := map[gg.Credentials]bool{}
-	for _, s := range allSlots(d.site) {
+	for _, s := range allProcesses(d.site) {
 		if def, ok := d.definitions[s]; ok {
 			aliases[def.Credentials] = true
 		} else if s.deployment == d.name {
@@ -246,7 +246,7 @@ func (d *deployment) auditTasks(ctx context.Context) {
 		d.notRead("the scheduled tasks", "one purges a held trail or starts a held Replicat", err, "")
 	}
 	for _, g := range d.site.Gates {
-		for _, s := range slotsOf(g.Path) {
+		for _, s := range processesOf(g.Path) {
 			if def, ok := d.definitions[s]; ok {
 				for _, task := range tasks {
 					d.auditTask(task, def)

@@ -28,7 +28,7 @@ func Files(names []string, stdin io.Reader, site *config.Config, options debeziu
 	var files []parameterFile
 	seen := map[string]bool{}
 	for _, name := range names {
-		id := identity(name)
+		id := absPath(name)
 		if seen[id] {
 			continue
 		}
@@ -41,7 +41,7 @@ func Files(names []string, stdin io.Reader, site *config.Config, options debeziu
 			connectors = append(connectors, input)
 			continue
 		}
-		files = append(files, parameterFile{rules.ReadFile(filepath.Dir(id), input.Name, input.Content, obeyBeside(name)), id})
+		files = append(files, parameterFile{rules.ReadFile(filepath.Dir(id), input.Name, input.Content, obeyResolver(name)), id})
 	}
 	options.Tables = plainTables(site)
 	return merge(parameterSet(files, site), debezium.Check(connectors, options)), nil
@@ -52,8 +52,8 @@ type parameterFile struct {
 	id string
 }
 
-// identity is the same for every spelling of one path.
-func identity(name string) string {
+// absPath is the same for every spelling of one path.
+func absPath(name string) string {
 	if abs, err := filepath.Abs(name); err == nil {
 		return abs
 	}
@@ -84,15 +84,15 @@ func readFile(name string) ([]byte, error) {
 // readLimited reads one byte past the limit, for the parser to refuse.
 func readLimited(r io.Reader) ([]byte, error) { return io.ReadAll(io.LimitReader(r, prm.MaxSize+1)) }
 
-// obeyBeside finds what the process's file obeys. GoldenGate starts from its own
+// obeyResolver finds what the process's file obeys. GoldenGate starts from its own
 // home, which is not known here, and the file may have been copied off its host.
 // So this tries the directory of the obeying file and of the process's, that one's
 // parent as for ./dirprm/x, and last the bare file name beside them.
-func obeyBeside(process string) prm.Resolver {
+func obeyResolver(process string) prm.Resolver {
 	return func(from, name string) (string, []byte, error) {
 		name = strings.ReplaceAll(name, `\`, "/")
-		near, home := filepath.Dir(from), filepath.Dir(process)
-		candidates := []string{filepath.Join(near, name), filepath.Join(home, name), filepath.Join(home, "..", name)}
+		near, processDir := filepath.Dir(from), filepath.Dir(process)
+		candidates := []string{filepath.Join(near, name), filepath.Join(processDir, name), filepath.Join(processDir, "..", name)}
 		if filepath.IsAbs(name) {
 			candidates = []string{name}
 		}
@@ -111,7 +111,7 @@ func parameterSet(files []parameterFile, site *config.Config) rules.Report {
 	for _, f := range files {
 		for _, name := range f.Obeyed() {
 			// Files in a cycle obey each other, but then they have no Obeyed and stay.
-			obeyed[identity(name)] = true
+			obeyed[absPath(name)] = true
 		}
 	}
 	var processes []*rules.Process
@@ -124,26 +124,26 @@ func parameterSet(files []parameterFile, site *config.Config) rules.Report {
 	if len(processes) == 0 || !slices.ContainsFunc(site.Gates, func(g config.Gate) bool { return g.User != "" }) {
 		return rules.Set(processes, nil)
 	}
-	found := castFiles(processes, allSlots(site))
+	found := matchFiles(processes, allProcesses(site))
 	var known []rules.Gate
 	var missing []rules.Finding
 	for _, g := range site.Gates {
 		app := extractOf(site.SourceOf(g).App)
-		if len(found.fill(append(slotsOf(g.Path), app))) > 0 {
+		if len(found.lookUp(append(processesOf(g.Path), app))) > 0 {
 			known = append(known, found.gate(site, g))
-			missing = append(missing, found.notAmongFiles(g, append(slotsOf(g.Path), app))...)
+			missing = append(missing, found.notAmongFiles(g, append(processesOf(g.Path), app))...)
 		}
 	}
 	report := rules.Set(processes, known)
 	if known == nil {
-		missing = append(missing, unnamed(site, processes, report.Gates))
+		missing = append(missing, noneNamedFinding(site, processes, report.Gates))
 	}
 	return merge(report, missing)
 }
 
-// unnamed says that the settings name none of the processes. That matters if the
+// noneNamedFinding says that the settings name none of the processes. That matters if the
 // files hold back someone else, unless the settings are plainly about other schemas.
-func unnamed(site *config.Config, processes []*rules.Process, inferred []rules.Summary) rules.Finding {
+func noneNamedFinding(site *config.Config, processes []*rules.Process, inferred []rules.Summary) rules.Finding {
 	const message = "the settings name none of these Extracts or held Replicats, so the paths were inferred from the files"
 	var schemas []string
 	for _, p := range processes {
@@ -164,28 +164,28 @@ func unnamed(site *config.Config, processes []*rules.Process, inferred []rules.S
 	}
 }
 
-// castFiles finds each slot's file by its process name. Where deployments share
+// matchFiles finds each configured process's file by its process name. Where deployments share
 // a name, the file's directory or else its alias must tell which is meant.
-func castFiles(processes []*rules.Process, slots []slot) cast {
-	found := cast{}
-	for _, s := range slots {
-		rivals := slices.DeleteFunc(slices.Clone(slots), func(o slot) bool { return o == s || o.Process != s.Process })
-		inDirectory := func(p *rules.Process, o slot) bool {
+func matchFiles(processes []*rules.Process, configured []configuredProcess) foundProcesses {
+	found := foundProcesses{}
+	for _, s := range configured {
+		rivals := slices.DeleteFunc(slices.Clone(configured), func(o configuredProcess) bool { return o == s || o.Process != s.Process })
+		inDirectory := func(p *rules.Process, o configuredProcess) bool {
 			return strings.EqualFold(filepath.Base(p.Site), string(o.deployment))
 		}
 		i := slices.IndexFunc(processes, func(p *rules.Process) bool {
-			contested := slices.ContainsFunc(rivals, func(o slot) bool { return inDirectory(p, o) || p.Uses(o.credentials) })
+			contested := slices.ContainsFunc(rivals, func(o configuredProcess) bool { return inDirectory(p, o) || p.Uses(o.credentials) })
 			return p.Process == s.Process && (len(rivals) == 0 || inDirectory(p, s) || p.Uses(s.credentials) && !contested)
 		})
 		if i >= 0 {
 			found[s] = processes[i]
 		}
 	}
-	// A process is in its slot's deployment, and so is one that no slot names if it shares a directory and a login.
+	// A file belongs to the deployment of its configured process. So does any other file with the same directory and login.
 	sites := map[*rules.Process]string{}
-	for _, s := range slots {
+	for _, s := range configured {
 		for _, p := range processes {
-			if cast, ok := found[s]; ok && (p == cast || sites[p] == "" && p.Site == cast.Site && p.Uses(s.credentials)) {
+			if matched, ok := found[s]; ok && (p == matched || sites[p] == "" && p.Site == matched.Site && p.Uses(s.credentials)) {
 				sites[p] = string(s.deployment)
 			}
 		}
@@ -197,10 +197,10 @@ func castFiles(processes []*rules.Process, slots []slot) cast {
 }
 
 // notAmongFiles reports a gate's processes that have no file, in the deployments that have some.
-func (c cast) notAmongFiles(g config.Gate, needed []slot) []rules.Finding {
+func (c foundProcesses) notAmongFiles(g config.Gate, needed []configuredProcess) []rules.Finding {
 	var found []rules.Finding
 	for _, s := range needed {
-		atHand := slices.ContainsFunc(needed, func(o slot) bool { return o.deployment == s.deployment && c[o] != nil })
+		atHand := slices.ContainsFunc(needed, func(o configuredProcess) bool { return o.deployment == s.deployment && c[o] != nil })
 		if c[s] == nil && atHand {
 			found = append(found, rules.Finding{
 				ID: rules.PathMissing, Severity: rules.CannotVerify, Process: s.String(),

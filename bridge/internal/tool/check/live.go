@@ -28,7 +28,7 @@ func Live(ctx context.Context, site *config.Config, driver marker.Driver, connec
 		if err == nil {
 			defer client.Close()
 		}
-		deployments[name] = &deployment{name: name, site: site, client: client, failure: err, cast: cast{}}
+		deployments[name] = &deployment{name: name, site: site, client: client, failure: err, named: foundProcesses{}}
 	}
 	var group sync.WaitGroup
 	var found []rules.Finding
@@ -38,12 +38,12 @@ func Live(ctx context.Context, site *config.Config, driver marker.Driver, connec
 	}
 	group.Wait()
 
-	all := cast{}
+	all := foundProcesses{}
 	var processes []*rules.Process
 	for _, name := range site.Deployments {
 		d := deployments[name]
 		found, processes = append(found, d.found...), append(processes, d.processes...)
-		maps.Copy(all, d.cast)
+		maps.Copy(all, d.named)
 	}
 	var gates []rules.Gate
 	for _, s := range site.Sources {
@@ -59,23 +59,23 @@ func Live(ctx context.Context, site *config.Config, driver marker.Driver, connec
 	return merge(rules.Set(processes, gates), found), ctx.Err()
 }
 
-// A ledger collects the findings about one part of the system.
-type ledger struct {
+// A recorder collects the findings about one part of the system.
+type recorder struct {
 	part  string
 	found []rules.Finding
 }
 
-func (l *ledger) add(severity rules.Severity, id rules.ID, message, fix string) {
+func (l *recorder) add(severity rules.Severity, id rules.ID, message, fix string) {
 	l.found = append(l.found, rules.Finding{ID: id, Severity: severity, Process: l.part, Message: message, Fix: fix})
 }
 
 // notRead records that what could not be read might hide the given risk.
-func (l *ledger) notRead(what, risk string, err error, fix string) {
+func (l *recorder) notRead(what, risk string, err error, fix string) {
 	l.add(rules.CannotVerify, rules.NotRead, fmt.Sprintf("%s could not be read, so it is not known whether %s: %v", what, risk, err), fix)
 }
 
 func auditBus(ctx context.Context, connect func() (*bus.Bus, error)) []rules.Finding {
-	l := ledger{part: "bus"}
+	l := recorder{part: "bus"}
 	copies := 0
 	b, err := connect()
 	if err == nil {

@@ -1,4 +1,4 @@
-// Package check brings the rules of package check what they judge: parameter
+// Package check reads what package rules judges: parameter
 // files from disk, or the live deployments, bus and databases, together with the
 // gates that the settings describe. It changes nothing anywhere.
 package check
@@ -14,42 +14,46 @@ import (
 	"github.com/ebrgate/ebrgate/gg/prm"
 )
 
-// A slot is a process that the settings name.
-type slot struct {
+// A configuredProcess is a process that the settings name.
+type configuredProcess struct {
 	gg.Process
 	deployment  events.Deployment
 	credentials gg.Credentials
 }
 
-func extractOf(p config.Path) slot { return slot{p.Extract, p.Deployment, p.Credentials} }
-
-func replicatOf(t config.Target) slot { return slot{t.Replicat, t.Deployment, t.Credentials} }
-
-func slotsOf(p config.Path) []slot {
-	slots := []slot{extractOf(p)}
-	for _, t := range p.Targets {
-		slots = append(slots, replicatOf(t))
-	}
-	return slots
+func extractOf(p config.Path) configuredProcess {
+	return configuredProcess{p.Extract, p.Deployment, p.Credentials}
 }
 
-func allSlots(site *config.Config) []slot {
-	var slots []slot
+func replicatOf(t config.Target) configuredProcess {
+	return configuredProcess{t.Replicat, t.Deployment, t.Credentials}
+}
+
+func processesOf(p config.Path) []configuredProcess {
+	configured := []configuredProcess{extractOf(p)}
+	for _, t := range p.Targets {
+		configured = append(configured, replicatOf(t))
+	}
+	return configured
+}
+
+func allProcesses(site *config.Config) []configuredProcess {
+	var configured []configuredProcess
 	for _, s := range site.Sources {
-		slots = append(slots, slotsOf(s.App)...)
+		configured = append(configured, processesOf(s.App)...)
 	}
 	for _, g := range site.Gates {
-		slots = append(slots, slotsOf(g.Path)...)
+		configured = append(configured, processesOf(g.Path)...)
 	}
-	return slots
+	return configured
 }
 
-// A cast is the processes that were found for the slots.
-type cast map[slot]*rules.Process
+// A foundProcesses maps each configured process to its parameters, if they were found.
+type foundProcesses map[configuredProcess]*rules.Process
 
-func (c cast) fill(slots []slot) []*rules.Process {
+func (c foundProcesses) lookUp(configured []configuredProcess) []*rules.Process {
 	var found []*rules.Process
-	for _, s := range slots {
+	for _, s := range configured {
 		if p, ok := c[s]; ok {
 			found = append(found, p)
 		}
@@ -58,12 +62,12 @@ func (c cast) fill(slots []slot) []*rules.Process {
 }
 
 // gate is g with those of its processes that were found.
-func (c cast) gate(site *config.Config, g config.Gate) rules.Gate {
-	installer, app := slotsOf(g.Path), slotsOf(site.SourceOf(g).App)
+func (c foundProcesses) gate(site *config.Config, g config.Gate) rules.Gate {
+	installer, app := processesOf(g.Path), processesOf(site.SourceOf(g).App)
 	known := rules.Gate{
 		Name: string(g.Name), User: g.User, Fenced: g.Mode == gate.Fenced,
-		Extract: c[installer[0]], Held: c.fill(installer[1:]),
-		AppExtracts: c.fill(app[:1]), AppReplicats: c.fill(app[1:]),
+		Extract: c[installer[0]], Held: c.lookUp(installer[1:]),
+		AppExtracts: c.lookUp(app[:1]), AppReplicats: c.lookUp(app[1:]),
 	}
 	for _, t := range g.Path.Tables {
 		name := prm.Name{Schema: t.Schema, Table: t.Name}

@@ -18,8 +18,8 @@ const (
 
 const releasesBlock = "Every release will block with nothing applied. No change leaks and none is lost, but no install reaches the target."
 
-// about gives each assumption's claim, and what its failure means for the user's data.
-var about = [assumptions]struct{ id, claim, stake string }{
+// descriptions gives each assumption's claim, and what its failure means for the user's data.
+var descriptions = [assumptions]struct{ id, claim, stake string }{
 	Markers: {"markers", "markers and barriers are captured",
 		"The trail has no locks. Any start of the held Replicat applies all that is held, discarded runs included, and a release never ends. " +
 			"Do not install through this gate. `ebrgate check` may show why."},
@@ -41,7 +41,7 @@ var about = [assumptions]struct{ id, claim, stake string }{
 }
 
 // String is the assumption's stable id.
-func (a Assumption) String() string { return about[a].id }
+func (a Assumption) String() string { return descriptions[a].id }
 
 // A Verdict is what a drill found of an assumption.
 type Verdict int

@@ -10,13 +10,13 @@ import (
 	"github.com/ebrgate/ebrgate/gg"
 )
 
-// A tally is the rows that the installer Extract has captured in one life.
-type tally struct {
+// A captureCounts is the rows that the installer Extract has captured in one life.
+type captureCounts struct {
 	started                    time.Time // zero if the Extract is elsewhere, or gives no figures
 	markers, barriers, changes int64
 }
 
-func (d *Drill) count(ctx context.Context) (t tally, err error) {
+func (d *Drill) readCounts(ctx context.Context) (t captureCounts, err error) {
 	if d.spec.Extract.Name == "" {
 		return t, nil
 	}
@@ -41,25 +41,25 @@ func (d *Drill) count(ctx context.Context) (t tally, err error) {
 	return t, err
 }
 
-// captured waits for the Extract to count a start marker and its barrier, and no
+// awaitCaptured waits for the Extract to count a start marker and its barrier, and no
 // business row. Where it cannot be asked, the Replicat's report has to show them.
-func (d *Drill) captured(ctx context.Context, start gg.SCN) error {
-	was, x := d.tally, d.spec.Extract
+func (d *Drill) awaitCaptured(ctx context.Context, start gg.SCN) error {
+	was, x := d.counts, d.spec.Extract
 	if was.started.IsZero() {
 		return nil
 	}
-	var now tally
+	var now captureCounts
 	var past bool // the barrier, which was committed at or below the marker's SCN
 	counted := func() bool { return now.barriers > was.barriers && now.markers > was.markers }
 	err := poll(ctx, d.Timeout, func() (bool, error) {
 		checkpoint, err := d.gg.Checkpoint(ctx, x)
 		if past = checkpoint.SCN > start; err == nil {
-			now, err = d.count(ctx)
+			now, err = d.readCounts(ctx)
 		}
 		return counted() || past && now.barriers == was.barriers || !now.started.Equal(was.started), err
 	})
 	if errors.Is(err, errTimeout) {
-		if atEnd, _ := d.gg.LogEnd(ctx, x); !past && !atEnd { // no answer is no evidence
+		if atEnd, _ := d.gg.LogEnd(ctx, x); !past && !atEnd { // an error counts as not at the end
 			return fmt.Errorf("%s has not reached the run's start: %w", x, err)
 		}
 	} else if err != nil {
@@ -75,7 +75,7 @@ func (d *Drill) captured(ctx context.Context, start gg.SCN) error {
 			x, now.markers-was.markers, now.barriers-was.barriers))
 		return errBroken
 	}
-	d.tally = now
+	d.counts = now
 	d.report.Findings.confirm(Markers, x.String()+" counted both")
 	return nil
 }

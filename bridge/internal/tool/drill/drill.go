@@ -37,7 +37,7 @@ type Options struct {
 	Dial       func() (*bus.Bus, error)
 	Log        *slog.Logger
 
-	By      string        // who answers for a run that the drill settles
+	By      string        // whose name is recorded if the drill settles a run
 	Timeout time.Duration // for each step
 	// SkipDiscarded goes on although the trail holds changes that must never be applied.
 	SkipDiscarded bool
@@ -54,9 +54,9 @@ type Drill struct {
 	gg        *gg.Client
 	installer *installer.Client
 
-	prefix string // of the runs that are this drill's to end
-	marker uint64 // the number of the last marker that is accounted for
-	tally  tally  // what the installer Extract had captured by then
+	prefix string        // of the runs that are this drill's to end
+	marker uint64        // the number of the last marker that is accounted for
+	counts captureCounts // what the installer Extract had captured by then
 	report Report
 }
 
@@ -114,7 +114,7 @@ var errBroken = errors.New("an assumption is broken")
 // what kept it from either; a broken assumption is a finding.
 func (d *Drill) Run(ctx context.Context) (*Report, error) {
 	d.prefix = status.DrillPrefix + d.report.Began.Format("20060102T150405") + "-" + rand.Text()[:4] + "-"
-	if err := d.ready(ctx); err != nil {
+	if err := d.checkReady(ctx); err != nil {
 		return d.report.end(err)
 	}
 	var err error
@@ -141,12 +141,12 @@ func (d *Drill) firstRelease(ctx context.Context) error {
 	}
 	def, defErr := d.gg.Definition(ctx, d.spec.Replicat)
 	if defErr == nil && d.report.Findings[Conflicts].Verdict == NotTested {
-		d.report.Findings.rules(def)
+		d.report.Findings.judgeConflictRules(def)
 	}
 	return cmp.Or(err, defErr)
 }
 
-// barrierAndDiscard makes its plain start while a run of its own is open, so
+// barrierAndDiscard starts the Replicat without an SCN while a run of its own is open, so
 // that no real one can begin in front of a Replicat that may not stop.
 func (d *Drill) barrierAndDiscard(ctx context.Context) error {
 	start, err := d.hold(ctx, "2")
@@ -155,7 +155,7 @@ func (d *Drill) barrierAndDiscard(ctx context.Context) error {
 	}
 	const tries = 3 // the actuator's watch stops a Replicat that it finds running
 	for range tries {
-		if err = d.plainStart(ctx); !errors.Is(err, errUndecided) {
+		if err = d.startWithoutSCN(ctx); !errors.Is(err, errUndecided) {
 			break
 		}
 	}
@@ -172,7 +172,7 @@ func (d *Drill) barrierAndDiscard(ctx context.Context) error {
 func (d *Drill) secondRelease(ctx context.Context) error {
 	t, err := d.release(ctx, "3")
 	if err == nil {
-		d.report.Findings.discard(t.life)
+		d.report.Findings.judgeDiscard(t.life)
 	}
 	return err
 }
@@ -193,7 +193,7 @@ func (d *Drill) hold(ctx context.Context, name string) (*events.Install, error) 
 	if err := d.await(ctx, mark); err != nil {
 		return nil, err
 	}
-	return start, d.captured(ctx, gg.SCN(start.Marker.SCN))
+	return start, d.awaitCaptured(ctx, gg.SCN(start.Marker.SCN))
 }
 
 // release takes an empty run through, and judges the life that the actuator starts for it.
@@ -228,7 +228,7 @@ func (d *Drill) mark(ctx context.Context, kind events.InstallKind, run events.Ru
 	mark, err := d.installer.Mark(ctx, kind, run)
 	if err == nil {
 		d.marker++
-		d.note("run %s marked %s", run, kind)
+		d.logStep("run %s marked %s", run, kind)
 	}
 	return mark, err
 }
@@ -238,7 +238,7 @@ func (d *Drill) await(ctx context.Context, mark installer.Mark) error {
 	defer cancel()
 	done, err := d.installer.Wait(ctx, mark)
 	for _, at := range done {
-		d.note("%s", mark.DoneAt(at))
+		d.logStep("%s", mark.DoneAt(at))
 		if at == d.Deployment && mark.Kind == events.Completed {
 			d.report.Findings.confirm(Proof, "the actuator published released on it")
 		}
@@ -249,8 +249,8 @@ func (d *Drill) await(ctx context.Context, mark installer.Mark) error {
 // owns reports whether a run is this drill's to end.
 func (d *Drill) owns(run events.RunID) bool { return strings.HasPrefix(string(run), d.prefix) }
 
-// note adds to the transcript, so it takes no text from GoldenGate or the database.
-func (d *Drill) note(format string, args ...any) {
+// logStep adds to the transcript, so it takes no text from GoldenGate or the database.
+func (d *Drill) logStep(format string, args ...any) {
 	line := fmt.Sprintf(format, args...)
 	d.report.steps = append(d.report.steps, step{time.Since(d.report.Began), line})
 	if d.Progress != nil {
@@ -262,7 +262,7 @@ var errTimeout = errors.New("timed out")
 
 var pollDelays = retry.Backoff{First: 5 * time.Millisecond, Max: time.Second, Growth: 1.2}
 
-// poll looks until it is done, for at most a limit. It outlasts GoldenGate's passing faults.
+// poll looks until it is done, for at most a limit. It retries GoldenGate's transient faults.
 func poll(ctx context.Context, limit time.Duration, look func() (done bool, err error)) error {
 	began := time.Now()
 	for range pollDelays.Attempts(ctx) {

@@ -32,9 +32,9 @@ func (d *Drill) finish(ctx context.Context) error {
 		err = d.awaitIdle(ctx, limit)
 	}
 	if err != nil {
-		return fmt.Errorf("the drill could not leave the gate idle: %w; once that is mended: %s", err, d.finishCommand())
+		return fmt.Errorf("the drill could not leave the gate idle: %w; once that is corrected: %s", err, d.finishCommand())
 	}
-	d.note("no run of the drill is left open")
+	d.logStep("no run of the drill is left open")
 	return nil
 }
 
@@ -63,7 +63,7 @@ func (d *Drill) awaitIdle(ctx context.Context, limit time.Duration) error {
 		}
 		pending = nil
 		for _, at := range deployments {
-			pending = errors.Join(pending, d.tidy(ctx, at))
+			pending = errors.Join(pending, d.advanceToIdle(ctx, at))
 		}
 		return pending == nil, nil
 	})
@@ -73,8 +73,8 @@ func (d *Drill) awaitIdle(ctx context.Context, limit time.Duration) error {
 	return nil
 }
 
-// tidy moves one deployment on, and says what it still lacks.
-func (d *Drill) tidy(ctx context.Context, at status.Facts) error {
+// advanceToIdle settles a stuck run of the drill at one deployment, and says why that is not idle yet.
+func (d *Drill) advanceToIdle(ctx context.Context, at status.Facts) error {
 	s := at.Record.State
 	lacks := func(what string) error { return fmt.Errorf("deployment %s %s", at.Deployment, what) }
 	ours := func(p gate.Problem) bool { return p.Cause == events.ReplicatMoved || p.Cause == events.ReplicatRunning }
@@ -97,7 +97,7 @@ func (d *Drill) tidy(ctx context.Context, at status.Facts) error {
 }
 
 // stuck reports whether an ended run will get no outcome by itself. A Replicat
-// that still moves is left to reach its fence: stopped, it would rest past a barrier.
+// that still moves is left to reach its fence: if it were stopped, its checkpoint would lie past a barrier.
 func (d *Drill) stuck(at status.Facts) bool {
 	s := at.Record.State
 	if !s.Settling() || s.Stage() == gate.SettledByHand {
@@ -108,7 +108,7 @@ func (d *Drill) stuck(at status.Facts) bool {
 	return s.Blocked() || refuted || still
 }
 
-// settle gives an empty run the outcome that its marker asked for, on the record.
+// settle records a resolution that gives an empty run the outcome that its marker asked for.
 func (d *Drill) settle(ctx context.Context, at status.Facts) error {
 	s := at.Record.State
 	reason := "ebrgate drill ends its own empty run"
@@ -125,6 +125,6 @@ func (d *Drill) settle(ctx context.Context, at status.Facts) error {
 	if s.Blocked() {
 		why = fmt.Sprintf("blocked (%s)", s.Block().Cause)
 	}
-	d.note("run %s was %s at deployment %s, and the drill has settled it", s.Run().ID.Display(), why, at.Deployment)
+	d.logStep("run %s was %s at deployment %s, and the drill has settled it", s.Run().ID.Display(), why, at.Deployment)
 	return nil
 }

@@ -13,7 +13,7 @@ import (
 
 // A trial is one start of the held Replicat, and what came of it.
 type trial struct {
-	after   gg.SCN    // zero for a plain start
+	after   gg.SCN    // zero for a start without an SCN
 	before  gg.Status // with a position
 	since   string    // the id of the life before
 	life    gg.Life   // the first one since
@@ -24,8 +24,8 @@ type trial struct {
 
 func (t trial) moved() bool { return *t.status.Position != *t.before.Position }
 
-// passing is the assumption that the trial's start with an SCN tests.
-func (t trial) passing() Assumption {
+// assumption is the assumption that the trial's start with an SCN tests.
+func (t trial) assumption() Assumption {
 	if t.before.State == gg.Abended {
 		return AfterAbend
 	}
@@ -34,8 +34,8 @@ func (t trial) passing() Assumption {
 
 var conflictRule = regexp.MustCompile(`(?i)GETBEFORECOLS|COMPARECOLS|RESOLVECONFLICT`)
 
-// abend judges a life's errors. Those that name no conflict rule say nothing of any assumption.
-func (f *Findings) abend(p gg.Process, life gg.Life) error {
+// judgeAbend judges a life's errors. Those that name no conflict rule say nothing of any assumption.
+func (f *Findings) judgeAbend(p gg.Process, life gg.Life) error {
 	text := strings.Join(life.Errors, " ")
 	if rule := conflictRule.FindString(text); rule != "" {
 		f.refute(Conflicts, fmt.Sprintf("%s abended over %s", p, strings.ToUpper(rule)))
@@ -43,16 +43,16 @@ func (f *Findings) abend(p gg.Process, life gg.Life) error {
 	return fmt.Errorf("%s abended: %s", p, text)
 }
 
-// release judges the actuator's start for an empty run.
-func (f *Findings) release(p gg.Process, t trial) error {
+// judgeRelease judges the actuator's start for an empty run.
+func (f *Findings) judgeRelease(p gg.Process, t trial) error {
 	life := t.life
 	if len(life.Errors) > 0 {
-		return f.abend(p, life)
+		return f.judgeAbend(p, life)
 	}
 	delivered := life.Skipped != nil || life.Fence
 	switch {
 	case life.After != t.after && !delivered && life.Barrier:
-		f.refute(t.passing(), "the start was taken as a plain one, and abended at the barrier")
+		f.refute(t.assumption(), "the start was taken as a plain one, and abended at the barrier")
 	case !delivered && life.Barrier:
 		f.refute(After, "a barrier that was to be skipped abended the Replicat")
 	case !delivered && t.drained && f[Markers].Verdict != Confirmed:
@@ -60,21 +60,21 @@ func (f *Findings) release(p gg.Process, t trial) error {
 	case !delivered && t.ended:
 		return fmt.Errorf("%s ended before the run, and its report does not say why", p)
 	case life.After != t.after && life.Skipped == nil && life.Fence:
-		f.refute(t.passing(), "the report shows no start after the SCN, and no skipping")
+		f.refute(t.assumption(), "the report shows no start after the SCN, and no skipping")
 	case !t.ended && !t.drained:
 		return fmt.Errorf("%s has not reached the end of the run", p)
 	default:
-		return f.delivery(p, t)
+		return f.judgeDelivery(p, t)
 	}
 	return nil
 }
 
-// delivery judges a life that got past the barrier in front of its run.
-func (f *Findings) delivery(p gg.Process, t trial) error {
+// judgeDelivery judges a life that got past the barrier in front of its run.
+func (f *Findings) judgeDelivery(p gg.Process, t trial) error {
 	const passed = "the actuator's start reached the run"
 	f.confirm(Markers, "the Replicat met them in its trail")
 	f.confirm(After, passed)
-	f.confirm(t.passing(), passed)
+	f.confirm(t.assumption(), passed)
 	switch life := t.life; {
 	case life.Barrier:
 		f.refute(Fence, "it went on, and abended at the barrier behind the fence")
@@ -93,8 +93,8 @@ func (f *Findings) delivery(p gg.Process, t trial) error {
 	return nil
 }
 
-// rules judges the parameter file of a Replicat that has read a run.
-func (f *Findings) rules(def gg.Definition) {
+// judgeConflictRules judges the parameter file of a Replicat that has read a run.
+func (f *Findings) judgeConflictRules(def gg.Definition) {
 	compares := func(s prm.Statement) bool {
 		_, ok := s.Option("COMPARECOLS")
 		return ok
@@ -109,13 +109,13 @@ func (f *Findings) rules(def gg.Definition) {
 
 var errUndecided = errors.New("it was stopped, or stood still, before it reached the barrier")
 
-// plainStart judges a start without the SCN, once its life is over.
-func (f *Findings) plainStart(p gg.Process, t trial) error {
+// judgeStartWithoutSCN judges a start without the SCN, once its life is over.
+func (f *Findings) judgeStartWithoutSCN(p gg.Process, t trial) error {
 	switch {
 	case t.life.Barrier:
 		f.confirm(Barrier, "it abended on the ABORT event")
 	case len(t.life.Errors) > 0:
-		return f.abend(p, t.life)
+		return f.judgeAbend(p, t.life)
 	case t.moved():
 		f.refute(Barrier, fmt.Sprintf("it ran on from %s to %s, over the drill's markers alone", t.before.Position, t.status.Position))
 		f[After] = Finding{Evidence: "no barrier fires"}
@@ -126,17 +126,17 @@ func (f *Findings) plainStart(p gg.Process, t trial) error {
 	return nil
 }
 
-// behindDiscard is what lies between two runs with an empty discarded one between
+// transactionsAcrossDiscard is what lies between two runs with an empty discarded one between
 // them: a barrier, a barrier, its start, its rollback and a barrier.
-const behindDiscard = 5
+const transactionsAcrossDiscard = 5
 
-// discard judges the release that follows a release and a discard.
-func (f *Findings) discard(life gg.Life) {
+// judgeDiscard judges the release that follows a release and a discard.
+func (f *Findings) judgeDiscard(life gg.Life) {
 	switch {
 	case life.Skipped == nil:
 		f[Discard].Evidence = "the report gives no count of skipped transactions"
-	case *life.Skipped < behindDiscard:
-		f.refute(Discard, fmt.Sprintf("the next release skipped %d transactions of %d", *life.Skipped, behindDiscard))
+	case *life.Skipped < transactionsAcrossDiscard:
+		f.refute(Discard, fmt.Sprintf("the next release skipped %d transactions of %d", *life.Skipped, transactionsAcrossDiscard))
 	default:
 		f.confirm(Discard, fmt.Sprintf("the next release skipped %d transactions", *life.Skipped))
 	}

@@ -23,8 +23,8 @@ func refuse(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", ErrRefused, fmt.Sprintf(format, args...))
 }
 
-// ready changes nothing, and refuses unless the gate is idle and served everywhere.
-func (d *Drill) ready(ctx context.Context) (err error) {
+// checkReady changes nothing, and refuses unless the gate is idle and served everywhere.
+func (d *Drill) checkReady(ctx context.Context) (err error) {
 	if d.report.Release, err = d.gg.Version(ctx); err != nil {
 		return err
 	}
@@ -34,7 +34,7 @@ func (d *Drill) ready(ctx context.Context) (err error) {
 	}
 	if last != nil {
 		if d.marker = last.Marker.Number; last.Kind == events.Started {
-			return d.busy(last.Run)
+			return d.refuseBusy(last.Run)
 		}
 	}
 	deployments, err := d.readDeployments(ctx)
@@ -46,21 +46,21 @@ func (d *Drill) ready(ctx context.Context) (err error) {
 			return refuse("deployment %s does not serve gate %s yet: run `ebrgate setup`", name, d.Gate.Name)
 		}
 	}
-	if err := d.processesReady(ctx); err != nil {
+	if err := d.checkProcesses(ctx); err != nil {
 		return err
 	}
 	if !d.bus.HasTailer(ctx, d.Gate.Name) {
 		return refuse("no tailer is running: start `ebrgate tailer`")
 	}
 	for _, at := range deployments {
-		if err := d.idle(at); err != nil {
+		if err := d.checkIdle(at); err != nil {
 			return err
 		}
 	}
-	if d.tally, err = d.count(ctx); err != nil || d.SkipDiscarded {
+	if d.counts, err = d.readCounts(ctx); err != nil || d.SkipDiscarded {
 		return err
 	}
-	return d.trailClear(ctx, deployments)
+	return d.checkNoDiscardedChanges(ctx, deployments)
 }
 
 // readDeployments are the deployments that act on the gate's markers, whatever the settings name.
@@ -72,14 +72,14 @@ func (d *Drill) readDeployments(ctx context.Context) ([]status.Facts, error) {
 	return slices.DeleteFunc(deployments, func(f status.Facts) bool { return f.Record.Retired }), err
 }
 
-func (d *Drill) busy(run events.RunID) error {
+func (d *Drill) refuseBusy(run events.RunID) error {
 	if status.IsDrill(run) {
 		return refuse("run %s of another drill is open; if that drill is no longer running: %s", run.Display(), d.finishCommand())
 	}
 	return refuse("gate %s is busy with run %s: drill between installs", d.Gate.Name, run.Display())
 }
 
-func (d *Drill) idle(at status.Facts) error {
+func (d *Drill) checkIdle(at status.Facts) error {
 	s := at.Record.State
 	where := fmt.Sprintf("gate %s at deployment %s", at.Gate, at.Deployment)
 	alert := slices.IndexFunc(s.Alerts(), func(p gate.Problem) bool { return p.Cause != events.StrayChanges })
@@ -89,7 +89,7 @@ func (d *Drill) idle(at status.Facts) error {
 	case s.Blocked() && !status.IsDrill(s.Run().ID):
 		return refuse("%s is blocked (%s): `ebrgate status` gives the ways out", where, s.Block().Cause)
 	case s.Open():
-		return d.busy(s.Run().ID)
+		return d.refuseBusy(s.Run().ID)
 	case !at.Actuator:
 		return refuse("no actuator is running for deployment %s: start `ebrgate actuator`", at.Deployment)
 	case s.Marker() != d.marker:
@@ -100,7 +100,7 @@ func (d *Drill) idle(at status.Facts) error {
 	return nil
 }
 
-func (d *Drill) processesReady(ctx context.Context) error {
+func (d *Drill) checkProcesses(ctx context.Context) error {
 	for _, p := range []gg.Process{d.spec.Replicat, d.spec.Extract, d.spec.AppExtract, d.spec.AppReplicat} {
 		if p.Name == "" {
 			continue
@@ -118,7 +118,7 @@ func (d *Drill) processesReady(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			return refuse("%v", d.report.Findings.abend(p, life))
+			return refuse("%v", d.report.Findings.judgeAbend(p, life))
 		case p != d.spec.Replicat && now.State != gg.Running:
 			return refuse("%s is %s: start it", p, now.State)
 		}
@@ -126,37 +126,37 @@ func (d *Drill) processesReady(ctx context.Context) error {
 	return nil
 }
 
-// trailClear refuses if a Replicat has changes ahead of it that must never be
+// checkNoDiscardedChanges refuses if a Replicat has changes ahead of it that must never be
 // applied. Only the assumptions under test would keep them from the target.
-func (d *Drill) trailClear(ctx context.Context, deployments []status.Facts) error {
+func (d *Drill) checkNoDiscardedChanges(ctx context.Context, deployments []status.Facts) error {
 	const risk = "in the trail, which a false assumption could apply to the target. Drill after the next release, which passes them, " +
 		"or give --skip-discarded to take the risk that it will take"
 	passed := deployments[0].Record.State.ReleasedThrough()
 	for _, at := range deployments {
 		s := at.Record.State
-		var counted tally
+		var counted captureCounts
 		if at.Deployment == d.Deployment {
-			counted = d.tally
+			counted = d.counts
 		}
 		passed = min(passed, s.ReleasedThrough())
 		if s.HasStrayChanges(counted.started, counted.changes) || s.ReleasedThrough() == 0 && counted.changes > 0 {
 			return refuse("%s wrote outside any released run and left changes %s", d.Gate.User, risk)
 		}
 	}
-	run, err := d.runAbove(ctx, passed)
+	run, err := d.findUnreleasedRun(ctx, passed)
 	if run != "" {
 		return refuse("run %s may have left changes %s", run.Display(), risk)
 	}
 	return err
 }
 
-// runAbove finds a run that may have written, and that no proven release has passed.
-func (d *Drill) runAbove(ctx context.Context, passed gg.SCN) (events.RunID, error) {
+// findUnreleasedRun finds a run that may have written, and that no proven release has passed.
+func (d *Drill) findUnreleasedRun(ctx context.Context, passed gg.SCN) (events.RunID, error) {
 	for seq := uint64(0); ; {
 		page, err := d.db.From(ctx, seq)
 		for _, e := range page {
 			// A drill rolls its run back if the installer writes into it.
-			empty := status.IsDrill(e.Run) && (e.Kind != events.RolledBack || d.tally.changes == 0)
+			empty := status.IsDrill(e.Run) && (e.Kind != events.RolledBack || d.counts.changes == 0)
 			if e.Gate == d.Gate.Name && gg.SCN(e.Marker.SCN) > passed && !empty {
 				return e.Run, nil
 			}

@@ -41,7 +41,7 @@ func (r *Report) String() string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "gate %s at deployment %s, GoldenGate %s\n\n", r.Gate, r.Deployment, r.Release)
 	for a, finding := range r.Findings {
-		fmt.Fprintf(&out, "%-10s  %-11s  %s", finding.Verdict, Assumption(a), about[a].claim)
+		fmt.Fprintf(&out, "%-10s  %-11s  %s", finding.Verdict, Assumption(a), descriptions[a].claim)
 		if finding.Evidence != "" {
 			out.WriteString(": " + finding.Evidence)
 		}
@@ -49,7 +49,7 @@ func (r *Report) String() string {
 	}
 	for a, finding := range r.Findings {
 		if finding.Verdict == Broken {
-			fmt.Fprintf(&out, "\n%s is broken. %s\n", Assumption(a), about[a].stake)
+			fmt.Fprintf(&out, "\n%s is broken. %s\n", Assumption(a), descriptions[a].stake)
 		}
 	}
 	fmt.Fprintf(&out, "\n%d confirmed, %d broken, %d not tested\n", r.Findings.Count(Confirmed), r.Findings.Count(Broken), r.Findings.Count(NotTested))

@@ -12,8 +12,8 @@ import (
 	"github.com/ebrgate/ebrgate/gg"
 )
 
-// replicat is the held Replicat's status, always with a position.
-func (d *Drill) replicat(ctx context.Context) (gg.Status, error) {
+// replicatStatus is the held Replicat's status, always with a position.
+func (d *Drill) replicatStatus(ctx context.Context) (gg.Status, error) {
 	now, err := d.gg.Status(ctx, d.spec.Replicat)
 	if err == nil && now.Position == nil {
 		var checkpoint gg.Checkpoint
@@ -27,7 +27,7 @@ func (d *Drill) replicat(ctx context.Context) (gg.Status, error) {
 }
 
 func (d *Drill) beginTrial(ctx context.Context, after gg.SCN) (trial, error) {
-	before, err := d.replicat(ctx)
+	before, err := d.replicatStatus(ctx)
 	if err != nil {
 		return trial{}, err
 	}
@@ -35,9 +35,9 @@ func (d *Drill) beginTrial(ctx context.Context, after gg.SCN) (trial, error) {
 	return trial{after: after, before: before, status: before, since: last.ID}, err
 }
 
-// look reads the status before the reports, so that those of a life that has ended are whole.
-func (d *Drill) look(ctx context.Context, t *trial) error {
-	now, err := d.replicat(ctx)
+// observe reads the status before the reports, so that those of a life that has ended are whole.
+func (d *Drill) observe(ctx context.Context, t *trial) error {
+	now, err := d.replicatStatus(ctx)
 	if err != nil || now.LastStarted.Equal(t.before.LastStarted) {
 		return err
 	}
@@ -54,14 +54,14 @@ func (d *Drill) followRelease(ctx context.Context, t *trial, run events.RunID) e
 	err := poll(ctx, d.Timeout, func() (bool, error) {
 		record, err := journal.Of(d.bus, d.Deployment, d.Gate.Name).Load(ctx)
 		if err == nil {
-			err = d.look(ctx, t)
+			err = d.observe(ctx, t)
 		}
 		s := record.State
 		if err != nil || t.ended || s.Run().ID != run || !s.Blocked() {
 			return t.ended, err
 		}
 		if s.Block().Cause == events.CallRefused {
-			findings.refute(t.passing(), "GoldenGate refused the start")
+			findings.refute(t.assumption(), "GoldenGate refused the start")
 		}
 		return false, fmt.Errorf("the release is blocked (%s): %s %s", s.Block().Cause, s.Block().Reason, strings.Join(s.Block().Detail, " "))
 	})
@@ -69,55 +69,55 @@ func (d *Drill) followRelease(ctx context.Context, t *trial, run events.RunID) e
 		if t.life.ID == "" {
 			return fmt.Errorf("%s was not started for run %s: %w", p, run, err)
 		}
-		t.drained, _ = d.gg.LogEnd(ctx, p) // no answer is no evidence
+		t.drained, _ = d.gg.LogEnd(ctx, p) // an error counts as not at the end
 	} else if err != nil {
 		return err
 	}
-	d.noteTrial(ctx, *t)
-	return d.verdict(findings.release(p, *t))
+	d.logTrial(ctx, *t)
+	return d.stopIfBroken(findings.judgeRelease(p, *t))
 }
 
-// plainStart starts the Replicat as a DBA would, and stops it if it does not abend.
-func (d *Drill) plainStart(ctx context.Context) error {
+// startWithoutSCN starts the Replicat as a DBA would, and stops it if it does not abend.
+func (d *Drill) startWithoutSCN(ctx context.Context) error {
 	p := d.spec.Replicat
 	t, err := d.beginTrial(ctx, 0)
 	if err != nil {
 		return err
 	}
-	d.note("starting %s without an SCN", p)
+	d.logStep("starting %s without an SCN", p)
 	if err := d.gg.Start(ctx, p); err != nil {
 		return err
 	}
 	err = poll(ctx, d.Timeout, func() (bool, error) {
-		err := d.look(ctx, &t)
+		err := d.observe(ctx, &t)
 		// A move to another trail file may be no more than a rollover in front of the barrier.
 		return t.ended || t.moved() && t.status.Position.Sequence == t.before.Position.Sequence, err
 	})
 	if !t.ended && (err == nil || errors.Is(err, errTimeout)) {
 		if err = d.gg.Stop(ctx, p); err == nil {
-			err = poll(ctx, d.Timeout, func() (bool, error) { err := d.look(ctx, &t); return t.ended, err })
+			err = poll(ctx, d.Timeout, func() (bool, error) { err := d.observe(ctx, &t); return t.ended, err })
 		}
 	}
 	if err != nil {
 		return fmt.Errorf("a plain start of %s: %w", p, err)
 	}
-	d.noteTrial(ctx, t)
-	return d.verdict(d.report.Findings.plainStart(p, t))
+	d.logTrial(ctx, t)
+	return d.stopIfBroken(d.report.Findings.judgeStartWithoutSCN(p, t))
 }
 
-func (d *Drill) verdict(err error) error {
+func (d *Drill) stopIfBroken(err error) error {
 	if err == nil && d.report.Findings.Count(Broken) > 0 {
 		return errBroken
 	}
 	return err
 }
 
-func (d *Drill) noteTrial(ctx context.Context, t trial) {
+func (d *Drill) logTrial(ctx context.Context, t trial) {
 	skipped := "none given"
 	if t.life.Skipped != nil {
 		skipped = strconv.Itoa(*t.life.Skipped)
 	}
-	codes, _ := d.gg.Codes(ctx, d.spec.Replicat, t.life.ID) // they only inform
-	d.note("%s was %s at %s, and is %s at %s; SCN asked %d, reported %d; skipped %s; report %s", d.spec.Replicat,
+	codes, _ := d.gg.Codes(ctx, d.spec.Replicat, t.life.ID) // an error only leaves them out
+	d.logStep("%s was %s at %s, and is %s at %s; SCN asked %d, reported %d; skipped %s; report %s", d.spec.Replicat,
 		t.before.State, t.before.Position, t.status.State, t.status.Position, t.after, t.life.After, skipped, strings.Join(codes, " "))
 }

@@ -37,7 +37,7 @@ type Options struct {
 	Trace  events.Trace             // for the events of a plain gate
 	Log    *slog.Logger
 
-	// Progress hears what a wait of more than a moment is waiting for. It may be nil.
+	// Progress is told what a long wait is waiting for. It may be nil.
 	Progress func(line string)
 }
 
@@ -109,7 +109,7 @@ func (c *Client) Close() {
 	}
 }
 
-func passing(err error) bool {
+func isTransient(err error) bool {
 	_, settings := errors.AsType[config.Error](err)
 	return !settings && !bus.IsPermanent(err)
 }
@@ -120,13 +120,13 @@ func (c *Client) keepTrying(ctx context.Context, retryable func(error) bool, try
 	return retry.Backoff{First: 50 * time.Millisecond, Max: time.Second}.Do(ctx, func(err error) bool {
 		if retryable(err) && err.Error() != reported {
 			reported = err.Error()
-			c.tell("trying again: " + reported)
+			c.reportProgress("trying again: " + reported)
 		}
 		return retryable(err)
 	}, try)
 }
 
-func (c *Client) tell(line string) {
+func (c *Client) reportProgress(line string) {
 	if c.Progress != nil {
 		c.Progress(line)
 	}

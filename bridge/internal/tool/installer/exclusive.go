@@ -19,8 +19,8 @@ import (
 // to finish would end it under the other. On one host a lock prevents that. Across
 // hosts, or after a marker by hand, it can only be found out afterwards.
 
-// claim keeps other wrappers on this host out of a run, until release is called or this process dies.
-func (c *Client) claim(in Install) (release func(), err error) {
+// lockRun keeps other wrappers on this host out of a run, until release is called or this process dies.
+func (c *Client) lockRun(in Install) (release func(), err error) {
 	key := sha256.Sum256(fmt.Appendf(nil, "%s\n%s\n%s", in.Site, c.Gate.Name, in.Run))
 	path := filepath.Join(os.TempDir(), fmt.Sprintf("ebrgate-run-%x.lock", key[:16]))
 	file, err := os.OpenFile(path, os.O_RDONLY|os.O_CREATE|unix.O_NOFOLLOW, 0o644)
@@ -40,9 +40,9 @@ func (c *Client) claim(in Install) (release func(), err error) {
 }
 
 // completedByAnother reports a run whose complete marker came while its command was running.
-// A bus that is away cannot tell, and must not keep the marker back.
+// If the bus is down it reports nothing, so that the marker can still be written.
 func (c *Client) completedByAnother(ctx context.Context, run events.RunID) error {
-	ctx, cancel := context.WithTimeout(ctx, glanceLimit)
+	ctx, cancel := context.WithTimeout(ctx, optionalBusTimeout)
 	defer cancel()
 	for _, d := range c.Gate.Deployments() {
 		j := journal.Of(c.conn, d, c.Gate.Name)
@@ -52,7 +52,7 @@ func (c *Client) completedByAnother(ctx context.Context, run events.RunID) error
 			continue
 		}
 		past, _ := j.Past(ctx, run)
-		if end := final(past); s.Run().ID == run || end != nil && end.Kind == events.Released {
+		if end := finalOutcome(past); s.Run().ID == run || end != nil && end.Kind == events.Released {
 			return fmt.Errorf("%w: someone else completed run %s while the command was running, so the release may lack what it wrote after that. "+
 				`Compare its tables on source and target, and see "stray-changes" in docs/runbook.md`, ErrContrary, run.Display())
 		}

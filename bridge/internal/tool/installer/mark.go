@@ -27,12 +27,12 @@ func (m Mark) String() string {
 	return fmt.Sprintf("run %s: %s marked at gate %s", m.Run.Display(), status.Verbs[m.Kind], m.Gate)
 }
 
-// DoneAt says that a deployment did as the mark asked.
+// DoneAt is the line that says that a deployment did as the mark asked.
 func (m Mark) DoneAt(d events.Deployment) string {
-	return fmt.Sprintf("run %s: %s at deployment %s", m.Run.Display(), aims[m.Kind], d)
+	return fmt.Sprintf("run %s: %s at deployment %s", m.Run.Display(), expectedOutcomes[m.Kind], d)
 }
 
-// Mark marks a run, and outlasts passing faults until ctx ends. It can be repeated.
+// Mark marks a run, and retries transient faults until ctx ends. It can be repeated.
 func (c *Client) Mark(ctx context.Context, kind events.InstallKind, run events.RunID) (Mark, error) {
 	if c.Gate.Mode == gate.Plain {
 		return c.publish(ctx, kind, run)
@@ -50,33 +50,33 @@ func (c *Client) Mark(ctx context.Context, kind events.InstallKind, run events.R
 		err = fmt.Errorf("the marker may not have been written, and it is safe to mark again: %w", err)
 	}
 	if err == nil {
-		c.wake(ctx)
+		c.wakeTailer(ctx)
 	}
 	return Mark{Kind: kind, Gate: c.Gate.Name, Run: run}, err
 }
 
-// markOnce speaks up for a database that has gone silent, as behind a firewall.
+// markOnce reports progress while the database does not answer, as behind a firewall.
 func (c *Client) markOnce(ctx context.Context, kind events.InstallKind, run events.RunID) error {
 	began, result := time.Now(), make(chan error, 1)
 	go func() { result <- c.db.Mark(ctx, kind, c.Gate.Name, run) }()
-	for patience := explainEvery; ; patience = remindEvery {
+	for interval := explainEvery; ; interval = remindEvery {
 		select {
 		case err := <-result:
 			if errors.Is(err, context.DeadlineExceeded) {
 				return fmt.Errorf("the source database has not answered; check it and ORACLE_DSN (%w)", err)
 			}
 			return err
-		case <-time.After(patience):
-			c.tell(fmt.Sprintf("%s: waiting for the source database to answer", time.Since(began).Round(time.Second)))
+		case <-time.After(interval):
+			c.reportProgress(fmt.Sprintf("%s: waiting for the source database to answer", time.Since(began).Round(time.Second)))
 		}
 	}
 }
 
-// glanceLimit is how long to wait for the bus where a marker can do without it.
-const glanceLimit = time.Second
+// optionalBusTimeout is how long to wait for the bus in a step that can be left out.
+const optionalBusTimeout = time.Second
 
-func (c *Client) wake(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, glanceLimit)
+func (c *Client) wakeTailer(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, optionalBusTimeout)
 	defer cancel()
 	b, err := c.bus(ctx)
 	if err == nil {

@@ -18,7 +18,7 @@ func (c *Client) publish(ctx context.Context, kind events.InstallKind, run event
 		Gate: c.Gate.Name, Run: run,
 	}
 	m := Mark{Kind: kind, Gate: c.Gate.Name, Run: run, event: e.ID}
-	err := c.keepTrying(ctx, passing, func() error {
+	err := c.keepTrying(ctx, isTransient, func() error {
 		b, err := c.bus(ctx)
 		if err == nil {
 			_, err = b.PublishInstall(ctx, e)
@@ -29,7 +29,7 @@ func (c *Client) publish(ctx context.Context, kind events.InstallKind, run event
 		return err
 	})
 	if err == nil && kind == events.Started {
-		err = c.unused(ctx, run)
+		err = c.checkRunIDUnused(ctx, run)
 	}
 	return m, err
 }
@@ -47,11 +47,11 @@ func (c *Client) CheckNotRejected(ctx context.Context, m Mark) error {
 			continue // the event is stored, and the caller may have no right to read
 		}
 		if record.State.Mode() != gate.Plain {
-			return fmt.Errorf("%w: %s", ErrRejected, c.otherMode(record.State.Mode()))
+			return fmt.Errorf("%w: %s", ErrRejected, c.modeMismatch(record.State.Mode()))
 		}
 		next, _ := j.Event(ctx, record.State.Cursor())
 		if past, err := j.Past(ctx, m.Run); err == nil {
-			if fault := foresee(m, record.State, next != nil && next.Seq == m.seq, past); fault != nil {
+			if fault := predictRejection(m, record.State, next != nil && next.Seq == m.seq, past); fault != nil {
 				return fault
 			}
 		}
@@ -59,16 +59,16 @@ func (c *Client) CheckNotRejected(ctx context.Context, m Mark) error {
 	return nil
 }
 
-func (c *Client) otherMode(setUp gate.Mode) string {
+func (c *Client) modeMismatch(setUp gate.Mode) string {
 	return fmt.Sprintf("gate %s is set up as %s, but is %s in these settings: correct EBRGATE_MODE or the gates file", c.Gate.Name, setUp, c.Gate.Mode)
 }
 
-// unused does for a plain gate what the package does for a fenced one, as far as the caller may read outcomes.
-func (c *Client) unused(ctx context.Context, run events.RunID) error {
+// checkRunIDUnused does for a plain gate what the package does for a fenced one, as far as the caller may read outcomes.
+func (c *Client) checkRunIDUnused(ctx context.Context, run events.RunID) error {
 	for _, d := range c.Gate.Deployments() {
 		past, _ := journal.Of(c.conn, d, c.Gate.Name).Past(ctx, run) // the actuator rejects it in any case
-		if end := final(past); end != nil {
-			return used(end)
+		if end := finalOutcome(past); end != nil {
+			return runIDUsedError(end)
 		}
 	}
 	return nil

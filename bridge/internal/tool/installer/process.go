@@ -11,9 +11,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// listen catches the signals that are meant for the command. One that the
+// catchSignals catches the signals that are meant for the command. One that the
 // caller ignores, as nohup does, stays ignored.
-func listen() (signals chan os.Signal, stop func()) {
+func catchSignals() (signals chan os.Signal, stop func()) {
 	signals = make(chan os.Signal, 8)
 	for _, s := range []os.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2} {
 		if !signal.Ignored(s) {
@@ -30,7 +30,7 @@ const statusCannotStart = 126
 // as a shell would. The error says why it has no status of its own.
 func execute(cmd *exec.Cmd, signals <-chan os.Signal) (status int, err error) {
 	// In a group of its own, a signal also reaches the sqlplus under a script. At
-	// a terminal that would cost the command its keyboard.
+	// a terminal, a group of its own could not read the keyboard.
 	grouped := !hasTerminal()
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: grouped}
 	if err := cmd.Start(); err != nil {
@@ -44,7 +44,7 @@ func execute(cmd *exec.Cmd, signals <-chan os.Signal) (status int, err error) {
 			switch number := s.(syscall.Signal); {
 			case grouped:
 				_ = unix.Kill(-cmd.Process.Pid, number) // it may have just ended
-			case (s == unix.SIGINT || s == unix.SIGQUIT) && typedAt(cmd): // the terminal has told it too
+			case (s == unix.SIGINT || s == unix.SIGQUIT) && readsForegroundTerminal(cmd): // the terminal has sent it the signal too
 			default:
 				_ = cmd.Process.Signal(s)
 			}
@@ -61,7 +61,7 @@ func execute(cmd *exec.Cmd, signals <-chan os.Signal) (status int, err error) {
 	}
 }
 
-// explainStart reads the errors of a file that was found: they are about a script's first line.
+// explainStart adds advice to an error that, for a file which exists, is about a script's first line.
 func explainStart(err error) error {
 	if errors.Is(err, unix.ENOEXEC) || errors.Is(err, unix.ENOENT) {
 		return fmt.Errorf("%w; a script must begin with #! and an interpreter that exists, such as #!/bin/sh, with no byte-order mark and no Windows line ends", err)
@@ -77,8 +77,8 @@ func hasTerminal() bool {
 	return err == nil
 }
 
-// typedAt reports whether the command reads a terminal, in the foreground.
-func typedAt(cmd *exec.Cmd) bool {
+// readsForegroundTerminal reports whether the command reads a terminal, in the foreground.
+func readsForegroundTerminal(cmd *exec.Cmd) bool {
 	input, ok := cmd.Stdin.(*os.File)
 	if !ok {
 		return false

@@ -21,19 +21,19 @@ import (
 var pollDelays = retry.Backoff{First: time.Millisecond, Max: 250 * time.Millisecond, Growth: 1.1}
 
 const (
-	explainEvery = time.Second      // what a wait is waiting for is worked out
-	remindEvery  = 10 * time.Second // and told even if it is the same
+	explainEvery = time.Second      // how often a wait finds out what it is waiting for
+	remindEvery  = 10 * time.Second // how often it reports that, if it has not changed
 )
 
 // A deploymentWait is one deployment's part in a wait.
 type deploymentWait struct {
-	journal  journal.Journal
-	named    bool // by the settings, so that it counts even if it is retired
-	record   journal.Record
-	answered bool
-	fault    error
-	trustAt  time.Time // when a block that was there at the first look has been checked again
-	waiting  string
+	journal          journal.Journal
+	inSettings       bool // by the settings, so that it counts even if it is retired
+	record           journal.Record
+	answered         bool
+	fault            error
+	blockRecheckedAt time.Time // when a block that was there at the first poll has been checked again
+	waiting          string
 }
 
 // A wait is for every deployment's answer to a mark.
@@ -43,7 +43,7 @@ type wait struct {
 	began       time.Time
 	deployments []*deploymentWait
 	listed      bool  // deployments has been filled in
-	trouble     error // of the last look
+	busErr      error // of the last poll
 }
 
 // Wait waits until every deployment that serves the gate has answered a mark, and
@@ -57,20 +57,20 @@ func (c *Client) Wait(ctx context.Context, m Mark) ([]events.Deployment, error) 
 		explainAt = w.began.Add(time.Until(deadline) / 2)
 	}
 	for range pollDelays.Attempts(ctx) {
-		if err := w.look(ctx); ctx.Err() == nil {
-			w.trouble = err
+		if err := w.poll(ctx); ctx.Err() == nil {
+			w.busErr = err
 		}
-		if w.trouble != nil && !passing(w.trouble) {
-			return nil, w.trouble
+		if w.busErr != nil && !isTransient(w.busErr) {
+			return nil, w.busErr
 		}
-		if w.over() {
+		if w.finished() {
 			return w.result(nil)
 		}
 		if now := time.Now(); now.After(explainAt) {
-			w.explain(ctx)
-			if line := w.pending(); line != told || now.Sub(toldAt) >= remindEvery {
+			w.updateReasons(ctx)
+			if line := w.describePending(); line != told || now.Sub(toldAt) >= remindEvery {
 				told, toldAt = line, now
-				c.tell(fmt.Sprintf("%s: waiting for %s", now.Sub(w.began).Round(time.Second), line))
+				c.reportProgress(fmt.Sprintf("%s: waiting for %s", now.Sub(w.began).Round(time.Second), line))
 			}
 			explainAt = time.Now().Add(explainEvery)
 		}
@@ -78,10 +78,10 @@ func (c *Client) Wait(ctx context.Context, m Mark) ([]events.Deployment, error) 
 	return w.result(ctx.Err())
 }
 
-func (w *wait) look(ctx context.Context) error {
+func (w *wait) poll(ctx context.Context) error {
 	b, err := w.bus(ctx)
 	if err == nil && !w.listed {
-		err = w.list(ctx, b)
+		err = w.listDeployments(ctx, b)
 	}
 	if err != nil {
 		return err
@@ -91,18 +91,18 @@ func (w *wait) look(ctx context.Context) error {
 			return err
 		}
 	}
-	w.deployments = slices.DeleteFunc(w.deployments, func(s *deploymentWait) bool { return s.record.Retired && !s.named })
+	w.deployments = slices.DeleteFunc(w.deployments, func(s *deploymentWait) bool { return s.record.Retired && !s.inSettings })
 	return nil
 }
 
-func (w *wait) list(ctx context.Context, b *bus.Bus) error {
+func (w *wait) listDeployments(ctx context.Context, b *bus.Bus) error {
 	journals, err := status.Filter{Gate: w.Gate.Name}.Journals(ctx, b)
 	if err != nil {
 		return err
 	}
 	named := w.Gate.Deployments()
 	for _, d := range named {
-		w.deployments = append(w.deployments, &deploymentWait{journal: journal.Of(b, d, w.Gate.Name), named: true})
+		w.deployments = append(w.deployments, &deploymentWait{journal: journal.Of(b, d, w.Gate.Name), inSettings: true})
 	}
 	for _, j := range journals {
 		if !slices.Contains(named, j.Deployment) {
@@ -128,23 +128,23 @@ func (w *wait) judge(ctx context.Context, s *deploymentWait) error {
 	}
 	// The cause may have been removed just now, and the actuator looks less often as a block ages.
 	if block := record.State.Block(); s.record.Seq == 0 && block.Cause != "" && !record.State.NeedsOperator() && block.Since.Before(w.began) {
-		s.trustAt = time.Now().Add(min(time.Since(block.Since)/5, w.Site.WatchInterval) + time.Second)
+		s.blockRecheckedAt = time.Now().Add(min(time.Since(block.Since)/5, w.Site.WatchInterval) + time.Second)
 	}
 	s.record = record
 	s.answered, s.fault = judge(w.mark, record.State, past)
 	return nil
 }
 
-func (w *wait) over() bool {
-	return w.listed && w.trouble == nil && !slices.ContainsFunc(w.deployments, func(s *deploymentWait) bool {
-		return !s.answered || errors.Is(s.fault, ErrBlocked) && time.Now().Before(s.trustAt)
+func (w *wait) finished() bool {
+	return w.listed && w.busErr == nil && !slices.ContainsFunc(w.deployments, func(s *deploymentWait) bool {
+		return !s.answered || errors.Is(s.fault, ErrBlocked) && time.Now().Before(s.blockRecheckedAt)
 	})
 }
 
-// explain finds out why deployments have not answered. It only informs, so a fault leaves the last reason.
-func (w *wait) explain(ctx context.Context) {
+// updateReasons finds out why deployments have not answered. It only informs, so a fault leaves the last reason.
+func (w *wait) updateReasons(ctx context.Context) {
 	for _, s := range w.deployments {
-		if s.answered || s.record.Seq == 0 || w.trouble != nil {
+		if s.answered || s.record.Seq == 0 || w.busErr != nil {
 			continue
 		}
 		facts, err := status.Load(ctx, s.journal)
@@ -152,16 +152,16 @@ func (w *wait) explain(ctx context.Context) {
 			facts.Actuator, err = w.conn.HasActuator(ctx, s.journal.Deployment)
 		}
 		if err == nil {
-			s.waiting = w.step(facts.View())
+			s.waiting = w.describeProgress(facts.View())
 		}
 	}
 }
 
-func (w *wait) step(v status.View) string {
+func (w *wait) describeProgress(v status.View) string {
 	taken := v.Run == w.mark.Run && (w.mark.Kind == events.Started || !v.Window.EndedAt.IsZero())
 	switch {
 	case v.Mode != "" && v.Mode != w.Gate.Mode:
-		return w.otherMode(v.Mode)
+		return w.modeMismatch(v.Mode)
 	case !v.Actuator:
 		return "no actuator is running"
 	case !taken && v.Queued == nil:
@@ -179,8 +179,8 @@ func (w *wait) step(v status.View) string {
 	return step
 }
 
-// pending names the deployments that the wait is for.
-func (w *wait) pending() string {
+// describePending names the deployments that the wait is for.
+func (w *wait) describePending() string {
 	var names []string
 	for _, s := range w.deployments {
 		name := "deployment " + string(s.journal.Deployment)
@@ -189,7 +189,7 @@ func (w *wait) pending() string {
 			continue
 		case s.answered:
 			name += " (" + s.fault.Error() + ")"
-		case s.waiting != "" && w.trouble == nil:
+		case s.waiting != "" && w.busErr == nil:
 			name += " (" + s.waiting + ")"
 		}
 		names = append(names, name)
@@ -199,8 +199,8 @@ func (w *wait) pending() string {
 			names = append(names, "deployment "+string(d))
 		}
 	}
-	if w.trouble != nil {
-		names = append(names, "NATS ("+w.trouble.Error()+")")
+	if w.busErr != nil {
+		names = append(names, "NATS ("+w.busErr.Error()+")")
 	}
 	return terminal.Text(strings.Join(names, " and "))
 }
@@ -219,12 +219,12 @@ func (w *wait) result(cut error) (done []events.Deployment, err error) {
 	switch {
 	case cut == nil || w.listed && len(w.deployments) == 0:
 	case errors.Is(cut, context.DeadlineExceeded):
-		faults = append(faults, fmt.Errorf("%w for %s", ErrWaiting, w.pending()))
+		faults = append(faults, fmt.Errorf("%w for %s", ErrWaiting, w.describePending()))
 	default:
-		faults = append(faults, fmt.Errorf("interrupted while waiting for %s", w.pending()))
+		faults = append(faults, fmt.Errorf("interrupted while waiting for %s", w.describePending()))
 	}
 	for _, s := range w.deployments {
-		if !s.named {
+		if !s.inSettings {
 			faults = append(faults, fmt.Errorf("the settings do not name deployment %s; if it no longer serves the gate: ebrgate resolve retire --gate %s --deployment %[1]s",
 				s.journal.Deployment, w.Gate.Name))
 		}

@@ -29,15 +29,15 @@ type Install struct {
 // and what else went wrong. From the command's start on, ctx no longer cuts it
 // short: signals go to the command, and one that comes after its end stops the wait.
 func (c *Client) Wrap(ctx context.Context, in Install) (exitStatus int, err error) {
-	release, err := c.claim(in)
+	release, err := c.lockRun(in)
 	if err != nil {
 		return 0, err
 	}
 	defer release()
-	if err := c.hold(ctx, in); err != nil {
+	if err := c.startAndAwaitHold(ctx, in); err != nil {
 		return 0, err
 	}
-	signals, stop := listen()
+	signals, stop := catchSignals()
 	defer stop()
 	if ctx.Err() != nil {
 		return 0, c.neverStarted(in.Run, errors.New("interrupted"))
@@ -49,18 +49,18 @@ func (c *Client) Wrap(ctx context.Context, in Install) (exitStatus int, err erro
 		if err := c.completedByAnother(ctx, in.Run); err != nil {
 			return 0, err
 		}
-		return 0, c.end(ctx, in, events.Completed, signals)
+		return 0, c.endAndAwaitOutcome(ctx, in, events.Completed, signals)
 	}
 	if startErr == nil {
-		c.tell(fmt.Sprintf("the command failed with status %d", exitStatus))
+		c.reportProgress(fmt.Sprintf("the command failed with status %d", exitStatus))
 		if err := c.cleanUp(in, signals); err != nil {
 			return exitStatus, err
 		}
 	}
-	return exitStatus, errors.Join(startErr, c.end(ctx, in, events.RolledBack, signals))
+	return exitStatus, errors.Join(startErr, c.endAndAwaitOutcome(ctx, in, events.RolledBack, signals))
 }
 
-func (c *Client) hold(ctx context.Context, in Install) error {
+func (c *Client) startAndAwaitHold(ctx context.Context, in Install) error {
 	ctx, cancel := context.WithTimeout(ctx, in.HoldTimeout)
 	defer cancel()
 	mark, err := c.Mark(ctx, events.Started, in.Run)
@@ -86,7 +86,7 @@ func (c *Client) cleanUp(in Install, signals chan os.Signal) error {
 	if in.Cleanup == nil {
 		return nil
 	}
-	c.tell("cleaning up")
+	c.reportProgress("cleaning up")
 	drain(signals)
 	exitStatus, err := execute(in.Cleanup, signals)
 	if exitStatus == 0 {
@@ -96,7 +96,7 @@ func (c *Client) cleanUp(in Install, signals chan os.Signal) error {
 		exitStatus, in.Run.Display(), status.MarkCommand(events.RolledBack, c.Gate.Name, in.Run)))
 }
 
-func (c *Client) end(ctx context.Context, in Install, verdict events.InstallKind, signals chan os.Signal) error {
+func (c *Client) endAndAwaitOutcome(ctx context.Context, in Install, verdict events.InstallKind, signals chan os.Signal) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	if in.OutcomeTimeout > 0 {
@@ -106,7 +106,7 @@ func (c *Client) end(ctx context.Context, in Install, verdict events.InstallKind
 	}
 	go func() {
 		// The Ctrl-C that ended the command may reach us after its end.
-		_ = retry.Sleep(ctx, lateSignals)
+		_ = retry.Sleep(ctx, lateSignalDelay)
 		drain(signals)
 		select {
 		case <-signals:
@@ -124,7 +124,7 @@ func (c *Client) end(ctx context.Context, in Install, verdict events.InstallKind
 	return fmt.Errorf("%w\nDo not run the installer again. Finish with:\n  %s", err, status.MarkCommand(verdict, c.Gate.Name, in.Run))
 }
 
-const lateSignals = 250 * time.Millisecond
+const lateSignalDelay = 250 * time.Millisecond
 
 func drain(signals chan os.Signal) {
 	for len(signals) > 0 {
@@ -133,10 +133,10 @@ func drain(signals chan os.Signal) {
 }
 
 func (c *Client) await(ctx context.Context, m Mark) error {
-	c.tell(m.String())
+	c.reportProgress(m.String())
 	done, err := c.Wait(ctx, m)
 	for _, d := range done {
-		c.tell(m.DoneAt(d))
+		c.reportProgress(m.DoneAt(d))
 	}
 	return err
 }

@@ -43,7 +43,7 @@ func (r *run) readJournals(ctx context.Context, plan Plan) (map[GateAt]*journalS
 	if r.noStreams {
 		return journals, nil
 	}
-	return journals, each(ctx, served, func(ctx context.Context, at GateAt) error {
+	return journals, forEach(ctx, served, func(ctx context.Context, at GateAt) error {
 		j := journal.Of(r.bus, at.Deployment, at.Gate)
 		record, err := j.Load(ctx)
 		if errors.Is(err, bus.ErrNotSetUp) {
@@ -111,7 +111,7 @@ func (r *run) join(ctx context.Context, s survey) error {
 			attempts = append(attempts, &attempt{Spec: spec})
 		}
 	}
-	_ = each(ctx, attempts, func(ctx context.Context, a *attempt) error {
+	_ = forEach(ctx, attempts, func(ctx context.Context, a *attempt) error {
 		at := GateAt{a.Deployment, a.Gate}
 		a.err = r.apply(ctx, step{
 			deployment: a.Deployment, what: fmt.Sprintf("join gate %s as %s", a.Gate, a.Mode), unreported: s.journals[at].Mode() == a.Mode,

@@ -7,11 +7,11 @@ import (
 	"github.com/ebrgate/ebrgate/gg"
 )
 
-// Descriptions by which a later run knows what an earlier one meant to start.
+// A later run of setup reads a process's description to learn whether an earlier one meant to start it.
 const (
-	ours       = "Created by ebrgate setup"
-	oursToWait = "Created by ebrgate setup on a trail with history, to be started by hand"
-	oursHeld   = "Held by ebrgate: do not start it"
+	createdDescription     = "Created by ebrgate setup"
+	startByHandDescription = "Created by ebrgate setup on a trail with history, to be started by hand"
+	heldDescription        = "Held by ebrgate: do not start it"
 )
 
 // A Plan is every path of a site, as it would be created on empty deployments.
@@ -56,7 +56,7 @@ func NewPlan(site *config.Config) (Plan, error) {
 }
 
 func appPath(app config.Path, installers []string) Path {
-	path := barePath(app)
+	path := pathWithoutParameters(app)
 	path.Extract.Config = appExtract(app, installers)
 	for i, t := range app.Targets {
 		path.Targets[i].Replicat.Config = appReplicat(t, app.Tables)
@@ -65,7 +65,7 @@ func appPath(app config.Path, installers []string) Path {
 }
 
 func heldPath(g config.Gate) Path {
-	path := barePath(g.Path)
+	path := pathWithoutParameters(g.Path)
 	path.Gate, path.Mode = g.Name, g.Mode
 	if g.Mode == gate.Fenced {
 		path.Logged = append(path.Logged, markerTable, barrierTable)
@@ -73,29 +73,29 @@ func heldPath(g config.Gate) Path {
 	path.Extract.Config = installerExtract(g)
 	for i, t := range g.Path.Targets {
 		held := &path.Targets[i].Replicat
-		held.Config, held.Description = heldReplicat(g, t), oursHeld
+		held.Config, held.Description = heldReplicat(g, t), heldDescription
 		held.Managed = &gg.Managed{} // explicitly off, whatever the default profile says
 	}
 	return path
 }
 
-// barePath is a path without its parameter files, whose processes keep themselves running.
-func barePath(p config.Path) Path {
+// pathWithoutParameters is a path without its parameter files, whose processes keep themselves running.
+func pathWithoutParameters(p config.Path) Path {
 	keepRunning := &gg.Managed{AutoStart: gg.AutoStart{Enabled: true}, AutoRestart: gg.AutoRestart{Enabled: true, Delay: "30"}}
 	path := Path{
 		Deployment: p.Deployment,
-		Extract:    gg.Definition{Process: p.Extract, Credentials: p.Credentials, Trail: p.Trail, Description: ours, Managed: keepRunning},
+		Extract:    gg.Definition{Process: p.Extract, Credentials: p.Credentials, Trail: p.Trail, Description: createdDescription, Managed: keepRunning},
 	}
 	for _, table := range p.Tables {
 		path.Logged = append(path.Logged, table.String())
 	}
 	for _, t := range p.Targets {
 		target := Target{Deployment: t.Deployment, Replicat: gg.Definition{
-			Process: t.Replicat, Credentials: t.Credentials, Trail: t.Trail, Description: ours, Managed: keepRunning,
+			Process: t.Replicat, Credentials: t.Credentials, Trail: t.Trail, Description: createdDescription, Managed: keepRunning,
 			Mode: gg.Mode{Type: gg.Nonintegrated}, CheckpointTable: t.CheckpointTable, Begin: &gg.Position{},
 		}}
 		if t.Distribution != "" {
-			target.Distribution = gg.Path{Name: t.Distribution, Description: ours, From: p.Trail, To: t.Trail, Receiver: t.Receiver}
+			target.Distribution = gg.Path{Name: t.Distribution, Description: createdDescription, From: p.Trail, To: t.Trail, Receiver: t.Receiver}
 		}
 		path.Targets = append(path.Targets, target)
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/ebrgate/ebrgate/gg"
 )
 
-// vetAliases finds an alias that the work needs and a credential store lacks.
-func (r *run) vetAliases(ctx context.Context, w *work) error {
+// checkAliases finds an alias that the work needs and a credential store lacks.
+func (r *run) checkAliases(ctx context.Context, w *work) error {
 	type alias struct {
 		deployment events.Deployment
 		gg.Credentials
@@ -41,8 +41,8 @@ func (r *run) vetAliases(ctx context.Context, w *work) error {
 	return nil
 }
 
-// vetRoles finds a user who may not create what the work needs. Where the role is not known, the first call tells.
-func (r *run) vetRoles(ctx context.Context, w *work) {
+// checkRoles finds a user who may not create what the work needs. If the role cannot be read, the first call fails instead.
+func (r *run) checkRoles(ctx context.Context, w *work) {
 	var creating []events.Deployment
 	for _, p := range slices.Concat(w.extracts, w.replicats) {
 		creating = append(creating, p.Deployment)
@@ -54,9 +54,9 @@ func (r *run) vetRoles(ctx context.Context, w *work) {
 	}
 }
 
-// vetApps applies check's rules to each app Extract that is already there. Setup
+// checkAppExtracts applies check's rules to each app Extract that is already there. Setup
 // never alters one, and makes no gate that its installer's changes would go around.
-func (r *run) vetApps(plan Plan, s survey, w *work) {
+func (r *run) checkAppExtracts(plan Plan, s survey, w *work) {
 	var replicats []*rules.Process
 	for _, path := range plan {
 		for _, t := range path.Targets {
@@ -78,7 +78,7 @@ func (r *run) vetApps(plan Plan, s survey, w *work) {
 		}
 		findings := rules.Set(append(slices.Clip(replicats), extract), gates).Findings
 		if !slices.ContainsFunc(findings, func(f rules.Finding) bool { return f.ID == rules.UserNotExcluded }) {
-			findings = append(findings, unseenExclusions(extract, gates)...)
+			findings = append(findings, unverifiedExclusions(extract, gates)...)
 		}
 		for _, f := range findings {
 			text := fmt.Sprintf("%s in deployment %s: %s; add `%s` to its parameter file and restart it", have.Process, in, f.Message, f.Fix)
@@ -92,8 +92,8 @@ func (r *run) vetApps(plan Plan, s survey, w *work) {
 	}
 }
 
-// unseenExclusions finds what check leaves open because part of the file could not be read.
-func unseenExclusions(extract *rules.Process, gates []rules.Gate) (findings []rules.Finding) {
+// unverifiedExclusions finds what check leaves open because part of the file could not be read.
+func unverifiedExclusions(extract *rules.Process, gates []rules.Gate) (findings []rules.Finding) {
 	for _, g := range gates {
 		if !extract.LeavesOut(g.User) {
 			findings = append(findings, rules.Finding{
@@ -104,8 +104,8 @@ func unseenExclusions(extract *rules.Process, gates []rules.Gate) (findings []ru
 	return findings
 }
 
-// vetFences keeps a gate from being joined as fenced over processes that are not.
-func vetFences(plan Plan, s survey, w *work) {
+// checkFenceRules keeps a gate from being joined as fenced over processes that are not.
+func checkFenceRules(plan Plan, s survey, w *work) {
 	for _, path := range plan {
 		if path.Mode != gate.Fenced || !s.anyJournal(path, func(s journalState) bool { return s.Mode() != gate.Fenced }) {
 			continue

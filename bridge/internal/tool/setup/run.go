@@ -20,7 +20,7 @@ import (
 // ErrRefused is in the error of a run that found a reason not to begin, and changed nothing.
 var ErrRefused = errors.New("nothing was changed")
 
-// Options adjust a [Run]. The zero value sets a site up in silence.
+// Options adjust a [Run]. The zero value sets a site up and reports nothing.
 type Options struct {
 	DryRun   bool
 	Replicas int // of new streams; see [bus.Bus.CreateStreams]
@@ -28,7 +28,7 @@ type Options struct {
 	// AfterMarker is the way back from a lost bus; see [actuator.JoinOptions].
 	AfterMarker map[GateAt]uint64
 
-	// Step hears of each change once it is made, or in a dry run of each that
+	// Step is told of each change once it is made, or in a dry run of each that
 	// would be, such as "start Extract EBRAPPX in deployment north". Calls do not overlap.
 	Step func(change string)
 	Log  *slog.Logger // for warnings
@@ -39,10 +39,10 @@ type Options struct {
 
 type run struct {
 	Options
-	site    *config.Config
-	bus     *bus.Bus
-	clients map[events.Deployment]*gg.Client
-	telling sync.Mutex
+	site     *config.Config
+	bus      *bus.Bus
+	clients  map[events.Deployment]*gg.Client
+	reportMu sync.Mutex
 
 	noStreams bool // when it began
 }
@@ -88,8 +88,8 @@ func Run(ctx context.Context, site *config.Config, b *bus.Bus, o Options) error 
 	if err := r.createStreams(ctx); err != nil {
 		return err
 	}
-	for _, stage := range r.stages(w) {
-		if err := each(ctx, stage, r.apply); err != nil {
+	for _, batch := range r.batches(w) {
+		if err := forEach(ctx, batch, r.apply); err != nil {
 			return fmt.Errorf("%w\nsetup can be run again, and goes on from here", err)
 		}
 	}
@@ -109,15 +109,15 @@ func (r *run) connect(name events.Deployment) (*gg.Client, error) {
 // prepare finds out what is to be done, and changes nothing.
 func (r *run) prepare(ctx context.Context, plan Plan, s survey) (work, error) {
 	w := decide(plan, s)
-	r.vetApps(plan, s, &w)
-	vetFences(plan, s, &w)
-	r.vetRoles(ctx, &w)
-	if err := r.vetAliases(ctx, &w); err != nil || len(w.refusals) > 0 {
+	r.checkAppExtracts(plan, s, &w)
+	checkFenceRules(plan, s, &w)
+	r.checkRoles(ctx, &w)
+	if err := r.checkAliases(ctx, &w); err != nil || len(w.refusals) > 0 {
 		return w, err
 	}
 	w.checkpoints = slices.DeleteFunc(w.checkpoints, func(t table) bool {
 		exists, err := r.clients[t.deployment].HasCheckpointTable(ctx, t.database, t.name)
-		return exists && err == nil // if it cannot be told, adding it will tell
+		return exists && err == nil // after an error, try to add it
 	})
 	return w, nil
 }
@@ -131,7 +131,7 @@ func (r *run) createStreams(ctx context.Context) error {
 			return err
 		}
 	}
-	r.tell("create the streams")
+	r.report("create the streams")
 	return nil
 }
 
@@ -146,15 +146,15 @@ func (r *run) apply(ctx context.Context, s step) error {
 		}
 	}
 	if !s.unreported {
-		r.tell(what)
+		r.report(what)
 	}
 	return nil
 }
 
-func (r *run) tell(change string) {
+func (r *run) report(change string) {
 	if r.Step != nil {
-		r.telling.Lock()
-		defer r.telling.Unlock()
+		r.reportMu.Lock()
+		defer r.reportMu.Unlock()
 		r.Step(change)
 	}
 }

@@ -16,16 +16,16 @@ import (
 )
 
 const (
-	// sideBySide is kept low because each new Extract makes its database write out a dictionary.
-	sideBySide = 8
+	// maxParallel is kept low because each new Extract makes its database write out a dictionary.
+	maxParallel = 8
 
 	startAttempts = 3 // a start can be accepted and never happen
 )
 
-func each[T any](ctx context.Context, items []T, do func(context.Context, T) error) error {
+func forEach[T any](ctx context.Context, items []T, do func(context.Context, T) error) error {
 	// A failure stops new calls but cancels none, which would leave their effect unknown.
 	group, failed := errgroup.WithContext(ctx)
-	group.SetLimit(sideBySide)
+	group.SetLimit(maxParallel)
 	for _, item := range items {
 		group.Go(func() error {
 			if err := failed.Err(); err != nil {
@@ -41,7 +41,7 @@ func each[T any](ctx context.Context, items []T, do func(context.Context, T) err
 type step struct {
 	deployment events.Deployment
 	what       string
-	unreported bool // it only confirms, so it is not reported
+	unreported bool // it only confirms what is already so
 	apply      func(context.Context, *gg.Client) error
 }
 
@@ -53,14 +53,14 @@ func stepsOf[T any](items []T, as func(T) step) []step {
 	return steps
 }
 
-// stages are the work's steps. Those of one stage may be taken in any order.
-func (r *run) stages(w work) [][]step {
-	stages := [][]step{stepsOf(w.resets, r.resetJournal)}
-	// DDL on one table does not bear company.
+// batches are the work's steps. Those of one batch may be taken in any order.
+func (r *run) batches(w work) [][]step {
+	batches := [][]step{stepsOf(w.resets, r.resetJournal)}
+	// These are DDL, which fails if two sessions run it on one table, so each is a batch of its own.
 	for _, s := range slices.Concat(stepsOf(w.logging, addLogging), stepsOf(w.checkpoints, addCheckpointTable)) {
-		stages = append(stages, []step{s})
+		batches = append(batches, []step{s})
 	}
-	return append(stages,
+	return append(batches,
 		stepsOf(w.extracts, create), stepsOf(w.distributions, createDistribution), stepsOf(w.replicats, create),
 		stepsOf(w.startExtracts, r.start), stepsOf(w.startDistributions, r.startDistribution), stepsOf(w.startReplicats, r.start),
 		stepsOf(w.floors, r.setFloor),

@@ -39,8 +39,8 @@ func (s survey) anyJournal(p Path, is func(journalState) bool) bool {
 	return slices.ContainsFunc(p.servedAt(), func(at GateAt) bool { return is(*s.journals[at]) })
 }
 
-// lacks reports whether any of a path's processes is missing.
-func (s survey) lacks(p Path) bool {
+// missingProcess reports whether any of a path's processes is missing.
+func (s survey) missingProcess(p Path) bool {
 	return slices.ContainsFunc(p.processes(), func(want PlannedProcess) bool { return s.process(want.Deployment, want.Process) == nil })
 }
 
@@ -63,7 +63,7 @@ func (r *run) survey(ctx context.Context, plan Plan) (survey, error) {
 	}
 	for _, path := range plan {
 		extract := s.process(path.Deployment, path.Extract.Process)
-		if path.isApp() && extract != nil && s.lacks(path) && !extract.neverRan() {
+		if path.isApp() && extract != nil && s.missingProcess(path) && !extract.neverRan() {
 			extract.history = !capturedNothing(ctx, r.clients[path.Deployment], extract.Process)
 		}
 	}
@@ -96,7 +96,7 @@ func surveyDeployment(ctx context.Context, client *gg.Client, name events.Deploy
 			complete = false
 		}
 	}
-	err = each(ctx, found, func(ctx context.Context, p *process) (err error) {
+	err = forEach(ctx, found, func(ctx context.Context, p *process) (err error) {
 		p.Status, err = client.Status(ctx, p.Process)
 		return err
 	})
@@ -139,7 +139,7 @@ func (d *deployment) readPaths(ctx context.Context, client *gg.Client, name even
 	for _, name := range wanted {
 		d.paths[name] = new(gg.Path)
 	}
-	return each(ctx, wanted, func(ctx context.Context, name string) (err error) {
+	return forEach(ctx, wanted, func(ctx context.Context, name string) (err error) {
 		*d.paths[name], err = client.Path(ctx, name)
 		return err
 	})

@@ -28,7 +28,7 @@ type work struct {
 
 	warnings []string
 	refusals []error // with one of these, nothing is done
-	faults   []error // what setup may not mend, and cannot call done
+	faults   []error // what setup may not correct, and must report as a failure
 }
 
 type table struct {
@@ -80,7 +80,7 @@ func (d *decider) path(p Path) {
 		d.refuse("gate %s is plain in the settings, but %s has a fenced gate's rules; set the mode to fenced, or delete the gate's Extract and Replicat while it is idle and run setup again", p.Gate, p.Targets[0].Replicat.Process)
 		return
 	case busy && p.Mode == gate.Plain: // A rebuild deletes, creates and starts these itself.
-		if d.lacks(p) {
+		if d.missingProcess(p) {
 			d.faults = append(d.faults, fmt.Errorf("gate %s lacks a process in the middle of a run, which is left to the actuator; run setup again when `ebrgate status` shows the gate idle", p.Gate))
 		}
 		return
@@ -91,7 +91,7 @@ func (d *decider) path(p Path) {
 		p = d.newExtract(p)
 	default:
 		p.Extract.Trail = extract.Trail // a rebuild may have moved it on
-		d.keepRunning(PlannedProcess{p.Deployment, p.Extract}, extract, &d.startExtracts)
+		d.startIfNeverStarted(PlannedProcess{p.Deployment, p.Extract}, extract, &d.startExtracts)
 	}
 	for _, t := range p.Targets {
 		trail := p.Extract.Trail
@@ -155,11 +155,11 @@ func (d *decider) moveToFreshTrail(p *Path) (err error) {
 	return err
 }
 
-// keepRunning starts a process that an earlier setup created and did not get to start. Any other is its owner's.
-func (d *decider) keepRunning(want PlannedProcess, have *process, starts *[]PlannedProcess) {
+// startIfNeverStarted starts a process that an earlier setup created and did not get to start. It leaves any other alone.
+func (d *decider) startIfNeverStarted(want PlannedProcess, have *process, starts *[]PlannedProcess) {
 	switch {
 	case !have.State.Down():
-	case have.neverRan() && have.Description == ours:
+	case have.neverRan() && have.Description == createdDescription:
 		*starts = append(*starts, want)
 	case have.State == gg.Stopped:
 		d.warn("%s in deployment %s is stopped, and setup leaves it so; start it before the next run", want.Process, want.Deployment)
@@ -183,7 +183,7 @@ func (d *decider) distribution(p Path, t Target) gg.Trail {
 		d.startDistributions = append(d.startDistributions, want)
 	case have.From.Name != want.From.Name || have.To.Name != want.To.Name:
 		d.refuse("distribution path %s in deployment %s carries trail %s to %s, not %s to %s; correct the settings, or delete that path", want.Name, p.Deployment, have.From.Name, have.To.Name, want.From.Name, want.To.Name)
-	case have.State == gg.Stopped && have.Description == ours && unread:
+	case have.State == gg.Stopped && have.Description == createdDescription && unread:
 		d.startDistributions = append(d.startDistributions, want)
 	case have.State != gg.Running && have.State != gg.Starting:
 		d.warn("distribution path %s in deployment %s is %s, and setup leaves it so; start it before the next run", want.Name, p.Deployment, have.State)
@@ -198,7 +198,7 @@ func (d *decider) replicat(p Path, t Target, trail gg.Trail) {
 		if have.Trail.Name != "" && have.Trail.Name != trail.Name {
 			d.refuse("%s in deployment %s reads trail %s, but the changes of %s arrive in %s; correct the settings, or delete that Replicat", want.Process, t.Deployment, have.Trail.Name, p.Extract.Process, trail.Name)
 		} else if p.isApp() {
-			d.keepRunning(want, have, &d.startReplicats)
+			d.startIfNeverStarted(want, have, &d.startReplicats)
 		}
 		return
 	}
@@ -210,7 +210,7 @@ func (d *decider) replicat(p Path, t Target, trail gg.Trail) {
 	switch {
 	case p.isApp() && extract != nil && extract.history:
 		// Only the DBA knows how much of that history the target already has.
-		want.Description, want.Managed = oursToWait, &gg.Managed{}
+		want.Description, want.Managed = startByHandDescription, &gg.Managed{}
 		d.warn("%s in deployment %s is left stopped, as its trail may hold changes that the target has; start it AFTERCSN the SCN of the target's copy, or plainly if the target has none of them", want.Process, t.Deployment)
 	case p.isApp():
 		d.startReplicats = append(d.startReplicats, want)

@@ -19,10 +19,10 @@ const (
 
 // A setting is one key with its value. One that is absent has no value, and the line of its connector.
 type setting struct {
-	key     string // lower case, with dots and no prefix
-	value   string
-	line    int
-	miscase bool // the file spells the key in a letter case that Debezium does not read
+	key       string // lower case, with dots and no prefix
+	value     string
+	line      int
+	wrongCase bool // the file spells the key in a letter case that Debezium does not read
 }
 
 func (s setting) given() bool { return s.value != "" }
@@ -41,7 +41,7 @@ type connector struct {
 	settings map[string]setting
 	findings []rules.Finding
 
-	minesCatalog setting // the strategy, once it is known to be redo_log_catalog
+	redoCatalog setting // the strategy, once it is known to be redo_log_catalog
 }
 
 func (c *connector) report(id rules.ID, severity rules.Severity, at setting, message, fix string) {
@@ -66,7 +66,7 @@ func (c *connector) get(key string) setting {
 	if !ok {
 		return setting{key: key, line: c.line}
 	}
-	if s.miscase {
+	if s.wrongCase {
 		c.report(IgnoredKey, rules.Error, s, key+" is not in lower case, so Debezium ignores it and takes the default", "write the key as "+key)
 	}
 	if s.unresolved() {
@@ -75,23 +75,23 @@ func (c *connector) get(key string) setting {
 	return s
 }
 
-// formerly lists the names that a setting had in Debezium 1.x.
-var formerly = map[string][]string{
+// oldNames lists the names that a setting had in Debezium 1.x.
+var oldNames = map[string][]string{
 	keySkipDDL:       {"database.history.skip.unparseable.ddl"},
 	keyCapturedDDL:   {"database.history.store.only.captured.tables.ddl", "database.history.store.only.monitored.tables.ddl"},
 	keyIncludeTables: {"table.whitelist"},
 	keyExcludeTables: {"table.blacklist"},
 }
 
-// spellings returns the setting under each name that this version may read, and reports the others.
-func (c *connector) spellings(key string) (read []setting) {
-	for _, name := range append([]string{key}, formerly[key]...) {
+// getByAnyName returns the setting under each name that this version may read, and reports the others.
+func (c *connector) getByAnyName(key string) (read []setting) {
+	for _, name := range append([]string{key}, oldNames[key]...) {
 		switch s := c.get(name); {
 		case !s.given():
 		case name != key && c.Version.since(2, 0):
 			c.reportIgnored(s, key)
 		case name == key && c.Version.before(2, 0) && strings.HasPrefix(key, "schema.history."):
-			c.reportIgnored(s, formerly[key][0])
+			c.reportIgnored(s, oldNames[key][0])
 		default:
 			read = append(read, s)
 		}

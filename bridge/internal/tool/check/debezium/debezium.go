@@ -60,7 +60,7 @@ const (
 )
 
 // Lines that start with -- are a parameter file's comments.
-var telltale = regexp.MustCompile(`(?im)\A\s*[{\[]|^[ \t]*(- )?[^-\n]*(connector[._]class|debezium[._]source[._]|io\.debezium\.|log\.mining\.|KafkaConnector)`)
+var connectorSigns = regexp.MustCompile(`(?im)\A\s*[{\[]|^[ \t]*(- )?[^-\n]*(connector[._]class|debezium[._]source[._]|io\.debezium\.|log\.mining\.|KafkaConnector)`)
 
 // Recognise reports whether a file is meant as a connector's configuration
 // rather than a GoldenGate parameter file. A broken one counts.
@@ -71,7 +71,7 @@ func Recognise(f File) bool {
 	case ".prm":
 		return false
 	}
-	return telltale.MatchString(asText(f.Content[:min(len(f.Content), MaxSize)]))
+	return connectorSigns.MatchString(asText(f.Content[:min(len(f.Content), MaxSize)]))
 }
 
 // Check returns the findings of every Oracle connector in the files, worst first.

@@ -29,7 +29,7 @@ func (c *connector) checkLosses() {
 		c.report(FailureHandling, rules.Warning, s,
 			"Kafka Connect drops a change that a converter or a transform refuses, as one may once an upgrade has changed the columns", c.form.set(keyTolerance, "none"))
 	}
-	for _, s := range c.spellings(keySkipDDL) {
+	for _, s := range c.getByAnyName(keySkipDDL) {
 		if c.isTrue(s) {
 			c.report(SkippedDDL, rules.Warning, s,
 				"skipping DDL that cannot be parsed swallows a failed ALTER TABLE too, and later changes are then read with the old columns", c.form.set(s.key, "false"))
@@ -41,7 +41,7 @@ func (c *connector) checkLosses() {
 
 func (c *connector) checkHistory() {
 	filtered := slices.ContainsFunc([]string{keyIncludeUsers, keyExcludeUsers}, func(key string) bool { return c.settings[key].given() })
-	for _, s := range c.spellings(keyCapturedDDL) {
+	for _, s := range c.getByAnyName(keyCapturedDDL) {
 		switch {
 		case !c.isTrue(s):
 		case filtered && c.filterMode().inQuery():

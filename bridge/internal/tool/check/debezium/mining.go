@@ -41,24 +41,24 @@ func (c *connector) checkMining() {
 }
 
 func (c *connector) checkStrategy() {
-	const lockStep = "reads redo with the newest table definitions, so changes written while an upgrade alters a table are garbled or lost"
+	const readsNewestDefinitions = "reads redo with the newest table definitions, so changes written while an upgrade alters a table are garbled or lost"
 	s := c.get(keyStrategy)
 	if !s.given() {
 		switch {
 		case c.Version.since(3, 0):
-			c.report(Strategy, rules.Error, s, keyStrategy+" is not set, and from 3.0 the default is online_catalog, which "+lockStep, c.rightStrategy())
+			c.report(Strategy, rules.Error, s, keyStrategy+" is not set, and from 3.0 the default is online_catalog, which "+readsNewestDefinitions, c.rightStrategy())
 		case c.Version.known():
-			c.minesCatalog = s
+			c.redoCatalog = s
 		default:
 			c.report(Strategy, rules.CannotVerify, s,
-				keyStrategy+" is not set: the default is redo_log_catalog up to 2.7, which is safe, and online_catalog from 3.0, which "+lockStep,
+				keyStrategy+" is not set: the default is redo_log_catalog up to 2.7, which is safe, and online_catalog from 3.0, which "+readsNewestDefinitions,
 				giveVersion+", or set "+c.rightStrategy())
 		}
 		return
 	}
 	switch c.choice(s, hybrid, redoLogCatalog, onlineCatalog, dictionaryFromFile) {
 	case onlineCatalog:
-		c.report(Strategy, rules.Error, s, "online_catalog "+lockStep, c.rightStrategy())
+		c.report(Strategy, rules.Error, s, "online_catalog "+readsNewestDefinitions, c.rightStrategy())
 	case hybrid:
 		if c.Version.before(2, 6) {
 			c.report(Strategy, rules.Error, s, "hybrid needs Debezium 2.6 or later", c.rightStrategy())
@@ -66,7 +66,7 @@ func (c *connector) checkStrategy() {
 			c.report(HybridLOB, rules.Error, s, "Debezium refuses hybrid with lob.enabled=true, so nothing is captured", c.rightStrategy())
 		}
 	case redoLogCatalog:
-		c.minesCatalog = s
+		c.redoCatalog = s
 		if !c.Version.before(3, 6) {
 			c.report(Deprecated, rules.Warning, s,
 				"redo_log_catalog follows an upgrade's DDL, but is deprecated from 3.6 and due for removal in 3.7; it is right only for a database's sole connector, with LOBs or before 2.6",
@@ -96,14 +96,14 @@ func checkSharedCatalog(connectors []*connector) {
 		for i, key := range []string{"database.url", "database.hostname", "database.port", "database.dbname"} {
 			database[i] = strings.ToLower(c.settings[key].value)
 		}
-		if c.minesCatalog.key == "" || database[0]+database[1] == "" {
+		if c.redoCatalog.key == "" || database[0]+database[1] == "" {
 			continue
 		}
 		// Two files with one topic prefix are two copies of one connector.
 		if other := first[database]; other == nil {
 			first[database] = c
 		} else if other.prefix() != c.prefix() {
-			c.report(SharedCatalog, rules.Error, c.minesCatalog,
+			c.report(SharedCatalog, rules.Error, c.redoCatalog,
 				fmt.Sprintf("this connector and the one at %s:%d both use redo_log_catalog on one database, which Debezium does not support", other.file, other.line),
 				c.form.set(keyStrategy, hybrid))
 		}

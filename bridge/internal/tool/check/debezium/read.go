@@ -128,9 +128,9 @@ func (g group) connector(file string) *connector {
 	var plain, server, production []setting
 	for _, p := range g.pairs {
 		key := strings.ToLower(p.key)
-		s := setting{key: key, value: strings.TrimSpace(p.value), line: p.line, miscase: key != p.key}
+		s := setting{key: key, value: strings.TrimSpace(p.value), line: p.line, wrongCase: key != p.key}
 		if rest, ok := strings.CutPrefix(key, "debezium_source_"); ok {
-			s.key, s.miscase, c.form.notation = strings.ReplaceAll(rest, "_", "."), false, inEnvironment
+			s.key, s.wrongCase, c.form.notation = strings.ReplaceAll(rest, "_", "."), false, inEnvironment
 			server = append(server, s)
 		} else if s.key, ok = strings.CutPrefix(key, serverPrefix); ok {
 			server = append(server, s)
@@ -145,7 +145,7 @@ func (g group) connector(file string) *connector {
 		settings = plain
 	}
 	for _, s := range settings {
-		if earlier, ok := c.settings[s.key]; !ok || earlier.miscase || !s.miscase {
+		if earlier, ok := c.settings[s.key]; !ok || earlier.wrongCase || !s.wrongCase {
 			c.settings[s.key] = s
 		}
 	}

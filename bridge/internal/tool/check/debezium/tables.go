@@ -15,12 +15,12 @@ const (
 	keyIncludeTables = "table.include.list"
 	keyExcludeTables = "table.exclude.list"
 
-	viewsAreSilent = "redo holds only base tables' changes, so listing an editioning view captures nothing"
-	findBaseTables = "list base tables; DBA_EDITIONING_VIEWS gives each view's TABLE_NAME"
+	viewsCaptureNothing = "redo holds only base tables' changes, so listing an editioning view captures nothing"
+	findBaseTables      = "list base tables; DBA_EDITIONING_VIEWS gives each view's TABLE_NAME"
 )
 
 func (c *connector) checkTables() {
-	includes, excludes := c.spellings(keyIncludeTables), c.spellings(keyExcludeTables)
+	includes, excludes := c.getByAnyName(keyIncludeTables), c.getByAnyName(keyExcludeTables)
 	if len(includes) > 0 && len(excludes) > 0 {
 		c.refuseBoth(includes[0], excludes[0])
 	}
@@ -34,18 +34,18 @@ func (c *connector) checkTables() {
 		c.checkViews(s)
 		if missed := slices.DeleteFunc(slices.Clone(c.Tables), list.matches); len(missed) > 0 && !list.incomplete {
 			c.report(BaseTables, rules.Warning, s,
-				fmt.Sprintf("%s does not match %s, which installs change; %s", s.key, some(missed), viewsAreSilent), "add "+c.form.escape(regexp.QuoteMeta(missed[0])))
+				fmt.Sprintf("%s does not match %s, which installs change; %s", s.key, listFirst(missed), viewsCaptureNothing), "add "+c.form.escape(regexp.QuoteMeta(missed[0])))
 		}
 	}
 	for _, s := range excludes {
 		list := c.tableList(s, "the table is not excluded")
 		if hit := slices.DeleteFunc(slices.Clone(c.Tables), func(table string) bool { return !list.matches(table) }); len(hit) > 0 {
-			c.report(BaseTables, rules.Warning, s, fmt.Sprintf("%s matches %s, which installs change, so those changes are never sent", s.key, some(hit)), "remove it from the list")
+			c.report(BaseTables, rules.Warning, s, fmt.Sprintf("%s matches %s, which installs change, so those changes are never sent", s.key, listFirst(hit)), "remove it from the list")
 		}
 	}
 }
 
-func some(tables []string) string {
+func listFirst(tables []string) string {
 	const shown = 5
 	if len(tables) > shown {
 		return fmt.Sprintf("%s and %d more", strings.Join(tables[:shown], ", "), len(tables)-shown)
@@ -76,11 +76,11 @@ func (c *connector) checkViews(s setting) {
 		isTable := func(table string) bool { return strings.EqualFold(table, unescape.Replace(e.text)) }
 		if viewLikeName.MatchString(e.text) && !slices.ContainsFunc(c.Tables, isTable) {
 			suspected = true
-			c.report(BaseTables, rules.Warning, s, e.label+" is named like a view; "+viewsAreSilent, findBaseTables)
+			c.report(BaseTables, rules.Warning, s, e.label+" is named like a view; "+viewsCaptureNothing, findBaseTables)
 		}
 	}
 	if !suspected && len(c.Tables) == 0 {
-		c.report(BaseTables, rules.Note, s, "the file cannot show that "+s.key+" names base tables; "+viewsAreSilent, findBaseTables)
+		c.report(BaseTables, rules.Note, s, "the file cannot show that "+s.key+" names base tables; "+viewsCaptureNothing, findBaseTables)
 	}
 }
 

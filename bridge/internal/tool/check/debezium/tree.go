@@ -128,15 +128,15 @@ func pairsOf(node *yaml.Node, seen map[*yaml.Node]bool) []pair {
 	return append(merged, own...)
 }
 
-// elsewhere stands for a value that is not written out, such as an unquoted {{ template }}.
-const elsewhere = "${}"
+// unknownValue stands for a value that is not written out, such as an unquoted {{ template }}.
+const unknownValue = "${}"
 
 func scalar(node *yaml.Node) string {
 	switch {
 	case node != nil && node.Kind == yaml.AliasNode:
 		return scalar(node.Alias)
 	case node == nil || node.Kind != yaml.ScalarNode:
-		return elsewhere
+		return unknownValue
 	case node.Tag == "!!null":
 		return ""
 	}
@@ -151,7 +151,7 @@ func variablesOf(list *yaml.Node) (pairs []pair) {
 		} else if name, value, ok := strings.Cut(item.Value, "="); ok {
 			pairs = append(pairs, pair{name, value, item.Line})
 		} else {
-			pairs = append(pairs, pair{name, elsewhere, item.Line})
+			pairs = append(pairs, pair{name, unknownValue, item.Line})
 		}
 	}
 	return slices.DeleteFunc(pairs, func(p pair) bool { return !strings.HasPrefix(p.key, "DEBEZIUM_SOURCE_") })

@@ -17,7 +17,7 @@ var headers = map[string]string{
 	"Cache-Control":                "no-store",
 }
 
-func guard(settings config.Console, next http.Handler) http.HandlerFunc {
+func withAccessControl(settings config.Console, next http.Handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		for name, value := range headers {
 			w.Header().Set(name, value)

@@ -18,9 +18,9 @@ import (
 	"github.com/ebrgate/ebrgate/events"
 )
 
-// A board keeps every gate's facts in memory, so that the first page costs the
+// A gateCache keeps every gate's facts in memory, so that the first page costs the
 // same whatever the history, and the bus does the same work for any number of readers.
-type board struct {
+type gateCache struct {
 	bus   *bus.Bus
 	log   *slog.Logger
 	pause time.Duration
@@ -30,38 +30,38 @@ type board struct {
 
 // A snapshot is never changed once it is stored.
 type snapshot struct {
-	version string
-	facts   []status.Facts
-	stored  uint64 // the bus's count of messages before facts were read
+	version      string
+	facts        []status.Facts
+	messageCount uint64 // the bus's count of messages before facts were read
 
-	trouble error     // why facts may be out of date
-	known   time.Time // with trouble, when facts were last known to be right
+	readErr  error     // why the facts may be out of date
+	lastRead time.Time // with readErr, when the facts were last known to be right
 }
 
 var errStarting = errors.New("the gates have not been read yet")
 
-func newBoard(o Options) *board {
-	b := &board{bus: o.Bus, log: o.Log, pause: cmp.Or(o.Pause, 500*time.Millisecond)}
-	b.latest.Store(&snapshot{version: rand.Text(), trouble: errStarting})
+func newGateCache(o Options) *gateCache {
+	b := &gateCache{bus: o.Bus, log: o.Log, pause: cmp.Or(o.Pause, 500*time.Millisecond)}
+	b.latest.Store(&snapshot{version: rand.Text(), readErr: errStarting})
 	return b
 }
 
 const (
-	// Reading many gates takes at most a tenth of the time, so that it never competes with a release.
-	restFactor = 9
-	maxPause   = 5 * time.Second
+	// The pause is nine times as long as the last read, so that reading many gates does not slow a release.
+	pauseFactor = 9
+	maxPause    = 5 * time.Second
 )
 
-func (b *board) watch(ctx context.Context) {
+func (b *gateCache) watch(ctx context.Context) {
 	var known time.Time
 	for {
 		began, was := time.Now(), b.latest.Load()
-		next, err := b.look(ctx, was)
+		next, err := b.refresh(ctx, was)
 		switch {
 		case ctx.Err() != nil:
 			return
 		case err != nil:
-			next = snapshot{facts: was.facts, trouble: err, known: known}
+			next = snapshot{facts: was.facts, readErr: err, lastRead: known}
 		default:
 			known = began
 		}
@@ -69,7 +69,7 @@ func (b *board) watch(ctx context.Context) {
 
 		rest := b.pause
 		if err == nil {
-			rest = max(rest, min(restFactor*time.Since(began), maxPause))
+			rest = max(rest, min(pauseFactor*time.Since(began), maxPause))
 		}
 		if retry.Sleep(ctx, rest) != nil {
 			return
@@ -77,15 +77,15 @@ func (b *board) watch(ctx context.Context) {
 	}
 }
 
-// look reads the journals again only if the bus has stored something.
-func (b *board) look(ctx context.Context, was *snapshot) (next snapshot, err error) {
+// refresh reads the journals again only if the bus has stored something.
+func (b *gateCache) refresh(ctx context.Context, was *snapshot) (next snapshot, err error) {
 	if err := b.bus.Connected(); err != nil {
 		return next, err
 	}
-	if next.stored, err = b.bus.MessageCount(ctx); err != nil {
+	if next.messageCount, err = b.bus.MessageCount(ctx); err != nil {
 		return next, err
 	}
-	if was.trouble != nil || next.stored != was.stored {
+	if was.readErr != nil || next.messageCount != was.messageCount {
 		next.facts, err = status.Read(ctx, b.bus, status.Filter{})
 		return next, err
 	}
@@ -102,10 +102,10 @@ func (b *board) look(ctx context.Context, was *snapshot) (next snapshot, err err
 	return next, nil
 }
 
-func (b *board) store(was *snapshot, next snapshot) {
-	sameTrouble := fmt.Sprint(next.trouble) == fmt.Sprint(was.trouble)
-	if !sameTrouble && next.trouble != nil {
-		b.log.Warn("the console cannot read the gates; trying again", "error", next.trouble)
+func (b *gateCache) store(was *snapshot, next snapshot) {
+	sameTrouble := fmt.Sprint(next.readErr) == fmt.Sprint(was.readErr)
+	if !sameTrouble && next.readErr != nil {
+		b.log.Warn("the console cannot read the gates; trying again", "error", next.readErr)
 	}
 	if next.version = was.version; !sameTrouble || !reflect.DeepEqual(next.facts, was.facts) {
 		next.version = rand.Text()
