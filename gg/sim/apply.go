@@ -27,7 +27,7 @@ func (r *replicat) apply(c *change, rule *rule) error {
 	}
 	key := rule.key(target)
 	m := mapping{r, rule, c, target, c.identity().only(key), c.after.only(target.columns)}
-	if missing := lacking(m.key, key); missing != "" {
+	if missing := firstMissing(m.key, key); missing != "" {
 		return failure("OGG-00918", "Key column %s is missing from the record for table %s. Check its supplemental logging.", missing, name)
 	}
 	err = m.run()
@@ -45,8 +45,8 @@ func (r *replicat) apply(c *change, rule *rule) error {
 	return failure(codeMapping, "Error mapping from %s to %s.", c.table, name)
 }
 
-// lacking returns the first of the columns that the row does not have.
-func lacking(row Row, columns []string) string {
+// firstMissing returns the first of the columns that the row does not have.
+func firstMissing(row Row, columns []string) string {
 	for _, column := range columns {
 		if _, ok := row[column]; !ok {
 			return column
@@ -60,7 +60,7 @@ func (m mapping) run() error {
 	where := maps.Clone(m.key)
 	if set, ok := m.rule.images[c.op]; ok {
 		compared := slices.DeleteFunc(slices.Clone(set.of(nil, c)), func(column string) bool { return !slices.Contains(m.target.columns, column) })
-		if missing := lacking(c.before, compared); missing != "" {
+		if missing := firstMissing(c.before, compared); missing != "" {
 			return failure("OGG-01920", "Missing COMPARECOLS column %s in before image, while mapping to target table %s. Add the column to GETBEFORECOLS.", missing, m.target)
 		}
 		maps.Copy(where, c.before.only(compared))
@@ -102,7 +102,7 @@ func (m mapping) resolve(exists bool, cause error) error {
 		return cause
 	}
 
-	d := dml{table: m.target, op: Update, set: m.values, where: m.key, contest: res.column, operator: contests[res.method]}
+	d := dml{table: m.target, op: Update, set: m.values, where: m.key, comparedColumn: res.column, operator: comparingMethods[res.method]}
 	needed := []string{res.column}
 	switch {
 	case res.method == "IGNORE", res.method == "DISCARD":
@@ -112,7 +112,7 @@ func (m mapping) resolve(exists bool, cause error) error {
 	case !exists:
 		d.op, needed = Insert, slices.DeleteFunc(slices.Clone(m.target.columns), func(column string) bool { return !slices.Contains(m.change.table.columns, column) })
 	}
-	if missing := lacking(m.values, needed); missing != "" {
+	if missing := firstMissing(m.values, needed); missing != "" {
 		return failure("OGG-01922", `Missing RESOLUTION COLUMN "%s" while mapping to target table "%s".`, missing, m.target)
 	}
 	_, err := m.session.apply(d)

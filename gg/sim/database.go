@@ -38,7 +38,7 @@ type Database struct {
 	databaseState
 }
 
-// databaseState is what a reset forgets.
+// databaseState is the part that World.Reset clears.
 type databaseState struct {
 	scn      SCN
 	redo     []*transaction
@@ -150,7 +150,7 @@ func (db *Database) SCN() SCN {
 	return db.readSCN()
 }
 
-// readSCN may return the last commit's own SCN, so "at" and "after" differ.
+// readSCN may return the last commit's own SCN, so that a test notices a start "at" it instead of "after".
 func (db *Database) readSCN() SCN {
 	db.scn++
 	return db.scn - 1
@@ -207,8 +207,8 @@ func (db *Database) loggingOf(t tableName) logging {
 	return max(db.logging[t], db.logging[tableName{schema: t.schema}])
 }
 
-// evict leaves SQLite with committed rows only. The session that loses its
-// place still has its changes, and makes them again when it resumes.
+// evict rolls back SQLite's open transaction, so that it holds committed rows only.
+// The session keeps its list of changes, and makes them again when it resumes.
 func (db *Database) evict() {
 	if db.resident != nil {
 		db.resident = nil

@@ -59,7 +59,7 @@ type Deployment struct {
 	deploymentState
 }
 
-// deploymentState is what a reset forgets.
+// deploymentState is the part that World.Reset clears.
 type deploymentState struct {
 	switches Switches
 	down     bool
@@ -73,7 +73,7 @@ type deploymentState struct {
 	files    map[string][]string
 	tasks    map[string]object
 
-	faults   []*armedFault
+	faults   []*injectedFault
 	requests []Request
 }
 

@@ -61,7 +61,7 @@ func (p *distribution) open(skip) error {
 	}
 	output := p.receiver.trail(trailIn(p.to))
 	if output != p.output {
-		output.adopt()
+		output.prepareForWriter()
 	}
 	p.output = output
 	output.roll(0, p.d.w.now())
@@ -75,7 +75,7 @@ func (p *distribution) step() (bool, error) {
 		return false, nil
 	}
 	rec, err := p.next()
-	moved := rec != nil && p.take(rec.transaction)
+	moved := rec != nil && p.admitTransaction(rec.transaction)
 	if moved {
 		p.output.write(rec.transaction, rec.captured, remoteFileTransactions, p.d.w.now())
 		p.at = rec.end

@@ -9,9 +9,9 @@ type dml struct {
 	set   Row // the values of an insert or update
 	where Row
 
-	// An update may also ask that the row's value in a column loses to the new one.
-	contest  string
-	operator string
+	// If set, an update also requires "old value operator new value" in this column.
+	comparedColumn string
+	operator       string
 }
 
 // dmlOf is the statement that makes a change of redo again.
@@ -47,9 +47,9 @@ func (d dml) sql() (string, []Value) {
 	default:
 		sql = "SELECT 1 FROM " + d.table.sql() + " WHERE " + list(d.where, " IS ?", " AND ")
 	}
-	if d.contest != "" {
-		sql += " AND (" + quoteName(d.contest) + " IS NULL OR " + quoteName(d.contest) + " " + d.operator + " ?)"
-		args = append(args, d.set[d.contest])
+	if d.comparedColumn != "" {
+		sql += " AND (" + quoteName(d.comparedColumn) + " IS NULL OR " + quoteName(d.comparedColumn) + " " + d.operator + " ?)"
+		args = append(args, d.set[d.comparedColumn])
 	}
 	return sql, args
 }

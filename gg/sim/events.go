@@ -2,8 +2,8 @@ package sim
 
 import "fmt"
 
-// A verdict is what the rules make of one transaction.
-type verdict struct {
+// A ruleResult is the outcome of matching one transaction against the rules.
+type ruleResult struct {
 	matches []match // to capture or apply, in order
 	stop    *message
 }
@@ -13,9 +13,9 @@ type match struct {
 	rule   *rule
 }
 
-// judge runs a transaction's changes past the rules, and fires their event
+// matchRules finds the rules that accept each change, and fires their event
 // actions. The error is an ABORT, which comes before anything is applied.
-func (g *group) judge(p *params, cache ruleCache, tx *transaction, changes []change, at Position) (v verdict, err error) {
+func (g *group) matchRules(p *params, cache ruleCache, tx *transaction, changes []change, at Position) (v ruleResult, err error) {
 	switches, dropAll := &g.d.switches, false
 	for i := range changes {
 		c := &changes[i]
@@ -52,8 +52,8 @@ func (g *group) judge(p *params, cache ruleCache, tx *transaction, changes []cha
 	return v, nil
 }
 
-// obey returns errStop if the transaction, which is now done with, held a STOP event.
-func (g *group) obey(v verdict) error {
+// stopIfAsked returns errStop if the transaction, which has now been handled, held a STOP event.
+func (g *group) stopIfAsked(v ruleResult) error {
 	if v.stop == nil {
 		return nil
 	}

@@ -55,7 +55,7 @@ func (e *extract) configure(b *processBody, creating bool) (messages []message, 
 			return nil, failure("OGG-08223", "Trail %s is already assigned to Extract group %s.", t.name, other.name)
 		}
 		if t != e.trail {
-			t.adopt()
+			t.prepareForWriter()
 		}
 		e.trail, e.firstSequence = t, b.Targets[0].Sequence
 	}
@@ -151,15 +151,15 @@ func (e *extract) step() (bool, error) {
 	if err := e.session.alive(); err != nil {
 		return false, err
 	}
-	if e.atEnd() || !e.take(e.source.redo[e.cursor]) {
+	if e.atEnd() || !e.admitTransaction(e.source.redo[e.cursor]) {
 		return false, nil
 	}
 	tx := e.source.redo[e.cursor]
-	var v verdict
+	var v ruleResult
 	var captured []change
 	if tx.began > e.begin && !e.from.covers(tx.csn) && e.params.passes(tx) {
 		var err error
-		if v, err = e.judge(e.params, e.cache, tx, tx.changes, e.trail.end()); err != nil {
+		if v, err = e.matchRules(e.params, e.cache, tx, tx.changes, e.trail.end()); err != nil {
 			return false, err
 		}
 		if tx.heartbeat && !e.params.noHeartbeats {
@@ -178,7 +178,7 @@ func (e *extract) step() (bool, error) {
 		e.trail.write(tx, captured, e.d.switches.TrailFileTransactions, e.d.w.now())
 	}
 	e.cursor++
-	return true, e.obey(v)
+	return true, e.stopIfAsked(v)
 }
 
 // capture cuts a change's images down to what redo really holds and the rule asks for.

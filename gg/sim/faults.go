@@ -73,30 +73,30 @@ type Fault struct {
 	Before, After func(Request)
 }
 
-type armedFault struct {
+type injectedFault struct {
 	Fault
 	hits int
 }
 
-// Inject arms a fault, and returns a function that disarms it. A request meets
-// only the oldest fault that strikes it.
+// Inject adds a fault, and returns a function that removes it. Of the faults that
+// match a request, only the oldest applies.
 func (d *Deployment) Inject(f Fault) (remove func()) {
 	d.w.lock()
 	defer d.w.unlock()
-	armed := &armedFault{Fault: f}
-	d.faults = append(d.faults, armed)
+	injected := &injectedFault{Fault: f}
+	d.faults = append(d.faults, injected)
 	return func() {
 		d.w.lock()
 		defer d.w.unlock()
-		d.disarm(armed)
+		d.removeFault(injected)
 	}
 }
 
-func (d *Deployment) disarm(f *armedFault) {
-	d.faults = slices.DeleteFunc(d.faults, func(other *armedFault) bool { return other == f })
+func (d *Deployment) removeFault(f *injectedFault) {
+	d.faults = slices.DeleteFunc(d.faults, func(other *injectedFault) bool { return other == f })
 }
 
-// faultFor returns the zero Fault if none strikes.
+// faultFor returns the zero Fault if none applies.
 func (d *Deployment) faultFor(r Request) Fault {
 	for _, f := range d.faults {
 		if f.Method != "" && f.Method != r.Method || !strings.Contains(r.Path, f.Path) || !strings.Contains(r.Body, f.Body) || f.Match != nil && !f.Match(r) {
@@ -106,7 +106,7 @@ func (d *Deployment) faultFor(r Request) Fault {
 			continue
 		}
 		if f.hits == f.Skip+cmp.Or(f.Times, 1) && f.Times != Always {
-			d.disarm(f)
+			d.removeFault(f)
 		}
 		return f.Fault
 	}
@@ -117,18 +117,18 @@ func (f Fault) takesEffect() bool {
 	return f.TakesEffect || f.Answer == Normal || f.Answer == LoseReply
 }
 
-// spoil returns what the client gets in place of the true reply.
-func (f Fault) spoil(truth reply) reply {
+// replaceReply returns what the client gets in place of the true reply.
+func (f Fault) replaceReply(actual reply) reply {
 	scripted := failure(cmp.Or(f.Code, "OGG-12000"), "%s", cmp.Or(f.Text, "The request failed."))
 	switch f.Answer {
 	case Normal:
-		return truth
+		return actual
 	case Accepted:
 		return reply{status: http.StatusAccepted}
 	case BadGateway:
 		return reply{status: http.StatusBadGateway, html: "<html><head><title>502 Bad Gateway</title></head><body><h1>502 Bad Gateway</h1></body></html>\n"}
 	case ErrorIn200:
-		return reply{status: http.StatusOK, messages: append(truth.messages, scripted)}
+		return reply{status: http.StatusOK, messages: append(actual.messages, scripted)}
 	case EmptyError:
 		return reply{status: http.StatusInternalServerError}
 	case Unauthorized:

@@ -19,7 +19,7 @@ const (
 	Missing State = "missing"
 )
 
-// A kind is what differs in words between Extracts, Replicats and paths.
+// A kind holds the names and message codes that differ between Extracts, Replicats and paths.
 type kind struct {
 	title, noun, program string
 	startedCode          string // of the reply to a start
@@ -136,7 +136,7 @@ func (g *group) beginLife() {
 	from := g.launch.from
 	g.d.lastPID++
 	started := g.d.w.now().Truncate(time.Millisecond)
-	if g.life != nil { // lastStarted tells lives apart, and no real one is this short
+	if g.life != nil { // clients tell lives apart by lastStarted, so no two may share it
 		started = latest(started, g.life.started.Add(time.Millisecond))
 	}
 	g.launch, g.state, g.life = nil, Running, &life{pid: g.d.lastPID, started: started}
@@ -147,7 +147,7 @@ func (g *group) beginLife() {
 	}
 }
 
-// step is the group's turn.
+// step does the next thing that is due: a timer, a scheduled action or one transaction.
 func (g *group) step() bool {
 	if g.d.down {
 		return false
@@ -159,10 +159,10 @@ func (g *group) step() bool {
 	if g.state != Running {
 		return false
 	}
-	if c.trap != nil && c.trap.after <= 0 {
-		trap := c.trap
-		c.trap = nil
-		trap.spring(g)
+	if c.scheduled != nil && c.scheduled.after <= 0 {
+		action := c.scheduled
+		c.scheduled = nil
+		action.run(g)
 		return true
 	}
 	if c.paused {
@@ -176,20 +176,20 @@ func (g *group) step() bool {
 	return moved
 }
 
-// take reports whether the process may handle a transaction now, and counts it if so.
-func (g *group) take(tx *transaction) bool {
+// admitTransaction reports whether the process may handle a transaction now, and counts it if so.
+func (g *group) admitTransaction(tx *transaction) bool {
 	c, w := g.control, g.d.w
 	if c.lag > 0 && !w.reached(tx.committed.Add(c.lag)) {
 		return false
 	}
-	if c.trap != nil {
-		c.trap.after--
+	if c.scheduled != nil {
+		c.scheduled.after--
 	}
 	g.lag = w.last.Sub(tx.committed)
 	return true
 }
 
-// exit ends a life from within, after which autorestart has its say.
+// exit ends a life by an abend or a STOP event, and schedules an autorestart if the profile asks for one.
 func (g *group) exit(cause error) {
 	clean := errors.Is(cause, errStop)
 	if clean {

@@ -106,7 +106,7 @@ func (d *Deployment) RoundTrip(r *http.Request) (*http.Response, error) {
 	}, nil
 }
 
-// Do makes a call as an administrator at the console would: it meets no fault and
+// Do makes a call as an administrator at the console would: no injected fault applies, and it
 // is not logged. The path has no prefix. The body is nil, JSON text or a value to marshal.
 func (d *Deployment) Do(method, path string, body any) error {
 	text, isText := body.(string)
@@ -166,7 +166,7 @@ func (d *Deployment) serve(c *call, r *http.Request, fault Fault) (answer reply)
 	if fault.takesEffect() {
 		answer = d.answer(c, r)
 	}
-	answer = fault.spoil(answer)
+	answer = fault.replaceReply(answer)
 	c.Status = answer.status
 	d.logRequest(c.Request)
 	return answer

@@ -39,9 +39,9 @@ type params struct {
 	responses        responses
 }
 
-// inert are the parameters and options that change nothing the simulator models.
+// withoutEffect are the parameters and options that change nothing the simulator models.
 // DDL is among them: it is never replicated.
-var inert = strings.Fields(`
+var withoutEffect = strings.Fields(`
 	ASSUMETARGETDEFS BATCHSQL NOBATCHSQL BR CACHEMGR CHECKPOINTSECS DDL DDLERROR DDLOPTIONS DISCARDFILE DISCARDROLLOVER
 	DYNAMICRESOLUTION ENCRYPTTRAIL NOENCRYPTTRAIL DECRYPTTRAIL EOFDELAY EOFDELAYCSECS FETCHOPTIONS FLUSHCSECS FLUSHSECS
 	GETTRUNCATES LOGALLSUPCOLS REPORT REPORTCOUNT REPORTROLLOVER SETENV SOURCECATALOG STATOPTIONS UPDATERECORDFORMAT
@@ -98,7 +98,7 @@ func (p *params) read(k *kind, s prm.Statement, config []string) (err error) {
 	case "TABLE":
 		return p.readRule(k, s)
 	default:
-		if slices.Contains(inert, s.Keyword) {
+		if slices.Contains(withoutEffect, s.Keyword) {
 			return nil
 		}
 		if k == extractKind {
@@ -167,7 +167,7 @@ func (p *params) readOptions(k *kind, s prm.Statement) (err error) {
 				p.tag = strings.TrimPrefix(tags[0], "NULL")
 			}
 		default:
-			if !slices.Contains(inert, o.Name) {
+			if !slices.Contains(withoutEffect, o.Name) {
 				err = fmt.Errorf("has option [%s], which %w", o.Name, errUnknown)
 			}
 		}

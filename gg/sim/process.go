@@ -15,15 +15,15 @@ type Process struct {
 	name  string
 	group *group // nil while there is no such process
 
-	paused bool
-	lag    time.Duration
-	trap   *trap
+	paused    bool
+	lag       time.Duration
+	scheduled *scheduledAction
 }
 
-// A trap springs once a running process has handled some more transactions.
-type trap struct {
-	after  int
-	spring func(*group)
+// A scheduledAction runs once a running process has handled some more transactions.
+type scheduledAction struct {
+	after int
+	run   func(*group)
 }
 
 // Process returns the handle for a name.
@@ -43,7 +43,7 @@ func (d *Deployment) control(name string) *Process {
 // Name is the process's name.
 func (p *Process) Name() string { return p.name }
 
-// A Snapshot is a process as it truly is, whatever the API says.
+// A Snapshot is a process's actual state, which no switch or fault distorts.
 type Snapshot struct {
 	State    State
 	Trail    string   // that it writes or reads, such as "ei"
@@ -85,7 +85,7 @@ func readerOf(g *group) *reader {
 // State is the process's state.
 func (p *Process) State() State { return p.Snapshot().State }
 
-// Start starts the process as a DBA would. Like Stop and Kill it meets no fault and is not logged.
+// Start starts the process as a DBA would. Like Stop and Kill it is not logged, and no injected fault applies.
 func (p *Process) Start() error { return p.operate(func(g *group) { g.start(skip{}) }) }
 
 // StartAfter starts a Replicat after a CSN.
@@ -144,7 +144,9 @@ func (p *Process) AbendAfter(n int, code, text string) {
 	p.after(n, func(g *group) { g.exit(failure(code, "%s", text)) })
 }
 
-func (p *Process) after(n int, spring func(*group)) { p.set(func() { p.trap = &trap{n, spring} }) }
+func (p *Process) after(n int, run func(*group)) {
+	p.set(func() { p.scheduled = &scheduledAction{n, run} })
+}
 
 func (p *Process) set(change func()) {
 	p.d.w.lock()

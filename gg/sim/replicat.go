@@ -121,7 +121,7 @@ func (r *replicat) step() (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	if rec == nil || !r.waiting && !r.take(rec.transaction) {
+	if rec == nil || !r.waiting && !r.admitTransaction(rec.transaction) {
 		if rec != nil && r.batchOps == 0 {
 			return false, nil
 		}
@@ -149,9 +149,9 @@ func (rec *record) isBarrier() bool {
 }
 
 func (r *replicat) skip(rec *record) (err error) {
-	var v verdict
+	var v ruleResult
 	if r.d.switches.SkippedEventsFire {
-		if v, err = r.judge(r.params, r.cache, rec.transaction, rec.captured, rec.start); err != nil {
+		if v, err = r.matchRules(r.params, r.cache, rec.transaction, rec.captured, rec.start); err != nil {
 			return err
 		}
 	}
@@ -160,14 +160,14 @@ func (r *replicat) skip(rec *record) (err error) {
 	if err := r.commit(); err != nil {
 		return err
 	}
-	return r.obey(v)
+	return r.stopIfAsked(v)
 }
 
 func (r *replicat) deliver(rec *record) (err error) {
-	var v verdict
+	var v ruleResult
 	duplicate := rec.csn <= r.lastApplied && !r.from.keepDuplicates && r.checkpointTable.name != ""
 	if !duplicate && !rec.heartbeat && r.params.passes(rec.transaction) {
-		if v, err = r.judge(r.params, r.cache, rec.transaction, rec.captured, rec.start); err != nil {
+		if v, err = r.matchRules(r.params, r.cache, rec.transaction, rec.captured, rec.start); err != nil {
 			return err
 		}
 	}
@@ -196,7 +196,7 @@ func (r *replicat) deliver(rec *record) (err error) {
 			return err
 		}
 	}
-	return r.obey(v)
+	return r.stopIfAsked(v)
 }
 
 func (r *replicat) describe(o object) {

@@ -46,8 +46,8 @@ type conflict string
 
 type resolution struct{ method, column string }
 
-// contests are the resolutions that compare a column, and how the target's value must stand to lose.
-var contests = map[string]string{"USEMAX": "<", "USEMAXEQ": "<=", "USEMIN": ">", "USEMINEQ": ">="}
+// comparingMethods are the resolutions that compare a column, and the operator under which the target's value is replaced.
+var comparingMethods = map[string]string{"USEMAX": "<", "USEMAXEQ": "<=", "USEMIN": ">", "USEMINEQ": ">="}
 
 // responses are those of REPERROR: whether to drop a change, by Oracle error number. 0 is DEFAULT.
 type responses map[int]bool
@@ -225,7 +225,7 @@ func (r *rule) readResolution(args prm.Nodes) error {
 	valid := res.method == "IGNORE" || res.method == "DISCARD"
 	switch c {
 	case "INSERTROWEXISTS", "UPDATEROWEXISTS":
-		valid = valid || res.method == "OVERWRITE" || contests[res.method] != "" && res.column != ""
+		valid = valid || res.method == "OVERWRITE" || comparingMethods[res.method] != "" && res.column != ""
 	case "UPDATEROWMISSING", "DELETEROWEXISTS":
 		valid = valid || res.method == "OVERWRITE"
 	case "DELETEROWMISSING":

@@ -142,7 +142,7 @@ func (s *store) authorize(action sqlite.AuthorizerActionCode, arg1, arg2, schema
 	return sqlite3.SQLITE_OK
 }
 
-// record also fires for a statement that then fails, whose images nobody asks for.
+// record notes a row that is about to change. SQLite also calls it for a statement that then fails.
 func (s *store) record(d sqlite.SQLitePreUpdateData) {
 	r := rowImages{table: tableName{strings.ToUpper(d.DatabaseName), strings.ToUpper(d.TableName)}, op: Update}
 	switch d.Op {

@@ -70,8 +70,8 @@ func (t *trail) kept() []*trailFile {
 	return slices.DeleteFunc(slices.Clone(t.files), func(f *trailFile) bool { return f.purged })
 }
 
-// adopt readies the trail for a new writer, which carries on after any files that are left.
-func (t *trail) adopt() {
+// prepareForWriter readies the trail for a new writer, which carries on after any files that are left.
+func (t *trail) prepareForWriter() {
 	if len(t.kept()) == 0 {
 		t.files = nil
 	}

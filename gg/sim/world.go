@@ -24,12 +24,12 @@ type Options struct {
 type World struct {
 	manual bool
 	clock  func() time.Time
-	poke   chan struct{}
+	wake   chan struct{}
 	closed chan struct{}
 
 	mu          sync.Mutex // guards everything in the world
 	last        time.Time  // the latest time handed out
-	alarm       time.Time  // the earliest time that a process waits for
+	wakeAt      time.Time  // the earliest time that a process waits for
 	databases   []*Database
 	deployments []*Deployment
 	closers     map[io.Closer]bool
@@ -40,7 +40,7 @@ type World struct {
 func NewWorld(o Options) *World {
 	w := &World{
 		manual: o.Manual, clock: o.Now,
-		poke: make(chan struct{}, 1), closed: make(chan struct{}), closers: map[io.Closer]bool{},
+		wake: make(chan struct{}, 1), closed: make(chan struct{}), closers: map[io.Closer]bool{},
 	}
 	switch {
 	case o.Now != nil:
@@ -112,7 +112,7 @@ func (w *World) Settle() bool {
 }
 
 func (w *World) round() (moved bool) {
-	w.alarm = time.Time{}
+	w.wakeAt = time.Time{}
 	for _, d := range w.deployments {
 		for i := 0; i < len(d.groups); i++ { // a turn may delete its group
 			moved = d.groups[i].step() || moved
@@ -125,18 +125,18 @@ func (w *World) round() (moved bool) {
 func (w *World) run() {
 	for !w.isClosed() {
 		w.mu.Lock()
-		moved, alarm := w.round(), w.alarm
+		moved, wakeAt := w.round(), w.wakeAt
 		w.mu.Unlock()
 		if moved {
 			runtime.Gosched() // callers get the lock between rounds
 			continue
 		}
 		var due <-chan time.Time
-		if !alarm.IsZero() {
-			due = time.After(alarm.Sub(w.clock()))
+		if !wakeAt.IsZero() {
+			due = time.After(wakeAt.Sub(w.clock()))
 		}
 		select {
-		case <-w.poke:
+		case <-w.wake:
 		case <-due:
 		case <-w.closed:
 		}
@@ -149,7 +149,7 @@ func (w *World) lock() { w.mu.Lock() }
 func (w *World) unlock() {
 	w.mu.Unlock()
 	select {
-	case w.poke <- struct{}{}:
+	case w.wake <- struct{}{}:
 	default:
 	}
 }
@@ -174,8 +174,8 @@ func (w *World) reached(t time.Time) bool {
 	if !t.After(w.now()) {
 		return true
 	}
-	if w.alarm.IsZero() || t.Before(w.alarm) {
-		w.alarm = t
+	if w.wakeAt.IsZero() || t.Before(w.wakeAt) {
+		w.wakeAt = t
 	}
 	return false
 }
