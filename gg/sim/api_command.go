@@ -4,7 +4,6 @@ import (
 	"math"
 	"path"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -32,7 +31,7 @@ func command(c *call, g *group) reply {
 	case "STATUS":
 		data = object{"$schema": "er:statusResult", "status": g.liveStatus(atEnd)}
 	case "STATS":
-		data = g.statistics()
+		data = g.life.stats.reply()
 	case "STOP":
 		g.stop()
 	case "FORCESTOP":
@@ -41,7 +40,9 @@ func command(c *call, g *group) reply {
 		if g.kind == extractKind {
 			g.worker.localTrail().roll(0, c.d.w.now())
 		}
-	case "GETLAG", "RESUME", "LOGSTATS", "REPORT", "SHOWTRANS":
+	case "REPORT":
+		g.reportStatistics()
+	case "GETLAG", "RESUME", "LOGSTATS", "SHOWTRANS":
 	default:
 		return badRequest(failure(codeBadBody, "The command '%s' %v.", b.Command, errUnknown))
 	}
@@ -63,24 +64,6 @@ func (g *group) liveStatus(atEnd bool) object {
 	position := g.d.trailPosition(t, t.end())
 	position["$schema"] = "ogg:trailPosition"
 	return object{"status": "Recovery complete: " + text, "extractWritingPosition": []object{position}}
-}
-
-// statistics count from the start of the present life.
-func (g *group) statistics() object {
-	stats := []object{}
-	for _, s := range g.life.stats {
-		var operations []object
-		total := 0
-		for _, op := range []Op{Insert, Update, Delete} {
-			operations = append(operations, object{"operation": strings.ToLower(string(op)) + "s", "count": s.counts[op]})
-			total += s.counts[op]
-		}
-		stats = append(stats, object{
-			"since": "startup", "sourceTable": s.source.String(), "targetTable": s.target.String(),
-			"operations": append(operations, object{"operation": "total", "count": total}),
-		})
-	}
-	return object{"$schema": "ogg:stats", "stats": stats}
 }
 
 // An executeBody is the body of POST /commands/execute.

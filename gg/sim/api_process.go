@@ -207,22 +207,16 @@ func getHistory(c *call, g *group) reply {
 
 func listReports(_ *call, g *group) reply {
 	var names []string
-	for age := range g.lives {
-		names = append(names, g.reportName(age))
-	}
-	if len(names) > 0 {
-		names = append(names, g.name+".dsc")
+	for _, f := range g.reportFiles() {
+		names = append(names, f.name)
 	}
 	return found(collectionOf(names))
 }
 
 func getReport(c *call, g *group) reply {
-	for age, l := range g.lives {
-		switch c.args[1] {
-		case g.reportName(age):
-			return found(object{"$schema": "ogg:report", "lines": l.report})
-		case g.name + ".dsc":
-			return found(object{"$schema": "ogg:report", "lines": []string{}})
+	for _, f := range g.reportFiles() {
+		if f.name == c.args[1] {
+			return found(object{"$schema": "ogg:report", "lines": f.lines})
 		}
 	}
 	return notFound("report", c.args[1])

@@ -12,37 +12,88 @@ var errRowLocked = errors.New("the row is locked")
 // A mapping is one change on its way into one target table.
 type mapping struct {
 	*replicat
-	rule   *rule
-	change *change
-	target *table
-	key    Row // of the target row
-	values Row // the after image, less the columns that the target lacks
+	rule       *rule
+	change     *change
+	targetName tableName
+	target     *table
+	columns    columnMap
+	values     Row // the change's image, in the target's columns
+	key        Row // of the target row
 }
 
+// apply runs one change through one MAP. It returns nil if the transaction goes on.
 func (r *replicat) apply(c *change, rule *rule) error {
-	name := rule.targetOf(c.table.tableName)
-	target, err := r.session.db.store.table(name)
+	m := &mapping{replicat: r, rule: rule, change: c, targetName: rule.targetOf(c.table.tableName), columns: rule.columns}
+	if r.d.switches.ColmapImpliesDefaults {
+		m.columns.listedOnly = false
+	}
+	err := m.run()
+	if e, ok := errors.AsType[*OraError](err); ok {
+		if e.Number == oraRowLocked {
+			return errRowLocked
+		}
+		err = m.respond(e)
+	}
+	if err == nil {
+		m.count(counterOf[c.op])
+	}
+	return err
+}
+
+func (m *mapping) count(c counter) {
+	m.delivery.stats.of(m.change.table.tableName, m.targetName).counts[c]++
+}
+
+func (m *mapping) scope(image Row) *scope {
+	return &scope{group: m.group, tx: m.delivery.record.transaction, change: m.change, image: image}
+}
+
+// definitionOf returns a target table's shape as the Replicat knows it. Unless the
+// database tells it of DDL, that is the shape at the table's first change in this life.
+func (r *replicat) definitionOf(name tableName) (*table, error) {
+	notified := !r.params.noDDLNotification && !r.d.switches.NoDDLNotification && !r.d.switches.Release19c
+	if t := r.definitions[name]; t != nil && !notified {
+		return t, nil
+	}
+	t, err := r.session.db.store.table(name)
 	if err != nil {
-		return failure("OGG-00199", "Table %s does not exist in target database.", name)
+		return nil, failure("OGG-00199", "Table %s does not exist in target database.", name)
 	}
-	key := rule.key(target)
-	m := mapping{r, rule, c, target, c.identity().only(key), c.after.only(target.columns)}
-	if missing := firstMissing(m.key, key); missing != "" {
-		return failure("OGG-00918", "Key column %s is missing from the record for table %s. Check its supplemental logging.", missing, name)
-	}
-	err = m.run()
-	dbErr, ok := errors.AsType[*OraError](err)
-	switch {
-	case !ok:
+	r.definitions[name] = t
+	return t, nil
+}
+
+func (m *mapping) run() (err error) {
+	if m.target, err = m.definitionOf(m.targetName); err != nil {
 		return err
-	case dbErr.Number == oraRowLocked:
-		return errRowLocked
 	}
-	r.log(warning("OGG-01154", "SQL error %d mapping %s to %s OCI Error %v.", dbErr.Number, c.table, name, dbErr))
-	if rule.responses.drops(dbErr.Number) {
-		return nil
+	if m.values, err = m.columns.targetRow(m.scope(m.change.image()), m.target); err != nil {
+		return err
 	}
-	return failure(codeMapping, "Error mapping from %s to %s.", c.table, name)
+	if m.rule.insertAll {
+		return m.insertRecord()
+	}
+	identity := m.values
+	if m.change.op == Update {
+		if identity, err = m.columns.targetRow(m.scope(m.change.before), m.target); err != nil {
+			return err
+		}
+	}
+	key := m.rule.key(m.target)
+	m.key = identity.only(key)
+	if missing := firstMissing(m.key, key); missing != "" {
+		return failure("OGG-00918", "Key column %s is missing from the record for table %s. Check its supplemental logging.", missing, m.target)
+	}
+	// An update with nothing to set but the row's own key is what Oracle calls a no-op.
+	if m.change.op == Update && maps.EqualFunc(m.values, m.key, sameValue) {
+		switch {
+		case m.params.allowNoOpUpdates:
+			return nil
+		case m.d.switches.NoOpUpdatesAbend, m.target.keyless && m.rule.keyColumns == nil:
+			return failure(codeMapping, "Error mapping from %s to %s: the update sets no column of the target. Use ALLOWNOOPUPDATES to pass over it.", m.change.table, m.target)
+		}
+	}
+	return m.changeRow()
 }
 
 // firstMissing returns the first of the columns that the row does not have.
@@ -55,66 +106,56 @@ func firstMissing(row Row, columns []string) string {
 	return ""
 }
 
-func (m mapping) run() error {
-	c := m.change
-	where := maps.Clone(m.key)
-	if set, ok := m.rule.images[c.op]; ok {
-		compared := slices.DeleteFunc(slices.Clone(set.of(nil, c)), func(column string) bool { return !slices.Contains(m.target.columns, column) })
-		if missing := firstMissing(c.before, compared); missing != "" {
-			return failure("OGG-01920", "Missing COMPARECOLS column %s in before image, while mapping to target table %s. Add the column to GETBEFORECOLS.", missing, m.target)
-		}
-		maps.Copy(where, c.before.only(compared))
+func (m *mapping) execute(d dml) (found bool, err error) {
+	return m.session.apply(d, m.params.firesTriggers || m.d.switches.TriggersFire)
+}
+
+// changeRow makes the change on the target's row of the same key.
+func (m *mapping) changeRow() error {
+	where, err := m.comparedValues()
+	if err != nil {
+		return err
 	}
-	found, err := m.session.apply(dml{table: m.target, op: c.op, set: m.values, where: where})
+	op := m.change.op
+	found, cause := m.execute(dml{table: m.target, op: op, set: m.values, where: where})
 	switch {
 	case found:
 		return nil
-	case err == nil:
-		err = ora(oraNoData, "no data found")
-	case c.op != Insert || asOra(err).Number != oraDuplicate:
-		return err
+	case cause == nil:
+		return m.resolve(ora(oraNoData, "no data found"))
+	case op == Insert && asOra(cause).Number == oraDuplicate:
+		return m.resolve(asOra(cause))
 	}
-	exists, lookupErr := m.session.has(m.target, m.key)
-	if lookupErr != nil {
-		return lookupErr
-	}
-	return m.resolve(exists, err)
+	return cause
 }
 
-// resolve deals with a row that is not as the change expects. Without a rule for that, it returns cause.
-func (m mapping) resolve(exists bool, cause error) error {
-	op := m.change.op
-	c := conflict(op + "ROWMISSING")
-	if exists {
-		c = conflict(op + "ROWEXISTS")
+// insertRecord is INSERTALLRECORDS: it adds the change's image to the target as a new row.
+func (m *mapping) insertRecord() error {
+	c, switches := m.change, &m.d.switches
+	if switches.InsertsNeedKeyColumns {
+		for _, column := range m.rule.key(m.target) {
+			if !m.columns.fills(column, c.table) {
+				return failure("OGG-00918", "Key column %s is missing from map.", column)
+			}
+		}
 	}
-	res, ok := m.rule.resolutions[c]
-	switch {
-	case ok:
-	case m.rule.handleCollisions && c == "INSERTROWEXISTS":
-		res.method = "OVERWRITE"
-	case m.rule.handleCollisions:
-		res.method = "IGNORE"
-	case exists && op != Insert:
-		m.log(warning("OGG-01919", "Missing RESOLVECONFLICT for SQL error %d.", oraNoData))
-		fallthrough
-	default:
-		return cause
+	if c.op == Update && !c.changesKey() {
+		narrow := !slices.ContainsFunc(c.modified, func(column string) bool {
+			_, copied := m.columns.copyOf(column, m.target)
+			return copied
+		})
+		switch {
+		case c.compact && switches.CompactUpdatesSkipped, narrow && switches.NarrowUpdatesSkipped:
+			return nil
+		case c.compact:
+			return failure(codeMapping, "Error mapping from %s to %s: INSERTALLRECORDS needs UPDATERECORDFORMAT FULL in the Extract.", c.table, m.target)
+		case narrow && switches.NarrowUpdatesAbend:
+			return failure(codeMapping, "Error mapping from %s to %s: the update sets no column of the target.", c.table, m.target)
+		}
 	}
-
-	d := dml{table: m.target, op: Update, set: m.values, where: m.key, comparedColumn: res.column, operator: comparingMethods[res.method]}
-	needed := []string{res.column}
-	switch {
-	case res.method == "IGNORE", res.method == "DISCARD":
-		return nil
-	case op == Delete:
-		d.op = Delete
-	case !exists:
-		d.op, needed = Insert, slices.DeleteFunc(slices.Clone(m.target.columns), func(column string) bool { return !slices.Contains(m.change.table.columns, column) })
+	if len(m.values) == 0 {
+		return failure(codeMapping, "Error mapping from %s to %s: the record has no column of the target.", c.table, m.target)
 	}
-	if missing := firstMissing(m.values, needed); missing != "" {
-		return failure("OGG-01922", `Missing RESOLUTION COLUMN "%s" while mapping to target table "%s".`, missing, m.target)
-	}
-	_, err := m.session.apply(d)
+	_, err := m.execute(dml{table: m.target, op: Insert, set: m.values})
 	return err
 }

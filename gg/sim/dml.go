@@ -1,6 +1,9 @@
 package sim
 
-import "strings"
+import (
+	"cmp"
+	"strings"
+)
 
 // A dml is a statement on one row, of the kind that a Replicat builds.
 type dml struct {
@@ -54,16 +57,45 @@ func (d dml) sql() (string, []Value) {
 	return sql, args
 }
 
+func (s *store) execDML(d dml) error {
+	sql, args := d.sql()
+	return s.exec(sql, args...)
+}
+
+func (s *store) hasRow(t *table, key Row) (bool, error) {
+	sql, args := dml{table: t, where: key}.sql()
+	result, err := s.query(sql, args...)
+	return len(result.Values) > 0, err
+}
+
 // apply runs d in the session's transaction, and reports whether it found its row.
-func (s *Session) apply(d dml) (found bool, err error) {
+func (s *Session) apply(d dml, fireTriggers bool) (found bool, err error) {
+	store := s.db.store
+	exec := store.execWithoutTriggers
+	if fireTriggers {
+		exec = store.execDML
+	}
+	var violation error
 	n, err := s.write(func() error {
 		for column := range d.set {
-			s.db.store.set[d.table.tableName] = append(s.db.store.set[d.table.tableName], column)
+			store.set[d.table.tableName] = append(store.set[d.table.tableName], column)
 		}
-		sql, args := d.sql()
-		return s.db.store.exec(sql, args...)
+		err := exec(d)
+		if !violatesConstraint(err) {
+			return err
+		}
+		// If write saw the error it would roll back and replay the whole transaction, once for each collision.
+		violation, store.images = store.nameForeignKeyError(err), nil
+		return nil
 	})
-	return n > 0, err
+	if violation != nil && d.op == Insert { // the row that is in the way may be one that another session is deleting
+		err = s.checkLock(&change{table: d.table, op: Insert, after: d.set})
+	}
+	if err != nil && asOra(err).Number == oraRowLocked && s.deadlocked() {
+		s.wait = lockWait{}
+		return false, ora(oraDeadlock, "deadlock detected while waiting for resource")
+	}
+	return n > 0, cmp.Or(err, violation)
 }
 
 // has reports whether the session sees a row.
@@ -71,7 +103,5 @@ func (s *Session) has(t *table, key Row) (bool, error) {
 	if err := s.resume(); err != nil {
 		return false, err
 	}
-	sql, args := dml{table: t, where: key}.sql()
-	result, err := s.db.store.query(sql, args...)
-	return len(result.Values) > 0, err
+	return s.db.store.hasRow(t, key)
 }

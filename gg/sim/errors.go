@@ -18,6 +18,7 @@ type OraError = sqlwire.Error
 const (
 	oraDuplicate    = 1
 	oraRowLocked    = 54
+	oraDeadlock     = 60
 	oraBadSQL       = 900
 	oraBadColumn    = 904
 	oraNoTable      = 942
@@ -28,6 +29,7 @@ const (
 	oraNoData       = 1403
 	oraCheck        = 2290
 	oraNoParent     = 2291
+	oraChildExists  = 2292
 	oraLostSession  = sqlwire.LostSession
 	oraPLSQL        = 6550
 	oraNoService    = 12514

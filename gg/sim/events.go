@@ -17,11 +17,16 @@ type match struct {
 // actions. The error is an ABORT, which comes before anything is applied.
 func (g *group) matchRules(p *params, cache ruleCache, tx *transaction, changes []change, at Position) (v ruleResult, err error) {
 	switches, dropAll := &g.d.switches, false
+	s := &scope{group: g, tx: tx}
 	for i := range changes {
 		c := &changes[i]
+		s.change, s.image = c, c.image()
 		kept, ignored := len(v.matches), false
 		for _, r := range cache.of(p, c.table.tableName) {
-			if ok, err := r.accepts(tx, c); err != nil {
+			if r.exceptionsOnly {
+				continue
+			}
+			if ok, err := r.accepts(s); err != nil {
 				return v, err
 			} else if !ok {
 				continue
@@ -33,6 +38,11 @@ func (g *group) matchRules(p *params, cache ruleCache, tx *transaction, changes 
 			where := fmt.Sprintf("for source table %s in file %s, RBA %d", c.table, g.worker.localTrail().fileName(at.Sequence), at.Offset)
 			if r.actions.log {
 				g.log(info("OGG-01284", "Processed LOG event %s.", where))
+			}
+			if r.actions.discard {
+				if err := g.discardRecord(c, at, "Discarding record on event action DISCARD"); err != nil {
+					return v, err
+				}
 			}
 			if r.actions.abort && !switches.AbortDoesNotFire {
 				return v, failure("OGG-01289", "Aborting process due to ABORT event %s.", where)

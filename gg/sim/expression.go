@@ -10,8 +10,18 @@ import (
 	"github.com/ebrgate/ebrgate/gg/prm"
 )
 
-// An expression is a FILTER or WHERE condition, or a part of one.
-type expression func(*transaction, *change) (Value, error)
+// An expression is a condition of FILTER or WHERE, a value of COLMAP, or a part of one.
+type expression func(*scope) (Value, error)
+
+// A scope is what an expression can read.
+type scope struct {
+	group  *group
+	tx     *transaction
+	change *change
+	image  Row // of the change; a column's name stands for its value here
+
+	columnMissing bool // an expression has read a column that the record lacks
+}
 
 // An operation is a function or an operator, and the least number of arguments it takes.
 type operation struct {
@@ -39,20 +49,23 @@ var operations = map[string]operation{
 	">=":  comparison(0, 1),
 }
 
-var environment = map[string]func(*transaction) Value{
-	"TRANSACTION USERNAME": func(tx *transaction) Value { return tx.user },
-	"TRANSACTION CSN":      func(tx *transaction) Value { return int64(tx.csn) },
-	"TRANSACTION TAG":      func(tx *transaction) Value { return tx.tag },
-}
-
 func comparison(orders ...int) operation {
 	return operation{2, func(v []Value) Value {
-		order := cmp.Compare(number(v[0]), number(v[1]))
-		if a, ok := v[0].(string); ok {
-			order = strings.Compare(a, text(v[1]))
-		}
-		return truth(v[0] != nil && v[1] != nil && slices.Contains(orders, order))
+		return truth(v[0] != nil && v[1] != nil && slices.Contains(orders, compareValues(v[0], v[1])))
 	}}
+}
+
+// compareValues compares as text if the first value is text, and otherwise as numbers.
+func compareValues(a, b Value) int {
+	switch a := a.(type) {
+	case string:
+		return strings.Compare(a, text(b))
+	case int64:
+		if b, ok := b.(int64); ok { // a float64 would round a large CSN
+			return cmp.Compare(a, b)
+		}
+	}
+	return cmp.Compare(number(a), number(b))
 }
 
 func truth(b bool) Value {
@@ -70,7 +83,7 @@ func number(v Value) float64 {
 }
 
 func constant(v Value) expression {
-	return func(*transaction, *change) (Value, error) { return v, nil }
+	return func(*scope) (Value, error) { return v, nil }
 }
 
 func compile(e prm.Expr) (expression, error) {
@@ -78,12 +91,17 @@ func compile(e prm.Expr) (expression, error) {
 	case e.Kind == prm.String:
 		return constant(e.Text), nil
 	case e.Kind == prm.Number:
+		if n, err := strconv.ParseInt(e.Text, 10, 64); err == nil {
+			return constant(n), nil
+		}
 		return constant(number(e.Text)), nil
 	case e.Kind == prm.Column:
 		return column(strings.ToUpper(e.Text)), nil
+	case e.Text == "@BEFORE" && len(e.Args) == 1 && e.Args[0].Kind == prm.Column:
+		return beforeImage(strings.ToUpper(e.Args[0].Text)), nil
 	case e.Text == "@GETENV" && len(e.Args) == 2:
 		if get := environment[strings.ToUpper(e.Args[0].Text+" "+e.Args[1].Text)]; get != nil {
-			return func(tx *transaction, _ *change) (Value, error) { return get(tx), nil }, nil
+			return func(s *scope) (Value, error) { return get(s), nil }, nil
 		}
 	}
 	op, ok := operations[e.Text]
@@ -97,10 +115,10 @@ func compile(e prm.Expr) (expression, error) {
 			return nil, err
 		}
 	}
-	return func(tx *transaction, c *change) (_ Value, err error) {
+	return func(s *scope) (_ Value, err error) {
 		values := make([]Value, len(args))
 		for i, arg := range args {
-			if values[i], err = arg(tx, c); err != nil {
+			if values[i], err = arg(s); err != nil {
 				return nil, err
 			}
 		}
@@ -110,11 +128,27 @@ func compile(e prm.Expr) (expression, error) {
 
 // column is NULL where the record lacks the column, as an update often does.
 func column(name string) expression {
-	return func(_ *transaction, c *change) (Value, error) {
-		v, ok := c.image()[name]
-		if !ok && !slices.Contains(c.table.columns, name) {
-			return nil, failure("OGG-00375", "Error in FILTER clause: table %s has no column %s.", c.table, name)
+	return func(s *scope) (Value, error) { return s.valueIn(s.image, name) }
+}
+
+// beforeImage is @BEFORE, which Oracle's reference defines for updates and deletes only.
+func beforeImage(name string) expression {
+	return func(s *scope) (Value, error) {
+		switch switches, insert := &s.group.d.switches, s.change.op == Insert; {
+		case insert && switches.BeforeOnInsertAbends:
+			return nil, fmt.Errorf("an insert has no before image of %s", name)
+		case insert && switches.BeforeOnInsertIsNewValue:
+			return s.valueIn(s.change.after, name)
 		}
-		return v, nil
+		return s.valueIn(s.change.before, name)
 	}
+}
+
+func (s *scope) valueIn(image Row, column string) (Value, error) {
+	v, ok := image[column]
+	if !ok && !slices.Contains(s.change.table.columns, column) {
+		return nil, fmt.Errorf("table %s has no column %s", s.change.table, column)
+	}
+	s.columnMissing = s.columnMissing || !ok
+	return v, nil
 }

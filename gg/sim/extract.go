@@ -172,7 +172,7 @@ func (e *extract) step() (bool, error) {
 		}
 	}
 	for _, c := range captured {
-		e.life.count(c.table.tableName, c.table.tableName, c.op)
+		e.life.stats.of(c.table.tableName, c.table.tableName).counts[counterOf[c.op]]++
 	}
 	if len(captured) > 0 {
 		e.trail.write(tx, captured, e.d.switches.TrailFileTransactions, e.d.w.now())
@@ -184,6 +184,10 @@ func (e *extract) step() (bool, error) {
 // capture cuts a change's images down to what redo really holds and the rule asks for.
 func (e *extract) capture(c change, r *rule) change {
 	key := r.key(c.table)
+	c.capturedKey, c.compact = key, !e.params.fullUpdates
+	if e.d.switches.SameValuesNotLogged {
+		c.modified = slices.DeleteFunc(slices.Clone(c.modified), func(column string) bool { return sameValue(c.before[column], c.after[column]) })
+	}
 	logged := key
 	switch {
 	case c.logging == logAll:

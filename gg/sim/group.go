@@ -196,6 +196,7 @@ func (g *group) exit(cause error) {
 		g.halt(Stopped, true)
 	} else {
 		g.log(asMessage(cause))
+		g.reportStatistics()
 		g.log(failure("OGG-01668", "PROCESS ABENDING."))
 		g.halt(Abended, false)
 	}
@@ -215,6 +216,7 @@ func (g *group) halt(end State, clean bool) {
 	}
 	g.worker.close(clean)
 	if clean {
+		g.reportStatistics()
 		g.log(info("OGG-00991", "%s group %s stopped normally.", g.kind.title, g.name))
 	}
 	g.state, g.life.end, g.life.finished = end, end, g.d.w.now()
@@ -233,6 +235,11 @@ func (g *group) login() (*params, *Session, error) {
 		return nil, nil, failure("OGG-02288", "The group name %s in the parameter file does not match the name of the process, %s.", p.group, g.name)
 	case p.conflictRule != "" && g.d.switches.ConflictRulesRefused:
 		return nil, nil, failure(codeBadParameter, "(%s.prm) Parsing error, option [%s] is not valid for this configuration.", g.name, p.conflictRule)
+	case g.d.switches.IgnoreResolutionRefused && p.ignoresConflicts():
+		return nil, nil, failure(codeBadParameter, "(%s.prm) Parsing error, resolution [IGNORE] is not valid for this conflict.", g.name)
+	}
+	if err := g.openDiscardFile(p.discards); err != nil {
+		return nil, nil, err
 	}
 	session, err := g.connect(p)
 	return p, session, err

@@ -21,32 +21,41 @@ type params struct {
 	alias credentials
 	login *storedLogin
 
+	discards discardOptions
+
 	trail         trailName
 	excludedUsers map[string]bool
 	excludedTags  []string // "+" is any tag, and "NULL" is none
 	includedTags  []string
 	noHeartbeats  bool
+	fullUpdates   bool // UPDATERECORDFORMAT FULL; the default is COMPACT
 
 	tag          string // that a Replicat gives its transactions
 	groupOps     int
 	conflictRule string // the first such clause, if there is one
+
+	duplicateMaps     bool // ALLOWDUPTARGETMAP
+	allowNoOpUpdates  bool
+	noDDLNotification bool
+	firesTriggers     bool
+	defersConstraints bool
 
 	rules    []*rule
 	excluded []prm.Name // from wildcards
 
 	// In force for the rules that follow.
 	handleCollisions bool
+	insertAll        bool
 	responses        responses
 }
 
 // withoutEffect are the parameters and options that change nothing the simulator models.
 // DDL is among them: it is never replicated.
 var withoutEffect = strings.Fields(`
-	ASSUMETARGETDEFS BATCHSQL NOBATCHSQL BR CACHEMGR CHECKPOINTSECS DDL DDLERROR DDLOPTIONS DISCARDFILE DISCARDROLLOVER
+	ASSUMETARGETDEFS BATCHSQL NOBATCHSQL BR CACHEMGR CHECKPOINTSECS DDL DDLERROR DDLOPTIONS DISCARDROLLOVER
 	DYNAMICRESOLUTION ENCRYPTTRAIL NOENCRYPTTRAIL DECRYPTTRAIL EOFDELAY EOFDELAYCSECS FETCHOPTIONS FLUSHCSECS FLUSHSECS
-	GETTRUNCATES LOGALLSUPCOLS REPORT REPORTCOUNT REPORTROLLOVER SETENV SOURCECATALOG STATOPTIONS UPDATERECORDFORMAT
-	WARNLONGTRANS INTEGRATEDPARAMS BUFSIZE PERFORMANCEPROFILE SOURCE_OS_TIMEZONE SUPPRESSTRIGGERS DEFERREFCONST
-	ENABLE_INSTANTIATION_FILTERING`)
+	GETTRUNCATES LOGALLSUPCOLS REPORT REPORTCOUNT REPORTROLLOVER SETENV SOURCECATALOG STATOPTIONS
+	WARNLONGTRANS INTEGRATEDPARAMS BUFSIZE PERFORMANCEPROFILE SOURCE_OS_TIMEZONE ENABLE_INSTANTIATION_FILTERING`)
 
 // gg/prm drops passwords and connect strings as it reads, so the login is taken from the text.
 var userID = regexp.MustCompile(`(?im)^\s*USERID\s+([^\s,]+)[\s,&]+PASSWORD[\s&]+(?:"([^"]*)"|([^\s,]+))`)
@@ -68,6 +77,7 @@ func (d *Deployment) readParams(k *kind, name string, config []string) (*params,
 		return nil, failure(codeBadParameter, "Parsing error, %v.", err)
 	}
 	p := &params{obeys: len(file.Obeyed) > 0, excludedUsers: map[string]bool{}, tag: "00", groupOps: 1000}
+	p.discards.maxBytes = 50 * megabyte
 	for _, s := range file.Statements {
 		if err := p.read(k, s, config); err != nil {
 			return nil, failure(codeBadParameter, "(%s) line %d: Parsing error, parameter [%s] %v.", s.File, s.Line, s.Keyword, err)
@@ -93,6 +103,10 @@ func (p *params) read(k *kind, s prm.Statement, config []string) (err error) {
 		p.login = &storedLogin{m[1], new(cmp.Or(m[2], m[3]))}
 	case "ENABLE_HEARTBEAT_TABLE", "DISABLE_HEARTBEAT_TABLE":
 		p.noHeartbeats = s.Keyword == "DISABLE_HEARTBEAT_TABLE"
+	case "DISCARDFILE":
+		return p.discards.read(s.Args)
+	case "NODISCARDFILE":
+		p.discards.disabled = true
 	case "DBOPTIONS":
 		return p.readOptions(k, s)
 	case "TABLE":
@@ -118,6 +132,11 @@ func (p *params) readExtract(s prm.Statement) error {
 		p.trail = trailAt("", s.Value())
 	case "TRANLOGOPTIONS":
 		return p.readOptions(extractKind, s)
+	case "UPDATERECORDFORMAT":
+		format := strings.Join(s.Args.Words(), " ")
+		if p.fullUpdates = format == "FULL"; !p.fullUpdates && format != "COMPACT" {
+			return errCannotTake(s.Args)
+		}
 	case "TABLEEXCLUDE":
 		p.excluded = append(p.excluded, s.Name)
 	default:
@@ -141,7 +160,19 @@ func (p *params) readReplicat(s prm.Statement) (err error) {
 	case "HANDLECOLLISIONS", "NOHANDLECOLLISIONS":
 		p.handleCollisions = s.Keyword == "HANDLECOLLISIONS"
 	case "REPERROR":
-		p.responses, err = p.responses.with(s.Args)
+		if slices.Equal(s.Args.Words(), []string{"RESET"}) {
+			p.responses = nil
+		} else {
+			p.responses, err = p.responses.with(s.Args)
+		}
+	case "INSERTALLRECORDS", "NOINSERTALLRECORDS":
+		p.insertAll = s.Keyword == "INSERTALLRECORDS"
+	case "ALLOWDUPTARGETMAP", "NOALLOWDUPTARGETMAP":
+		p.duplicateMaps = s.Keyword == "ALLOWDUPTARGETMAP"
+	case "ALLOWNOOPUPDATES", "NOALLOWNOOPUPDATES":
+		p.allowNoOpUpdates = s.Keyword == "ALLOWNOOPUPDATES"
+	case "TARGETDDLNOTIFY", "NOTARGETDDLNOTIFY":
+		p.noDDLNotification = s.Keyword == "NOTARGETDDLNOTIFY"
 	default:
 		return errUnknown
 	}
@@ -161,6 +192,10 @@ func (p *params) readOptions(k *kind, s prm.Statement) (err error) {
 			p.excludedTags, err = addTag(p.excludedTags, o.Args, "+", "NULL")
 		case "extract TRANLOGOPTIONS INCLUDETAG":
 			p.includedTags, err = addTag(p.includedTags, o.Args)
+		case "replicat DBOPTIONS SUPPRESSTRIGGERS", "replicat DBOPTIONS NOSUPPRESSTRIGGERS":
+			p.firesTriggers = o.Name == "NOSUPPRESSTRIGGERS"
+		case "replicat DBOPTIONS DEFERREFCONST":
+			p.defersConstraints = true
 		case "replicat DBOPTIONS SETTAG":
 			var tags []string
 			if tags, err = addTag(nil, o.Args, "NULL"); err == nil {
@@ -202,8 +237,8 @@ func (p *params) passes(tx *transaction) bool {
 	return p.includedTags == nil || slices.Contains(p.includedTags, tx.tag)
 }
 
-// rulesFor returns the rules that name a table. Of those with the same target
-// only the first counts, but every TABLE statement of a Replicat does.
+// rulesFor returns the rules that name a table. Of those with the same target only the
+// first counts, unless ALLOWDUPTARGETMAP is set. Every TABLE statement of a Replicat counts.
 func (p *params) rulesFor(t tableName) []*rule {
 	name := prm.Name{Schema: t.schema, Table: t.name}
 	var rules []*rule
@@ -211,7 +246,7 @@ func (p *params) rulesFor(t tableName) []*rule {
 		switch {
 		case !r.source.Matches(name):
 		case r.source.HasWildcard() && slices.ContainsFunc(p.excluded, func(n prm.Name) bool { return n.Matches(name) }):
-		case !r.eventOnly && slices.ContainsFunc(rules, func(prior *rule) bool { return !prior.eventOnly && prior.targetOf(t) == r.targetOf(t) }):
+		case !r.eventOnly && !p.duplicateMaps && slices.ContainsFunc(rules, func(prior *rule) bool { return !prior.eventOnly && prior.targetOf(t) == r.targetOf(t) }):
 		default:
 			rules = append(rules, r)
 		}

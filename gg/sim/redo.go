@@ -2,6 +2,7 @@ package sim
 
 import (
 	"fmt"
+	"reflect"
 	"strings"
 	"time"
 )
@@ -12,6 +13,8 @@ type SCN uint64
 // A Value is nil, an int64, a float64, a string or a []byte. A query also gives
 // a time.Time for a column that is declared as a date or timestamp.
 type Value = any
+
+func sameValue(a, b Value) bool { return reflect.DeepEqual(a, b) }
 
 // A Row is a row's values by column name. A table's column names are in upper case.
 type Row map[string]Value
@@ -42,8 +45,10 @@ func parseTableName(s string) tableName {
 // A table is a table's shape at one time.
 type table struct {
 	tableName
-	columns []string
-	key     []string // every column, if there is no primary key
+	columns  []string
+	key      []string // every column, if there is no primary key
+	keyless  bool
+	triggers []storedTrigger
 }
 
 // A logging is how much supplemental logging a table has.
@@ -63,6 +68,10 @@ type change struct {
 	before, after Row
 	modified      []string // the columns that an update set
 	logging       logging  // of the table, when the change was made
+
+	// Only in a trail.
+	capturedKey []string // the columns that the Extract took for the key
+	compact     bool     // written with UPDATERECORDFORMAT COMPACT
 }
 
 // image is the row as a filter sees it.

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"time"
 )
 
 // A replicat reads a trail and applies it to a database.
@@ -13,24 +14,31 @@ type replicat struct {
 	checkpointTable tableName
 	lastApplied     SCN // at or below which a transaction is a duplicate
 
+	integratedOrParallel bool
+
 	params  *params
 	cache   ruleCache
 	session *Session
 	from    skip // forgotten with the life
 	skipped int
-	waiting bool // for a row lock
 
-	// The target transaction, which holds source transactions up to GROUPTRANSOPS.
-	batch    []Applied
-	batchOps int
+	definitions    map[tableName]*table // of the targets, as last read
+	batch          batch
+	delivery       *delivery
+	ungroupedUntil SCN // up to which each source transaction commits alone, after a batch has failed
+	retries        int // of the next source transaction, under TRANSABORT
+	retryAt        time.Time
 }
 
 func (r *replicat) localTrail() *trail { return r.trail }
-func (r *replicat) atEnd() bool        { return r.reader.atEnd() && r.batchOps == 0 }
+func (r *replicat) atEnd() bool        { return r.reader.atEnd() && r.batch.operations == 0 }
 
 func (r *replicat) configure(b *processBody, creating bool) ([]message, error) {
 	if b.Mode.Type != "" && !slices.Contains([]string{"nonintegrated", "integrated", "coordinated"}, b.Mode.Type) {
 		return nil, failure(codeBadBody, "The request payload is not valid: there is no mode %s.", b.Mode.Type)
+	}
+	if b.Mode.Type != "" {
+		r.integratedOrParallel = b.Mode.Type == "integrated" || b.Mode.Parallel
 	}
 	if creating || b.Source != nil {
 		var source trailBody
@@ -71,8 +79,12 @@ func (r *replicat) open(from skip) (err error) {
 	if r.params, r.session, err = r.login(); err != nil {
 		return err
 	}
-	r.session.tag = r.params.tag
-	r.cache, r.from, r.skipped, r.waiting = ruleCache{}, from, 0, false
+	if err := r.checkDuplicateMaps(); err != nil {
+		return err
+	}
+	r.session.tag, r.session.defersConstraints = r.params.tag, r.params.defersConstraints
+	r.cache, r.definitions = ruleCache{}, map[tableName]*table{}
+	r.from, r.skipped, r.retries, r.ungroupedUntil = from, 0, 0, 0
 	r.rewind()
 	if from.after {
 		r.log(info("OGG-01373", "User requested start after CSN %d.", from.csn))
@@ -87,45 +99,41 @@ func (r *replicat) close(clean bool) {
 	if r.session == nil {
 		return
 	}
-	if clean {
+	if r.undoDelivery(); clean {
 		_ = r.commit() // if it fails, the checkpoint stays where it was
 	}
 	r.session.rollback()
-	r.batch, r.batchOps, r.at = nil, 0, r.checkpoint
-}
-
-// commit ends the target transaction, with the checkpoint inside it.
-func (r *replicat) commit() error {
-	if err := r.session.alive(); err != nil {
-		return err
-	}
-	if err := r.session.commit(); err != nil {
-		return err
-	}
-	if n := len(r.batch); n > 0 {
-		r.session.db.applied = append(r.session.db.applied, r.batch...)
-		r.lastApplied = r.batch[n-1].CSN
-	}
-	if r.from.csn == 0 || !r.d.switches.NoCheckpointWhileSkipping {
-		r.checkpoint = r.at
-	}
-	r.batch, r.batchOps = nil, 0
-	return nil
+	r.batch, r.at = batch{}, r.checkpoint
 }
 
 func (r *replicat) step() (bool, error) {
-	if err := r.session.alive(); err != nil {
+	moved, err := r.advance()
+	if errors.Is(err, errBatchRolledBack) {
+		return true, nil
+	}
+	return moved, err
+}
+
+func (r *replicat) advance() (bool, error) {
+	switch err := r.session.alive(); {
+	case err != nil:
 		return false, err
+	case r.retries > 0 && !r.d.w.reached(r.retryAt):
+		return false, nil
+	case r.delivery != nil && r.session.blocker() != nil && !r.session.deadlocked():
+		return false, nil
+	case r.delivery != nil:
+		return true, r.continueDelivery()
 	}
 	rec, err := r.next()
 	if err != nil {
 		return false, err
 	}
-	if rec == nil || !r.waiting && !r.admitTransaction(rec.transaction) {
-		if rec != nil && r.batchOps == 0 {
+	if rec == nil || !r.admitTransaction(rec.transaction) {
+		if rec != nil && r.batch.operations == 0 {
 			return false, nil
 		}
-		moved := r.batchOps > 0
+		moved := r.batch.operations > 0
 		return moved, r.commit()
 	}
 	covered := r.from.covers(rec.csn)
@@ -137,11 +145,7 @@ func (r *replicat) step() (bool, error) {
 			rec.start.Sequence, rec.start.Offset, rec.began%100_000, rec.csn, r.skipped))
 		r.from.csn, r.from.after = 0, false
 	}
-	err = r.deliver(rec)
-	if r.waiting = errors.Is(err, errRowLocked); r.waiting {
-		return false, nil
-	}
-	return true, err
+	return true, r.beginDelivery(rec)
 }
 
 func (rec *record) isBarrier() bool {
@@ -159,42 +163,6 @@ func (r *replicat) skip(rec *record) (err error) {
 	r.at = rec.end
 	if err := r.commit(); err != nil {
 		return err
-	}
-	return r.stopIfAsked(v)
-}
-
-func (r *replicat) deliver(rec *record) (err error) {
-	var v ruleResult
-	duplicate := rec.csn <= r.lastApplied && !r.from.keepDuplicates && r.checkpointTable.name != ""
-	if !duplicate && !rec.heartbeat && r.params.passes(rec.transaction) {
-		if v, err = r.matchRules(r.params, r.cache, rec.transaction, rec.captured, rec.start); err != nil {
-			return err
-		}
-	}
-	mark := len(r.session.pending)
-	for _, m := range v.matches {
-		if err := r.apply(m.change, m.rule); err != nil {
-			// Replicat retries a failed batch one transaction at a time, so those before this one stay.
-			if r.session.undoTo(mark); mark > 0 {
-				err = errors.Join(r.commit(), err)
-			}
-			return err
-		}
-	}
-	for _, m := range v.matches {
-		r.life.count(m.change.table.tableName, m.rule.targetOf(m.change.table.tableName), m.change.op)
-	}
-	for _, c := range r.session.pending[mark:] {
-		r.batch = append(r.batch, Applied{
-			Deployment: r.d.name, Replicat: r.name, CSN: rec.csn, User: rec.user,
-			Table: c.table.String(), Op: c.op, Row: c.image(), Columns: c.modified,
-		})
-	}
-	r.at = rec.end
-	if r.batchOps += len(rec.captured); r.batchOps >= r.params.groupOps || v.stop != nil || r.reader.atEnd() {
-		if err := r.commit(); err != nil {
-			return err
-		}
 	}
 	return r.stopIfAsked(v)
 }

@@ -3,6 +3,7 @@ package sim
 import (
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -54,21 +55,9 @@ type life struct {
 	started, finished time.Time
 	end               State // empty while it lasts
 	report            []string
-	stats             []*tableStats
-}
-
-type tableStats struct {
-	source, target tableName
-	counts         map[Op]int
-}
-
-func (l *life) count(source, target tableName, op Op) {
-	stats := find(l.stats, func(s *tableStats) bool { return s.source == source && s.target == target })
-	if stats == nil {
-		stats = &tableStats{source, target, map[Op]int{}}
-		l.stats = append(l.stats, stats)
-	}
-	stats.counts[op]++
+	discards          discardFile
+	stats             statistics
+	lastError         *failedOperation
 }
 
 func (g *group) banner() []string {
@@ -103,10 +92,22 @@ func (g *group) log(m message) {
 	g.life.report = append(g.life.report, line)
 }
 
-// reportName names the report of the life that is this many lives old.
-func (g *group) reportName(age int) string {
-	if age == 0 {
-		return g.name + ".rpt"
+// reportFiles are the report and the discard file of each life that is kept. The newest life's have no digit.
+func (g *group) reportFiles() (files []reportFile) {
+	for age, l := range g.lives {
+		name := g.name
+		if age > 0 {
+			name += strconv.Itoa(age - 1)
+		}
+		files = append(files, reportFile{name + ".rpt", l.report})
+		if l.discards.lines != nil {
+			files = append(files, reportFile{name + ".dsc", l.discards.lines})
+		}
 	}
-	return fmt.Sprintf("%s%d.rpt", g.name, age-1)
+	return files
+}
+
+type reportFile struct {
+	name  string
+	lines []string
 }

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/ebrgate/ebrgate/gg/prm"
@@ -19,12 +17,17 @@ type rule struct {
 	filters        []filter
 	actions        actions
 
-	keyColumns, fetched []string
-	fetchAll            bool
-	images              map[Op]columnSet // of GETBEFORECOLS in an Extract, and COMPARECOLS in a Replicat
-	resolutions         map[conflict]resolution
-	handleCollisions    bool
-	responses           responses
+	keyColumns, fetched        []string
+	fetchAll                   bool
+	images                     map[Op]columnSet // of GETBEFORECOLS in an Extract, and COMPARECOLS in a Replicat
+	resolutions                map[conflict]resolution
+	handleCollisions           bool
+	responses, globalResponses responses // of the MAP's own REPERROR, and of those before it in the file
+
+	columns        columnMap
+	insertAll      bool
+	exceptionsOnly bool  // it maps only what the statement before it fails to apply
+	exceptions     *rule // of MAPEXCEPTION, or the next statement if that has EXCEPTIONSONLY
 }
 
 type filter struct {
@@ -33,7 +36,7 @@ type filter struct {
 }
 
 // actions are those of EVENTACTIONS.
-type actions struct{ ignore, ignoreTransaction, log, stop, abort bool }
+type actions struct{ ignore, ignoreTransaction, discard, log, stop, abort bool }
 
 // A columnSet is the argument of ON UPDATE or ON DELETE.
 type columnSet struct {
@@ -49,9 +52,6 @@ type resolution struct{ method, column string }
 // comparingMethods are the resolutions that compare a column, and the operator under which the target's value is replaced.
 var comparingMethods = map[string]string{"USEMAX": "<", "USEMAXEQ": "<=", "USEMIN": ">", "USEMINEQ": ">="}
 
-// responses are those of REPERROR: whether to drop a change, by Oracle error number. 0 is DEFAULT.
-type responses map[int]bool
-
 func (r *rule) targetOf(source tableName) tableName {
 	name := r.target.Resolve(prm.Name{Schema: source.schema, Table: source.name})
 	return tableName{strings.ToUpper(name.Schema), strings.ToUpper(name.Table)}
@@ -65,13 +65,15 @@ func (r *rule) key(t *table) []string {
 }
 
 // accepts reports whether a change passes the rule's filters.
-func (r *rule) accepts(tx *transaction, c *change) (bool, error) {
+func (r *rule) accepts(s *scope) (bool, error) {
 	for _, f := range r.filters {
-		if !slices.Contains(f.operations, string(c.op)) {
+		if !slices.Contains(f.operations, string(s.change.op)) {
 			continue
 		}
-		if v, err := f.condition(tx, c); err != nil || !isTrue(v) {
-			return false, err
+		if v, err := f.condition(s); err != nil {
+			return false, failure("OGG-00375", "Error in FILTER clause: %v.", err)
+		} else if !isTrue(v) {
+			return false, nil
 		}
 	}
 	return true, nil
@@ -90,23 +92,34 @@ func (s columnSet) of(key []string, c *change) []string {
 }
 
 func (p *params) readRule(k *kind, s prm.Statement) error {
+	r, err := p.newRule(k, s)
+	if err == nil && r.exceptionsOnly {
+		err = p.attachExceptionsOnly(r)
+	}
+	if err == nil {
+		p.rules = append(p.rules, r)
+	}
+	return err
+}
+
+func (p *params) newRule(k *kind, s prm.Statement) (*rule, error) {
 	r := &rule{
 		source: s.Name, target: s.Target, eventOnly: k == replicatKind && s.Keyword == "TABLE",
-		handleCollisions: p.handleCollisions, responses: p.responses,
+		handleCollisions: p.handleCollisions, insertAll: p.insertAll, globalResponses: p.responses,
 	}
 	for _, f := range s.Filters {
 		condition, err := compile(f.Expr)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if f.RaiseError {
-			return fmt.Errorf("has RAISEERROR, which %w", errUnknown)
+			return nil, fmt.Errorf("has RAISEERROR, which %w", errUnknown)
 		}
 		r.filters = append(r.filters, filter{f.Operations, condition})
 	}
 	for _, o := range s.Options {
-		if err := r.readClause(k.noun+" "+s.Keyword, o); err != nil {
-			return fmt.Errorf("has option [%s], which %w", o.Name, err)
+		if err := p.readClause(r, k.noun+" "+s.Keyword, o); err != nil {
+			return nil, fmt.Errorf("has option [%s], which %w", o.Name, err)
 		}
 		if r.images != nil || r.resolutions != nil {
 			p.conflictRule = cmp.Or(p.conflictRule, o.Name)
@@ -114,17 +127,16 @@ func (p *params) readRule(k *kind, s prm.Statement) error {
 	}
 	switch {
 	case s.Keyword == "MAP" && s.Target == prm.Name{}:
-		return errors.New("needs a TARGET")
+		return nil, errors.New("needs a TARGET")
 	case r.eventOnly && !r.actions.ignore:
-		return errors.New("needs EVENTACTIONS with IGNORE or DISCARD in a Replicat")
+		return nil, errors.New("needs EVENTACTIONS with IGNORE or DISCARD in a Replicat")
 	case r.resolutions != nil && r.images == nil:
-		return errors.New("needs COMPARECOLS for RESOLVECONFLICT")
+		return nil, errors.New("needs COMPARECOLS for RESOLVECONFLICT")
 	}
-	p.rules = append(p.rules, r)
-	return nil
+	return r, nil
 }
 
-func (r *rule) readClause(statement string, o prm.Option) (err error) {
+func (p *params) readClause(r *rule, statement string, o prm.Option) (err error) {
 	switch o.Name {
 	case "FILTER", "WHERE":
 		return nil
@@ -137,9 +149,13 @@ func (r *rule) readClause(statement string, o prm.Option) (err error) {
 	switch statement + " " + o.Name {
 	case "replicat MAP TARGET":
 	case "replicat MAP COLMAP":
-		if len(o.Args) != 1 || !o.Args[0].Is("USEDEFAULTS") {
-			return errors.New("is simulated only with USEDEFAULTS alone")
-		}
+		r.columns, err = readColumnMap(o.Args)
+	case "replicat MAP INSERTALLRECORDS", "replicat MAP NOINSERTALLRECORDS":
+		r.insertAll, err = o.Name == "INSERTALLRECORDS", takesNothing(o.Args)
+	case "replicat MAP EXCEPTIONSONLY":
+		r.exceptionsOnly, err = true, takesNothing(o.Args)
+	case "replicat MAP MAPEXCEPTION":
+		return p.readMapException(r, o.Args)
 	case "extract TABLE FETCHCOLS":
 		r.fetched, r.fetchAll = columnNames(o.Args), o.Args.First() == "*"
 	case "extract TABLE GETBEFORECOLS", "replicat MAP COMPARECOLS":
@@ -168,13 +184,22 @@ func errCannotTake(nodes prm.Nodes) error {
 	return fmt.Errorf("has [%s], which %w", nodes, errUnknown)
 }
 
+func takesNothing(args prm.Nodes) error {
+	if len(args) > 0 {
+		return errCannotTake(args)
+	}
+	return nil
+}
+
 func (a *actions) read(args prm.Nodes) error {
 	for _, part := range args.Split() {
 		switch strings.Join(part.Words(), " ") {
 		case "IGNORE TRANSACTION", "IGNORE TRANS":
 			a.ignore, a.ignoreTransaction = true, true
-		case "IGNORE", "IGNORE RECORD", "DISCARD":
+		case "IGNORE", "IGNORE RECORD":
 			a.ignore = true
+		case "DISCARD":
+			a.ignore, a.discard = true, true
 		case "LOG", "LOG INFO", "LOG WARNING":
 			a.log = true
 		case "STOP":
@@ -238,29 +263,9 @@ func (r *rule) readResolution(args prm.Nodes) error {
 	if r.resolutions == nil {
 		r.resolutions = map[conflict]resolution{}
 	}
+	if _, repeated := r.resolutions[c]; repeated {
+		return fmt.Errorf("is given twice for %s", c)
+	}
 	r.resolutions[c] = res
 	return nil
-}
-
-// with returns the responses and one more, which is "error, response".
-func (rs responses) with(args prm.Nodes) (responses, error) {
-	words := args.Words()
-	if len(words) != 2 || !slices.Contains([]string{"ABEND", "DISCARD", "IGNORE"}, words[1]) {
-		return nil, errCannotTake(args)
-	}
-	number, err := strconv.Atoi(strings.TrimPrefix(words[0], "-"))
-	if err != nil && words[0] != "DEFAULT" {
-		return nil, errCannotTake(args)
-	}
-	more := responses{}
-	maps.Copy(more, rs)
-	more[number] = words[1] != "ABEND"
-	return more, nil
-}
-
-func (rs responses) drops(number int) bool {
-	if drop, ok := rs[number]; ok {
-		return drop
-	}
-	return rs[0]
 }

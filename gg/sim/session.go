@@ -27,6 +27,9 @@ type Session struct {
 	pending  []change
 	locks    map[string]bool // of pending[:locked]
 	locked   int
+	wait     lockWait
+
+	defersConstraints bool
 }
 
 // Session logs in without a password. If there is no such user, its calls fail with ORA-01017.
@@ -192,13 +195,12 @@ func (s *Session) resume() error {
 		return nil
 	}
 	db.evict()
-	if err := db.store.exec("BEGIN"); err != nil {
+	if err := db.store.begin(s.defersConstraints); err != nil {
 		return err
 	}
 	db.resident = s
 	for i := range s.pending {
-		sql, args := dmlOf(&s.pending[i]).sql()
-		if err := db.store.exec(sql, args...); err != nil {
+		if err := db.store.execWithoutTriggers(dmlOf(&s.pending[i])); err != nil { // what they wrote is pending too
 			s.rollback() // another session has committed something that it cannot live with
 			return err
 		}
@@ -231,6 +233,7 @@ func (s *Session) write(statement func() error) (int, error) {
 func (s *Session) checkLock(c *change) error {
 	for _, other := range s.db.writers {
 		if other != s && other.holds(c.rowLock()) {
+			s.waitFor(other)
 			return ora(oraRowLocked, "resource busy: session %d of %s has an uncommitted change to this row of %s", other.id, other.userName, c.table)
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"database/sql/driver"
 	"errors"
 	"io"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -167,7 +166,7 @@ func (s *store) changesOf(statement func() error) ([]change, error) {
 	s.images, s.hookErr = nil, nil
 	clear(s.set)
 	if err := statement(); err != nil {
-		return nil, err
+		return nil, s.nameForeignKeyError(err)
 	}
 	changes := make([]change, 0, len(s.images))
 	for _, r := range s.images {
@@ -177,7 +176,7 @@ func (s *store) changesOf(statement func() error) ([]change, error) {
 		}
 		c := change{table: t, op: r.op, before: zip(t.columns, r.before), after: zip(t.columns, r.after)}
 		for _, column := range t.columns {
-			if c.op == Update && (slices.Contains(s.set[r.table], column) || !reflect.DeepEqual(c.before[column], c.after[column])) {
+			if c.op == Update && (slices.Contains(s.set[r.table], column) || !sameValue(c.before[column], c.after[column])) {
 				c.modified = append(c.modified, column)
 			}
 		}
@@ -208,7 +207,11 @@ func (s *store) table(name tableName) (*table, error) {
 		return nil, ora(oraNoTable, "table or view %s does not exist", name)
 	}
 	if t.key == nil {
-		t.key = t.columns
+		t.key, t.keyless = t.columns, true
+	}
+	var err error
+	if t.triggers, err = s.storedTriggers(name); err != nil {
+		return nil, err
 	}
 	s.shapes[name] = t
 	return t, nil
@@ -245,6 +248,14 @@ func (s *store) query(sql string, args ...Value) (Result, error) {
 func (s *store) exec(sql string, args ...Value) error {
 	_, err := s.query(sql, args...)
 	return err
+}
+
+// begin opens a transaction, which may leave all its foreign keys unchecked until the commit.
+func (s *store) begin(deferConstraints bool) error {
+	if deferConstraints {
+		return s.once("BEGIN; PRAGMA defer_foreign_keys = ON")
+	}
+	return s.exec("BEGIN")
 }
 
 func (s *store) once(sql string) error {

@@ -7,7 +7,7 @@ import "time"
 type Switches struct {
 	// How the API answers.
 
-	Release19c        bool // no /trails, no isReported, no status in lists, and only the object form of source
+	Release19c        bool // no /trails, no isReported, no status in lists, only the object form of source, and no DDL notification
 	Proxy             bool // the short prefix /services/v2 reaches only the resources that Oracle's proxy routes
 	DottedSCNs        bool // SCNs are "wrap.base"
 	QuotedIntegers    bool // other integers are strings
@@ -31,6 +31,8 @@ type Switches struct {
 	KeepRegistration          bool // deleting an Extract leaves it registered
 	NeedsTrandata             bool // updates lack their key until trandata is added
 	NoCheckpointWhileSkipping bool // a Replicat checkpoints nothing until it has skipped all it was told to
+	NoDDLNotification         bool // a Replicat keeps a target table's definition until it restarts, as before 23ai
+	SameValuesNotLogged       bool // an update lacks the columns that it set to the value they had
 	TrailFileTransactions     int  // after which an Extract starts a new file; 0 is never
 
 	// Each of these breaks an assumption of a fenced gate.
@@ -45,4 +47,30 @@ type Switches struct {
 	StopDoesNotStop         bool // EVENTACTIONS (STOP) has no effect
 	NoStopLine              bool // it stops, and the report does not say why
 	ConflictRulesRefused    bool // a process with GETBEFORECOLS, COMPARECOLS or RESOLVECONFLICT abends as it starts
+	CSNComparedAsText       bool // @GETENV gives the CSN as text, which a filter compares character by character
+
+	// Each of these changes an unconfirmed behaviour of INSERTALLRECORDS or COLMAP.
+
+	OneUpdateType            bool // the OPTYPE of every update is UPDATE, even if it changes the key
+	BeforeOnInsertAbends     bool // @BEFORE on an insert is an error
+	BeforeOnInsertIsNewValue bool // or gives the inserted value
+	NarrowUpdatesAbend       bool // INSERTALLRECORDS abends on an update that sets no column of its target
+	NarrowUpdatesSkipped     bool // or passes over it in silence
+	CompactUpdatesSkipped    bool // it passes over an update in the COMPACT format, and does not abend
+	InsertsNeedKeyColumns    bool // it abends unless every key column is mapped, which is every column if there is no key
+	ColmapImpliesDefaults    bool // a COLMAP without USEDEFAULTS also maps columns by name
+	DuplicateMapsAbend       bool // a second MAP of one source to one target abends, and is not just ignored
+
+	// Each of these changes an unconfirmed behaviour of a change that fails.
+
+	NegativeErrorNumbers      bool // REPERROR and LASTERR know an error only with a minus sign, and 1403 only without
+	MapHidesGlobalReperror    bool // a MAP with a REPERROR of its own does not get the global ones
+	UnmappedExceptionsIgnored bool // EXCEPTION without an exceptions MAP drops the change, and does not abend
+	ExceptionSkipsLaterMaps   bool // a change that went to an exceptions MAP goes to no later MAP
+	ExceptionsAlsoDiscarded   bool // it is written to the discard file too
+	IgnoreResolutionRefused   bool // a Replicat that resolves a conflict with IGNORE abends as it starts
+	IgnoredConflictsNotMapped bool // such a conflict does not reach the exceptions MAP
+	TargetOnlyColumnsCompared bool // COMPARECOLS with ALL abends on a column that only the target has
+	NoOpUpdatesAbend          bool // an update with no column for the target abends, even if the target has a key
+	TriggersFire              bool // the target's triggers fire for a Replicat
 }

@@ -26,8 +26,11 @@ type processBody struct {
 	Credentials *credentials
 	Description *string
 	Managed     json.RawMessage `json:"managedProcessSettings"`
-	Mode        struct{ Type string }
-	Targets     []struct {
+	Mode        struct {
+		Type     string
+		Parallel bool
+	}
+	Targets []struct {
 		trailBody
 		Sequence int64
 	}
