@@ -76,7 +76,8 @@ func TestReperrorDecidesWhatAFailedChangeDoes(t *testing.T) {
 		"and discarded":        {sim.Switches{ExceptionsAlsoDiscarded: true}, parks, goesOn, "3,1", true},
 		"filtered exception":   {sim.Switches{}, strings.Replace(parks, "ONLY,", "ONLY, FILTER (ID > 3),", 1), goesOn, "", false},
 		"no exceptions MAP":    {sim.Switches{}, "REPERROR (1, EXCEPTION)\n" + plain, abends, "", true},
-		"which is ignored":     {sim.Switches{UnmappedExceptionsIgnored: true}, "REPERROR (1, EXCEPTION)\n" + plain, goesOn, "", false},
+		"it is a duplicate":    {sim.Switches{}, "MAP S.FARE, TARGET K.ERROR, FILTER (ID < 0);\n" + parks, abends, "", true},
+		"unmapped is ignored":  {sim.Switches{UnmappedExceptionsIgnored: true}, "REPERROR (1, EXCEPTION)\n" + plain, goesOn, "", false},
 		"second default":       {sim.Switches{}, "REPERROR (DEFAULT, EXCEPTION)\nREPERROR (DEFAULT2, IGNORE)\n" + plain, goesOn, "", false},
 		"exceptions MAP fails": {sim.Switches{}, "REPERROR (1, EXCEPTION)\n" + mapFares + ", MAPEXCEPTION (TARGET D.FARE);", abends, "", true},
 		"global comes late":    {sim.Switches{}, plain + "REPERROR (1, IGNORE)", abends, "", true},
@@ -150,11 +151,17 @@ func resolveAll(method string) (clauses string) {
 }
 
 func TestAnOverwrittenConflictIsAnExceptionToo(t *testing.T) {
-	b := fares(t, sim.Switches{})
-	b.replicat("R", "aa", compareFares+", RESOLVECONFLICT (UPDATEROWEXISTS, (DEFAULT, OVERWRITE));", fareErrors)
-	b.exec("UPDATE D.FARE SET PRICE = 99; UPDATE S.FARE SET PRICE = 11")
-	b.wantRows("D.FARE", "1,11")
-	b.wantRows("K.ERROR", "1,1403")
+	for conflict, c := range map[string]struct{ target, source, fares string }{
+		"UPDATEROWEXISTS":  {"UPDATE D.FARE SET PRICE = 99", "UPDATE S.FARE SET PRICE = 11", "1,11"},
+		"UPDATEROWMISSING": {"DELETE FROM D.FARE", "UPDATE S.FARE SET PRICE = 11", "1,11"},
+		"DELETEROWEXISTS":  {"UPDATE D.FARE SET PRICE = 99", "DELETE FROM S.FARE", ""},
+	} {
+		b := fares(t, sim.Switches{})
+		b.replicat("R", "aa", compareFares+", RESOLVECONFLICT ("+conflict+", (DEFAULT, OVERWRITE));", fareErrors)
+		b.exec(c.target + ";" + c.source)
+		b.wantRows("D.FARE", c.fares)
+		b.wantRows("K.ERROR", "1,1403")
+	}
 }
 
 func TestComparingAllColumnsMayNeedThoseOfTheTarget(t *testing.T) {
