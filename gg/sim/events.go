@@ -2,8 +2,8 @@ package sim
 
 import "fmt"
 
-// A verdict is what the rules make of one transaction.
-type verdict struct {
+// A ruleResult is the outcome of matching one transaction against the rules.
+type ruleResult struct {
 	matches []match // to capture or apply, in order
 	stop    *message
 }
@@ -13,15 +13,20 @@ type match struct {
 	rule   *rule
 }
 
-// judge runs a transaction's changes past the rules, and fires their event
+// matchRules finds the rules that accept each change, and fires their event
 // actions. The error is an ABORT, which comes before anything is applied.
-func (g *group) judge(p *params, cache ruleCache, tx *transaction, changes []change, at Position) (v verdict, err error) {
+func (g *group) matchRules(p *params, cache ruleCache, tx *transaction, changes []change, at Position) (v ruleResult, err error) {
 	switches, dropAll := &g.d.switches, false
+	s := &scope{group: g, tx: tx}
 	for i := range changes {
 		c := &changes[i]
+		s.change, s.image = c, c.image()
 		kept, ignored := len(v.matches), false
 		for _, r := range cache.of(p, c.table.tableName) {
-			if ok, err := r.accepts(tx, c); err != nil {
+			if r.exceptionsOnly {
+				continue
+			}
+			if ok, err := r.accepts(s); err != nil {
 				return v, err
 			} else if !ok {
 				continue
@@ -33,6 +38,11 @@ func (g *group) judge(p *params, cache ruleCache, tx *transaction, changes []cha
 			where := fmt.Sprintf("for source table %s in file %s, RBA %d", c.table, g.worker.localTrail().fileName(at.Sequence), at.Offset)
 			if r.actions.log {
 				g.log(info("OGG-01284", "Processed LOG event %s.", where))
+			}
+			if r.actions.discard {
+				if err := g.discardRecord(c, at, "Discarding record on event action DISCARD"); err != nil {
+					return v, err
+				}
 			}
 			if r.actions.abort && !switches.AbortDoesNotFire {
 				return v, failure("OGG-01289", "Aborting process due to ABORT event %s.", where)
@@ -52,8 +62,8 @@ func (g *group) judge(p *params, cache ruleCache, tx *transaction, changes []cha
 	return v, nil
 }
 
-// obey returns errStop if the transaction, which is now done with, held a STOP event.
-func (g *group) obey(v verdict) error {
+// stopIfAsked returns errStop if the transaction, which has now been handled, held a STOP event.
+func (g *group) stopIfAsked(v ruleResult) error {
 	if v.stop == nil {
 		return nil
 	}
