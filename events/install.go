@@ -37,6 +37,10 @@ type Install struct {
 	User    string `json:"user,omitempty"`    // the installer's database user
 	Edition string `json:"edition,omitempty"` // the edition of the session that marked the run
 
+	MarkedBy string `json:"markedBy,omitempty"` // the database user who wrote the marker
+	Note     string `json:"note,omitempty"`     // for the record, such as a change ticket
+	Resumes  RunID  `json:"resumes,omitempty"`  // on a start: the discarded run whose leftovers this one takes on
+
 	// Marker is the row behind the event. A fenced gate takes no event without it.
 	Marker *Marker `json:"marker,omitempty"`
 

@@ -50,6 +50,9 @@ type Outcome struct {
 	Detail []string `json:"detail,omitempty"` // GoldenGate's own lines
 	Ended  bool     `json:"ended,omitempty"`  // an alert's condition is over
 
+	// Audit is set on a final outcome, unless the first release published it.
+	*Audit
+
 	// Resolution is the last thing that an operator decided for the run.
 	Resolution *Resolution `json:"resolution,omitempty"`
 	// Partial marks a release whose rest an operator skipped.
@@ -65,6 +68,11 @@ type Window struct {
 	EndSCN    SCN       `json:"endScn,omitempty"`
 	StartedAt time.Time `json:"startedAt,omitzero"`
 	EndedAt   time.Time `json:"endedAt,omitzero"`
+
+	StartedBy string `json:"startedBy,omitempty"` // the database user who wrote the start marker
+	EndedBy   string `json:"endedBy,omitempty"`   // and the last one
+	Note      string `json:"note,omitempty"`      // given with the start, such as a change ticket
+	Resumes   RunID  `json:"resumes,omitempty"`   // the discarded run whose leftovers this one takes on
 }
 
 // A Resolution is an operator's way out of a blocked gate.
@@ -83,6 +91,8 @@ const (
 	Release Action = "release" // release without waiting for the app path
 	Skip    Action = "skip"    // skip the rest of a blocked release
 	Settled Action = "settled" // record that the run was settled by hand
+	Keep    Action = "keep"    // leave the leftovers on the source alone
+	Resume  Action = "resume"  // take the leftovers into the open run's scope
 )
 
 // Source is the CloudEvents source.
