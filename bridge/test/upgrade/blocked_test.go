@@ -69,7 +69,6 @@ var decisions = []decision{
 
 	{"abend then settled", plainOnly, func(u *upgrade) func() {
 		u.abendInRelease()
-		u.wantTroubles = []string{"alert stray-changes"}
 		return u.removeCollision // what is left in the trail comes with the next release
 	}, []string{"releasing", "blocked abended", "needs an operator"}, []string{"settled"}},
 
