@@ -62,5 +62,5 @@ func (c *Client) Create(ctx context.Context, d Definition) error {
 		}
 		body = d.extractBody(version)
 	}
-	return c.do(ctx, d.Process.request(request{permission: "create", method: http.MethodPost, body: body}))
+	return c.do(ctx, d.request(request{permission: "create", method: http.MethodPost, body: body}))
 }

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"time"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/retry"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/events"
@@ -60,15 +62,14 @@ func (r *run) readJournals(ctx context.Context, plan Plan) (map[GateAt]*journalS
 // updateState changes a gate's state beside a running actuator, which reads again when it loses a race.
 func (r *run) updateState(ctx context.Context, at GateAt, change func(gate.State) gate.State) error {
 	j := journal.Of(r.bus, at.Deployment, at.Gate)
-	for {
+	lostRace := func(err error) bool { return errors.Is(err, bus.ErrRace) }
+	return retry.Backoff{First: time.Millisecond, Max: 100 * time.Millisecond}.Do(ctx, lostRace, func() error {
 		record, err := j.Load(ctx)
-		if err != nil {
-			return err
+		if err == nil {
+			_, err = j.Append(ctx, record.Seq, journal.Entry{State: change(record.State)})
 		}
-		if _, err = j.Append(ctx, record.Seq, journal.Entry{State: change(record.State)}); !errors.Is(err, bus.ErrRace) {
-			return err
-		}
-	}
+		return err
+	})
 }
 
 // A journalReset is for a gate whose journal describes processes that are gone.
