@@ -29,4 +29,13 @@ const (
 	MixedRuns       Cause = "mixed-runs"       // two runs may share a plain gate's trail
 	StrayChanges    Cause = "stray-changes"    // the installer wrote outside any run
 	HeldTooLong     Cause = "held-too-long"    // a run has been held for longer than its limit
+
+	ColumnsDiffer  Cause = "columns-differ"  // the target lacks a column, or its Replicat does not know of it
+	LeftoverRows   Cause = "leftovers"       // nobody has decided on the rows that unreleased changes left on the source
+	Diverged       Cause = "diverged"        // rows of a release could not be made to agree
+	OwedRows       Cause = "owed-rows"       // rows of released runs wait for their repair
+	ParkedChanges  Cause = "parked-changes"  // the app path has parked changes that no run explains
+	RecorderDown   Cause = "recorder-down"   // a recorder is down or gone
+	CannotConverge Cause = "cannot-converge" // the parameter files or the target's schema do not allow a repair
+	DatabaseFailed Cause = "database-failed" // no actuator can use the source and the target
 )

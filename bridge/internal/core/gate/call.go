@@ -75,7 +75,7 @@ func (s State) AfterCall(fault *Fault) Step {
 		c.InFlight = false
 		c.Refusal = problem(events.CallRefused, "GoldenGate refused to %s %s%s", c.Verb, c.Process, c.captureWarning()).withDetail(fault.Text)
 		return Step{State: s}
-	case Unanswered:
+	case Unanswered, DatabaseFailed:
 		s.stored.Waiting = fault.waiting()
 	case Denied:
 		if c.InFlight = false; c.Unanswered > 0 { // the first denial may be this actuator's alone

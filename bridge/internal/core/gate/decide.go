@@ -42,6 +42,8 @@ type pass struct {
 	seen    *Observation
 	outcome *events.Outcome
 
+	reviewing bool // the watch has a review under way, and should look again soon
+
 	// missing is the first fact that the pass read and the observation lacks.
 	// Whatever the pass decides after that is thrown away.
 	missing *Look

@@ -29,6 +29,7 @@ func (p *pass) applyEvent(e events.Install, scn events.SCN) *Step {
 		return p.rejectEvent(problem(events.WrongState, "run %s cannot start while run %s is open", e.Run.Display(), p.Run.ID.Display()))
 	case e.Kind == events.Started:
 		p.Stage, p.Run.ID = Starting, e.Run
+		window.StartedBy, window.Note, window.Resumes = e.MarkedBy, e.Note, e.Resumes
 		window.User, window.StartSCN, window.StartedAt = cmp.Or(e.User, p.spec.User), scn, at
 	case e.Run != p.Run.ID:
 		return p.rejectEvent(problem(events.WrongState, "run %s is not open, so it cannot be %s", e.Run.Display(), inWords(e.Kind)))
@@ -36,6 +37,9 @@ func (p *pass) applyEvent(e events.Install, scn events.SCN) *Step {
 		p.Stage, p.Run.Ending, window.EndSCN, window.EndedAt = CatchingUp, Release, scn, at
 	default:
 		p.Stage, p.Run.Ending, window.EndSCN, window.EndedAt = Discarding, Discard, scn, at
+	}
+	if p.settling() {
+		window.EndedBy = e.MarkedBy
 	}
 	window.Edition = cmp.Or(window.Edition, e.Edition)
 	p.Run.Since, p.Run.Event, p.Run.Trace = p.seen.Now, e.ID, cmp.Or(e.Trace, p.Run.Trace)

@@ -71,3 +71,36 @@ func (p *pass) storedPlan() Plan { return read(p, &p.seen.StoredPlan, Look{Fact:
 func (p *pass) pastOfRun() []events.Outcome { return read(p, &p.seen.PastOfRun, Look{Fact: PastOfRun}) }
 
 func (p *pass) laterRun() events.RunID { return read(p, &p.seen.LaterRun, Look{Fact: LaterRun}) }
+
+func (p *pass) goldenGateVersion() int { return read(p, &p.seen.Version, Look{Fact: Version}) }
+
+func (p *pass) parkedTables() map[string]bool {
+	return read(p, &p.seen.ParkedTables, Look{Fact: ParkedTables, Definition: p.definition(Replicat)})
+}
+
+func (p *pass) parkingFindings() []rules.Finding {
+	look := Look{Fact: ParkingFindings, Definition: p.definition(Replicat)}
+	if p.spec.isLocal(AppReplicat) {
+		look.App = p.definition(AppReplicat)
+	}
+	if p.converges() {
+		look.Recorder = p.definition(Recorder)
+	}
+	return read(p, &p.seen.ParkingFindings, look)
+}
+
+func (p *pass) statusOfAwaited(process gg.Process) gg.Status {
+	return read(p, &p.seen.AwaitedStatus, Look{Fact: AwaitedStatus, Process: process})
+}
+
+func (p *pass) columns() Columns {
+	return read(p, &p.seen.Columns, Look{Fact: TableColumns, Definition: p.definition(Replicat), Optional: !p.converges()})
+}
+
+func (p *pass) census() Census { return read(p, &p.seen.Census, Look{Fact: RowCensus, Run: p.Run.ID}) }
+
+// jobReport first tries the logins, so that a fault of this actuator's is not taken for one of the job.
+func (p *pass) jobReport(job Job, canWait bool) JobReport {
+	read(p, &p.seen.Databases, Look{Fact: Databases})
+	return read(p, &p.seen.JobReport, Look{Fact: JobStatus, Job: job, Optional: canWait})
+}

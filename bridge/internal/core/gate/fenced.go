@@ -30,6 +30,10 @@ type fencedTrail struct {
 type fencedRun struct {
 	// PastBarrier means that the Replicat stands where a start with no SCN would apply changes.
 	PastBarrier bool `json:"pastBarrier,omitempty"`
+
+	// Converges means that the held Replicat parks collisions, and the leftovers from before the run have been counted.
+	Converges      bool `json:"converges,omitempty"`
+	AcceptDiverged bool `json:"acceptDiverged,omitempty"` // an operator said to release it unverified
 }
 
 // takeEvent takes the tailer's markers, each once and none out of order.
@@ -53,7 +57,8 @@ func (f fenced) takeEvent(e events.Install) *Step {
 }
 
 func (f fenced) starting() *Step {
-	return first(f.ensureReplicatStopped, f.requireSafeReplicat, f.requireCapture, f.requireStartCaptured, f.publishHeld)
+	return first(f.ensureReplicatStopped, f.requireSafeReplicat, f.requireCapture, f.requireStartCaptured,
+		f.reviewBeforeRun, f.requireSoundParking, f.alertOnBacklog, f.watchColumns, f.publishHeld)
 }
 
 func (f fenced) requireStartCaptured() *Step {
@@ -65,12 +70,15 @@ func (f fenced) requireStartCaptured() *Step {
 }
 
 func (f fenced) held() *Step {
-	return first(f.ensureReplicatStopped, f.watchProcesses, f.watchHoldLimit, f.finishWatch)
+	return first(f.ensureReplicatStopped, f.watchProcesses, f.watchHoldLimit, f.watchRows, f.finishWatch)
 }
 
 func (f fenced) catchingUp() *Step {
-	wholeRun := func() *Step { return f.requireWholeRunCaptured(f.requireCapture, f.requireStartCaptured) }
-	return first(f.ensureReplicatStopped, f.requireSafeReplicat, wholeRun, f.awaitFenceCaptured, f.awaitAppPath, f.beginApplying)
+	wholeRun := func() *Step {
+		return f.requireWholeRunCaptured(f.requireCapture, f.requireStartCaptured, f.requireSoundParking)
+	}
+	return first(f.ensureReplicatStopped, f.requireSafeReplicat, wholeRun, f.reviewBeforeRun, f.requireLeftoversDecided,
+		f.awaitFenceCaptured, f.awaitAppPath, f.requireColumns, f.beginApplying)
 }
 
 func (f fenced) awaitFenceCaptured() *Step {
@@ -105,7 +113,15 @@ func (f fenced) discarding() *Step {
 		return step
 	}
 	was := f.Trail
-	return f.closeRun(trail{LastStop: was.LastStop, StrayChanges: was.StrayChanges, Fenced: fencedTrail{ReleasedThrough: was.Fenced.ReleasedThrough}})
+	return f.finishRun(trail{LastStop: was.LastStop, StrayChanges: was.StrayChanges, Fenced: fencedTrail{ReleasedThrough: was.Fenced.ReleasedThrough}})
+}
+
+// finishRun follows the proof of a release or a discard. Where there is a recorder, the rows come before the outcome.
+func (f fenced) finishRun(known trail) *Step {
+	if f.Run.Fenced.Converges || f.Run.Ending != Release && f.converges() {
+		return f.enterRowStage(known)
+	}
+	return f.closeRun(known, events.Audit{}, "no table of this gate is under the rule converge")
 }
 
 func (f fenced) replicatMoved(from, to ReplicatStop) *Step {

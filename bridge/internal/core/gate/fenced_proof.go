@@ -65,7 +65,7 @@ func (f fenced) applying() *Step {
 	case f.Block.Cause == events.ReplicatMoved:
 		return f.stayBlocked()
 	case proof != nil:
-		return f.closeReleased(*proof, now)
+		return f.finishRelease(*proof, now)
 	case abend != nil:
 		return f.blockUntilResolved(*abend)
 	case f.Block.NeedsOperator:
@@ -126,7 +126,7 @@ func (f fenced) proof(now ReplicatStop) *gg.Life {
 	return nil
 }
 
-func (f fenced) closeReleased(proof gg.Life, now ReplicatStop) *Step {
+func (f fenced) finishRelease(proof gg.Life, now ReplicatStop) *Step {
 	if proof.After == gg.SCN(f.Run.Window.StartSCN) {
 		if n := f.skippedStrays(proof); n > 0 && !f.hasAlert(events.StrayChanges) {
 			return f.publishAlert(problem(events.StrayChanges,
@@ -135,14 +135,15 @@ func (f fenced) closeReleased(proof gg.Life, now ReplicatStop) *Step {
 		f.Run.Ending = Release // also if an operator's skip came too late to skip anything
 	}
 	const barriers = 2 // the one after this fence, and the one before the next start
-	return f.closeRun(trail{LastStop: now, Fenced: fencedTrail{ReleasedThrough: f.endSCN(), BarriersAhead: barriers}})
+	return f.finishRun(trail{LastStop: now, Fenced: fencedTrail{ReleasedThrough: f.endSCN(), BarriersAhead: barriers}})
 }
 
 // skippedStrays counts the transactions that a release skipped beyond its barriers.
 // Only a release in one life has a skip count that starts at the last fence.
+// A gate that converges has watermarks among them, and its recorder to tell instead.
 func (f fenced) skippedStrays(proof gg.Life) int {
 	barriers := f.Trail.Fenced.BarriersAhead
-	if barriers == 0 || f.Call.Repeats > 0 || proof.Skipped == nil {
+	if barriers == 0 || f.Run.Fenced.Converges || f.Call.Repeats > 0 || proof.Skipped == nil {
 		return 0
 	}
 	return *proof.Skipped - barriers

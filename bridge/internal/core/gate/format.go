@@ -79,6 +79,10 @@ func (s Stage) endings(mode Mode) []Ending {
 		return []Ending{Release}
 	case Applying:
 		return map[Mode][]Ending{Fenced: {Release, ReleaseInPart}, Plain: {Release}}[mode]
+	case Converging:
+		return map[Mode][]Ending{Fenced: {Release}}[mode]
+	case CountingLeftovers:
+		return map[Mode][]Ending{Fenced: {ReleaseInPart, Discard}}[mode]
 	case Stopping:
 		return map[Mode][]Ending{Plain: {Release}}[mode]
 	case Skipping:

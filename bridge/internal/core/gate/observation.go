@@ -20,6 +20,16 @@ type Observation struct {
 	PastOfRun  Answer[[]events.Outcome]
 	LaterRun   Answer[events.RunID]
 
+	Version         Answer[int]
+	ParkedTables    Answer[map[string]bool]
+	ParkingFindings Answer[[]rules.Finding]
+	AwaitedStatus   Answer[gg.Status]
+
+	Databases Answer[struct{}]
+	Columns   Answer[Columns]
+	Census    Answer[Census]
+	JobReport Answer[JobReport]
+
 	// Refusals has the processes of which GoldenGate refused evidence. See [ProcessFacts].
 	Refusals map[Role]*Fault
 }
@@ -60,8 +70,17 @@ type Look struct {
 	Fact Fact
 	Of   Role
 
-	Definition gg.Definition // for Findings and SourceSCN
+	Definition gg.Definition // for Findings, ParkedTables, ParkingFindings, SourceSCN and TableColumns
 	AfterLife  string        // for Reports
+	Process    gg.Process    // for AwaitedStatus
+	Run        events.RunID  // for RowCensus
+	Job        Job           // for JobStatus
+
+	App, Recorder gg.Definition // for ParkingFindings
+
+	// Optional is for TableColumns of a gate that needs no database login, which then gets the
+	// zero value for a failure; and for the JobStatus of a job that can wait if it has just been done.
+	Optional bool
 }
 
 // A Fact names an [Answer] in an [Observation].
@@ -84,6 +103,16 @@ const (
 	StoredPlan // the journal's latest plan
 	PastOfRun  // the outcomes of the event's run
 	LaterRun   // a new run whose start waits in the install stream
+
+	Version         // GoldenGate's major version
+	ParkedTables    // those for which a Replicat parks collisions
+	ParkingFindings // of [rules.Convergence]
+	AwaitedStatus   // of a Replicat that a job waits for, which may be another gate's
+
+	Databases // that both logins work
+	TableColumns
+	RowCensus
+	JobStatus // which begins the job, unless it is under way
 )
 
 // An Event is one message of the install stream.

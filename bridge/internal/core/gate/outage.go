@@ -21,9 +21,10 @@ type FaultKind int
 
 // The kinds of fault.
 const (
-	Unanswered FaultKind = iota // the call may yet take effect
-	Denied                      // the credentials or the role were refused
-	Refused                     // GoldenGate answered with an error
+	Unanswered     FaultKind = iota // the call may yet take effect
+	Denied                          // the credentials or the role were refused
+	Refused                         // GoldenGate answered with an error
+	DatabaseFailed                  // the source or the target did not answer a look, or refused it
 )
 
 const waitingForAnswer = "GoldenGate to answer: "
@@ -31,13 +32,16 @@ const waitingForAnswer = "GoldenGate to answer: "
 func (f Fault) waiting() string { return waitingForAnswer + clip(f.Text) }
 
 func (f Fault) problem() Problem {
+	if f.Kind == DatabaseFailed {
+		return problem(events.DatabaseFailed, "no actuator can use the source and the target, whose rows this gate compares").withDetail(f.Text)
+	}
 	if f.Kind == Denied {
 		return problem(events.Denied, "GoldenGate refuses ebrgate's credentials or role").withDetail(f.Text)
 	}
 	return problem(events.CallRefused, "GoldenGate refuses a read that the gate needs").withDetail(f.Text)
 }
 
-// An outage is an actuator's note that GoldenGate fails its looks.
+// An outage is an actuator's note that GoldenGate or a database fails its looks.
 //
 // The fault may be that actuator's alone: an old password, or a broken link. So
 // the note is published to nobody at first, and any actuator whose looks succeed
@@ -56,7 +60,7 @@ const (
 	renoteAfter = 5 * time.Minute
 )
 
-var outageCauses = []events.Cause{events.Unreachable, events.Denied, events.CallRefused}
+var outageCauses = []events.Cause{events.Unreachable, events.Denied, events.CallRefused, events.DatabaseFailed}
 
 // InOutage reports whether an actuator's looks have failed, and none has succeeded since.
 func (s State) InOutage() bool {
@@ -106,13 +110,14 @@ func (p *pass) timeForEveryWatch() time.Duration { return 2*p.spec.WatchInterval
 // reportOutage blocks or alerts for a refusal, and waits for anything else, with an alert if that lasts.
 func (p *pass) reportOutage(fault Fault) {
 	// One refusal may be no more than a process that went away between two looks.
-	refusedForGood := fault.Kind == Denied || fault.Kind == Refused && p.since(fault.Since) >= handOverTime
+	refusedForGood := fault.Kind == Denied || fault.Kind == Refused && p.since(fault.Since) >= handOverTime ||
+		fault.Kind == DatabaseFailed && p.since(fault.Since) >= p.spec.CallTimeout/3
 	switch {
 	case refusedForGood && (p.Stage == Idle || p.Stage == Held || p.Block.NeedsOperator):
 		p.raiseAlert(fault.problem())
 	case refusedForGood && p.Block.Cause != events.Denied: // two actuators must not take turns at the cause
 		p.blockWhileCauseLasts(fault.problem())
-	case refusedForGood:
+	case refusedForGood, fault.Kind == DatabaseFailed:
 	case p.since(p.Outage.Since) >= p.timeForEveryWatch()+p.spec.CallTimeout && !p.hasAlert(events.Unreachable):
 		p.publishAlert(problem(events.Unreachable, "no actuator has reached GoldenGate since %s, so nothing is released and nobody watches %s",
 			p.Outage.Since.Format(time.RFC3339), p.spec.Replicat).withDetail(fault.Text))

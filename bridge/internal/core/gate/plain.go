@@ -13,6 +13,8 @@ import (
 // Its release is in plain_release.go, and its discard in plain_rebuild.go.
 type plain struct{ *pass }
 
+const plainIsUnverified = "a plain gate does not compare rows"
+
 // plainTrail says why the trail may hold a rolled-back install from before the open run.
 type plainTrail struct {
 	UnstartedRollback events.RunID `json:"unstartedRollback,omitempty"` // a run that rolled back without having started
@@ -62,7 +64,7 @@ func answers(o events.Outcome, kind events.InstallKind) bool {
 
 func (p plain) starting() *Step {
 	if step := first(p.ensureReplicatStopped, p.requireNoOverlappingRun, p.requireSafeReplicat,
-		p.requireCapture, p.requireSharedTrail, p.requireNoEarlierChanges); step != nil {
+		p.requireCapture, p.requireSharedTrail, p.requireNoEarlierChanges, p.requireSoundParking, p.watchColumns); step != nil {
 		return step
 	}
 	p.Run.Window.StartSCN = events.SCN(p.sourceSCN()) // there is no marker to take it from

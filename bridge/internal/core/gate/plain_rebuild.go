@@ -52,7 +52,7 @@ func (p plain) rebuilding() *Step {
 		p.restoreExtract, p.restoreReplicat, p.ensureReplicatStopped); step != nil {
 		return step
 	}
-	return p.closeRun(trail{LastStop: p.Trail.LastStop, Counts: p.currentCounts()})
+	return p.closeRun(trail{LastStop: p.Trail.LastStop, Counts: p.currentCounts()}, events.Audit{}, plainIsUnverified)
 }
 
 func (p plain) removeOldReplicat() *Step {

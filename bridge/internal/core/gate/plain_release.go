@@ -9,9 +9,10 @@ import (
 
 func (p plain) catchingUp() *Step {
 	wholeRun := func() *Step {
-		return p.requireWholeRunCaptured(p.requireCapture, p.requireSharedTrail, p.requireNoEarlierChanges)
+		return p.requireWholeRunCaptured(p.requireCapture, p.requireSharedTrail, p.requireNoEarlierChanges, p.requireSoundParking)
 	}
-	if step := first(p.ensureReplicatStopped, p.requireNoOverlappingRun, p.requireSafeReplicat, wholeRun, p.findTrailEnd, p.awaitAppPath); step != nil {
+	if step := first(p.ensureReplicatStopped, p.requireNoOverlappingRun, p.requireSafeReplicat, wholeRun,
+		p.findTrailEnd, p.awaitAppPath, p.requireColumns); step != nil {
 		return step
 	}
 	p.enterApplying()
@@ -94,5 +95,5 @@ func (p plain) stopping() *Step {
 		p.Stage = Applying
 		return p.pause(0)
 	}
-	return p.closeRun(trail{LastStop: now, Counts: p.currentCounts()})
+	return p.closeRun(trail{LastStop: now, Counts: p.currentCounts()}, events.Audit{}, plainIsUnverified)
 }

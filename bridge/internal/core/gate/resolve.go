@@ -27,13 +27,16 @@ func (s State) WaysOut() []WayOut {
 		}
 	}
 	var ways []WayOut
-	mayGoOn := s.Blocked() && cause != events.BeforeCapture
+	mayGoOn := s.Blocked() && cause != events.BeforeCapture && cause != events.LeftoverRows
 	if mayGoOn || !s.Blocked() && s.InOutage() {
 		ways = append(ways, WayOut{events.Retry, s.retryEffect(run)})
 	}
 	if stage == CatchingUp && !s.stored.Run.IgnoreAppPath && (!s.Blocked() || cause == events.AppPathDown) {
 		ways = append(ways, WayOut{events.Release,
 			"The changes of " + run + " are applied without waiting for the app path. One that needs a row which the app path has not applied abends the Replicat."})
+	}
+	if cause == events.Diverged {
+		ways = append(ways, WayOut{events.Release, "The rows that differ stay so, and are owed. The outcome of " + run + " is released, and not verified."})
 	}
 	if mayGoOn && (stage == CatchingUp || stage == Applying) && s.Run().Ending == Release {
 		ways = append(ways, WayOut{events.Skip, s.skipEffect(run)})
@@ -58,6 +61,8 @@ func (s State) retryEffect(run string) string {
 		return "The Replicat's position is accepted and the gate goes on. Nothing that it applied is undone, and nothing that it skipped is applied."
 	case cause == events.NotCapturing && s.NeedsOperator():
 		return "What the new Extract has captured of " + run + " is released. What it has missed never reaches the target."
+	case s.Stage() == Converging || s.Stage() == CountingLeftovers:
+		return "The rows of " + run + " that are not known to agree are compared again."
 	case s.Settling() && s.Run().Ending != Discard:
 		return "The release of " + run + " goes on from where it stopped. Nothing is applied twice."
 	default:
@@ -82,18 +87,19 @@ func (s State) Resolve(r events.Resolution, as events.OutcomeKind, now time.Time
 	next := s.stored
 	cause, gapEvent := next.Block.Cause, next.Fenced.Gap
 	next.Block, next.Fenced.Gap, next.Waiting = block{}, gap{}, ""
-	next.Resolution, next.Resolutions = &r, next.Resolutions+1
+	next.noteResolution(r)
 	if !next.Call.InFlight {
 		next.Call = call{} // its tries begin anew
-	}
-	if next.open() {
-		next.Run.Resolution = &r
 	}
 	switch r.Action {
 	case events.Retry:
 		next.accept(cause)
 	case events.Release:
-		next.Run.IgnoreAppPath = true
+		if cause == events.Diverged {
+			next.Run.Fenced.AcceptDiverged = true
+		} else {
+			next.Run.IgnoreAppPath = true
+		}
 	case events.Skip:
 		if cause == events.MissingMarker {
 			next.Cursor = gapEvent.Seq
@@ -105,8 +111,16 @@ func (s State) Resolve(r events.Resolution, as events.OutcomeKind, now time.Time
 			next.Fenced.Marker, next.Trail.Fenced.BarriersAhead, next.Trail.Counts = gapEvent.Number-1, 0, counts{}
 		}
 		next.settleByHand(as, now)
+	case events.Keep, events.Resume: // those are for DecideLeftovers, and no way out names them
 	}
 	return State{next}, nil
+}
+
+func (s *stored) noteResolution(r events.Resolution) {
+	s.Resolution, s.Resolutions = &r, s.Resolutions+1
+	if s.open() {
+		s.Run.Resolution = &r
+	}
 }
 
 // accept forgets the finding behind a block, which would otherwise block the gate again.
@@ -144,22 +158,32 @@ func (s *stored) settleByHand(as events.OutcomeKind, now time.Time) {
 	s.Stage, s.Run.Since = SettledByHand, now
 }
 
-func (s State) checkResolution(r events.Resolution, as events.OutcomeKind) error {
-	var actions []string
-	for _, way := range s.WaysOut() {
-		actions = append(actions, string(way.Action))
-	}
+func checkReason(r events.Resolution) error {
 	switch {
 	case strings.TrimSpace(r.Reason) == "" || r.By == "":
 		return errors.New("a resolution needs a reason, and the name of whoever decided it")
 	case len(r.Reason) > events.MaxTextLength || len(r.By) > events.MaxTextLength:
 		return fmt.Errorf("the reason and the name may have %d bytes each", events.MaxTextLength)
+	}
+	return nil
+}
+
+func (s State) checkResolution(r events.Resolution, as events.OutcomeKind) error {
+	var actions []string
+	for _, way := range s.WaysOut() {
+		actions = append(actions, string(way.Action))
+	}
+	switch err := checkReason(r); {
+	case err != nil:
+		return err
 	case len(actions) == 0:
 		return errors.New("the gate is not blocked, so there is nothing to resolve")
 	case !slices.Contains(actions, string(r.Action)):
 		return fmt.Errorf("%q does not apply to the gate as it stands: choose %s", r.Action, strings.Join(actions, " or "))
 	case as != "" && (r.Action != events.Settled || !as.Final()):
 		return errors.New("only a run that was settled by hand takes an outcome, which is released or discarded")
+	case as == events.Discarded && s.Stage() == Converging:
+		return fmt.Errorf("the changes of run %s have been applied, so it cannot be discarded", s.Run().ID.Display())
 	case r.Action == events.Settled && as == "" && s.Open() && !s.Settling():
 		return fmt.Errorf("run %s has no verdict: say whether it was released or discarded", s.Run().ID.Display())
 	}
@@ -172,6 +196,7 @@ func (s State) SameForOperator(other State) bool {
 	essence := func(s stored) stored {
 		s.Owner, s.Waiting, s.Outcomes, s.Outage = "", "", 0, outage{}
 		s.Trail.Counts, s.Block.Published, s.Run.Progress = counts{}, false, Progress{}
+		s.Rows.Census, s.Rows.Backlog.Fingerprint = Census{}, ""
 		return s
 	}
 	return reflect.DeepEqual(essence(s.stored), essence(other.stored))

@@ -21,9 +21,9 @@ type Job struct {
 	Run     events.RunID // the open run, if any
 	Resumes events.RunID // the discarded run that Run resumes, along with those that one resumed
 
-	// What operators have decided on the leftovers of origins that end at or below a CSN. 0 is no decision.
-	// If both apply to an origin, it is resumed.
-	KeptThrough, ResumedThrough gg.SCN
+	// What operators have decided, by the CSN at which an origin ends. It is resumed if that is above
+	// ResumedAfter and at most ResumedThrough, and otherwise kept if it is at most KeptThrough.
+	KeptThrough, ResumedAfter, ResumedThrough gg.SCN
 	// KeepAll is the standing answer: leftovers that are not resumed count as kept.
 	KeepAll bool
 }
@@ -47,6 +47,8 @@ type JobReport struct {
 	Progress JobProgress
 	// Failure is why the last try of this job failed. Another is under way.
 	Failure string
+	// NotDue means that a job which could wait was not begun, since it has just been done.
+	NotDue bool
 }
 
 // JobProgress is where a long job has got to.

@@ -29,6 +29,9 @@ type Spec struct {
 	Extract     gg.Process // the installer's
 	AppExtract  gg.Process
 	AppReplicat gg.Process
+	Recorder    gg.Process
+
+	KeepLeftovers bool // the standing answer to leftovers
 
 	CallTimeout   time.Duration // how long one call to GoldenGate may take
 	WatchInterval time.Duration // between looks at a gate that has nothing to do
@@ -44,13 +47,14 @@ const (
 	Extract
 	AppExtract
 	AppReplicat
+	Recorder
 )
 
-const roles = 4
+const roles = 5
 
 // Process is who plays a role.
 func (s Spec) Process(r Role) gg.Process {
-	return [roles]gg.Process{s.Replicat, s.Extract, s.AppExtract, s.AppReplicat}[r]
+	return [roles]gg.Process{s.Replicat, s.Extract, s.AppExtract, s.AppReplicat, s.Recorder}[r]
 }
 
 func (s Spec) isLocal(r Role) bool { return s.Process(r).Name != "" }

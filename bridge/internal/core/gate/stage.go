@@ -11,16 +11,18 @@ type Stage string
 
 // The stages, in the order in which a run meets them.
 const (
-	Idle          Stage = "idle"            // no run is open
-	Starting      Stage = "starting"        // a run has started, and is not yet shown to be held
-	Held          Stage = "held"            // the installer's changes wait in the trail
-	CatchingUp    Stage = "catching-up"     // the run has completed; capture and the app path must pass its end
-	Applying      Stage = "applying"        // the held Replicat has been started for the run
-	Stopping      Stage = "stopping"        // a plain gate's Replicat has applied the run, and is being stopped
-	Skipping      Stage = "skipping"        // an operator has given up the rest of the release
-	Discarding    Stage = "discarding"      // the run has rolled back
-	Rebuilding    Stage = "rebuilding"      // a plain gate's processes are being moved to an empty trail
-	SettledByHand Stage = "settled-by-hand" // an operator has given the outcome, which is still to be published
+	Idle              Stage = "idle"               // no run is open
+	Starting          Stage = "starting"           // a run has started, and is not yet shown to be held
+	Held              Stage = "held"               // the installer's changes wait in the trail
+	CatchingUp        Stage = "catching-up"        // the run has completed; capture and the app path must pass its end
+	Applying          Stage = "applying"           // the held Replicat has been started for the run
+	Converging        Stage = "converging"         // the release is proven, and its rows are being compared and repaired
+	Stopping          Stage = "stopping"           // a plain gate's Replicat has applied the run, and is being stopped
+	Skipping          Stage = "skipping"           // an operator has given up the rest of the release
+	Discarding        Stage = "discarding"         // the run has rolled back
+	CountingLeftovers Stage = "counting-leftovers" // the rows of a run that was not released whole are being compared
+	Rebuilding        Stage = "rebuilding"         // a plain gate's processes are being moved to an empty trail
+	SettledByHand     Stage = "settled-by-hand"    // an operator has given the outcome, which is still to be published
 )
 
 // ReleaseBegan reports whether the held Replicat is at work on the run, so that the target may hold a part of it.
@@ -39,12 +41,16 @@ func (p *pass) runStage() *Step {
 		return p.procedure().catchingUp()
 	case Applying:
 		return p.procedure().applying()
+	case Converging:
+		return fenced{p}.converging()
 	case Stopping:
 		return plain{p}.stopping()
 	case Skipping:
 		return p.procedure().skipping()
 	case Discarding:
 		return p.procedure().discarding()
+	case CountingLeftovers:
+		return fenced{p}.countingLeftovers()
 	case Rebuilding:
 		return plain{p}.rebuilding()
 	case SettledByHand:

@@ -86,7 +86,8 @@ type Run struct {
 
 // Progress is where a long release has got to.
 type Progress struct {
-	Position gg.Position `json:"position"`
+	Position gg.Position `json:"position"`      // while it is applying
+	Rows     JobProgress `json:"rows,omitzero"` // while its rows are compared
 	At       time.Time   `json:"at"`
 }
 
@@ -96,7 +97,8 @@ type Settled struct {
 	Kind events.OutcomeKind `json:"kind"`
 	At   time.Time          `json:"at"`
 
-	Partial bool `json:"partial,omitempty"` // an operator skipped the rest of its release
+	Partial  bool `json:"partial,omitempty"`  // an operator skipped the rest of its release
+	Verified bool `json:"verified,omitempty"` // its rows were seen to agree
 }
 
 // Result is how the run ended, in words.

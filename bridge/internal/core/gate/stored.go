@@ -24,6 +24,7 @@ type stored struct {
 	Run   openRun `json:"run,omitzero"`
 	Last  Settled `json:"last,omitzero"`
 	Trail trail   `json:"trail,omitzero"`
+	Rows  rows    `json:"rows,omitzero"`
 	Call  call    `json:"call,omitzero"` // the last one that was decided on
 
 	Block   block     `json:"block,omitzero"`

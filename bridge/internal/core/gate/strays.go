@@ -13,6 +13,7 @@ type counts struct {
 	ExtractStarted time.Time `json:"extractStarted"` // a restart sets the counts to zero
 	Markers        int64     `json:"markers,omitempty"`
 	Changes        int64     `json:"changes,omitempty"`
+	Recorded       int64     `json:"recorded,omitempty"` // changes that are not among those, since a recorder tells of them
 	MoreSince      time.Time `json:"moreSince,omitzero"` // when it was first seen to have more changes
 }
 
@@ -24,10 +25,14 @@ func (p *pass) currentCounts() counts {
 		return counts{}
 	}
 	for table, n := range operations {
+		_, withoutContainer, _ := strings.Cut(table, ".")
 		switch {
 		case strings.HasSuffix("."+table, ".EBRGATE.MARKER"):
 			c.Markers += n
-		case !strings.Contains("."+table, ".EBRGATE."): // a barrier can come with no run, so it counts as neither
+		case strings.Contains("."+table, ".EBRGATE."): // barriers and watermarks can come with no run
+		case p.Mode == Fenced && (p.parkedTables()[table] || p.parkedTables()[withoutContainer]):
+			c.Recorded += n
+		default:
 			c.Changes += n
 		}
 	}
@@ -63,10 +68,13 @@ func (p *pass) watchForStrayChanges() *Step {
 // the watch has seen, or by the changes that the Extract has counted since it was last started.
 func (s State) HasStrayChanges(extractStarted time.Time, changes int64) bool {
 	t := s.stored.Trail
-	return t.StrayChanges || extractStarted.Equal(t.Counts.ExtractStarted) && changes > t.Counts.Changes
+	return t.StrayChanges || s.stored.Rows.hasUndecidedStrays() || extractStarted.Equal(t.Counts.ExtractStarted) && changes > t.Counts.Changes+t.Counts.Recorded
 }
 
 func (p *pass) strayChanges() *Problem {
+	if p.Rows.hasUndecidedStrays() {
+		return new(p.recordedStrays())
+	}
 	if !p.Trail.StrayChanges {
 		return nil
 	}

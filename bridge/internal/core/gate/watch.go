@@ -3,11 +3,11 @@ package gate
 import "github.com/ebrgate/ebrgate/events"
 
 func (p *pass) idle() *Step {
-	return first(p.ensureReplicatStopped, p.watchProcesses, p.watchHoldLimit, p.watchForStrayChanges, p.finishWatch)
+	return first(p.ensureReplicatStopped, p.watchProcesses, p.watchHoldLimit, p.watchForStrayChanges, p.watchRows, p.finishWatch)
 }
 
 func (p *pass) watchProcesses() *Step {
-	return first(p.watchReplicat, p.watchExtract, p.watchAppPath)
+	return first(p.watchReplicat, p.watchExtract, p.watchAppPath, p.watchColumns)
 }
 
 // finishWatch keeps the alerts that follow from the state alone in step with it.
@@ -21,13 +21,16 @@ func (p *pass) finishWatch() *Step {
 		}
 	}
 	p.Block, p.Waiting = block{}, ""
+	if p.reviewing {
+		return p.pause(min(slowestPoll, p.spec.WatchInterval))
+	}
 	return p.pause(p.spec.WatchInterval)
 }
 
 // endOutdatedAlerts ends the watch's alerts while the watch itself does not run.
 func (p *pass) endOutdatedAlerts() *Step {
 	switch p.Stage {
-	case Starting, CatchingUp, Skipping, Discarding:
+	case Starting, CatchingUp, Converging, Skipping, Discarding, CountingLeftovers:
 	case Idle, Held, Applying, Stopping, Rebuilding: // the watch runs, or calls are not to be delayed
 		if !p.blocked() {
 			return nil
@@ -41,6 +44,7 @@ func (p *pass) endOutdatedAlerts() *Step {
 	watches := map[events.Cause]func() *Step{
 		events.UnsafeReplicat: p.watchReplicat, events.NotCapturing: p.watchExtract,
 		events.AppPathDown: p.watchAppPath, events.HeldTooLong: p.watchHoldLimit,
+		events.RecorderDown: p.watchRecorder, events.ColumnsDiffer: p.watchColumns,
 	}
 	var due []func() *Step
 	for _, alert := range p.Alerts {
