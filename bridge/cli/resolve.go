@@ -27,12 +27,14 @@ func resolveCommand(a *app) *cobra.Command {
 	var by string
 	var yes bool
 	cmd := &cobra.Command{
-		Use:   "resolve [retry|release|skip|settled|retire]",
+		Use:   "resolve [retry|release|skip|settled|keep|resume|retire]",
 		Short: "Decide how a blocked gate goes on",
 		Long: `  retry    try the blocked step again
-  release  release without waiting for the app path
+  release  release without waiting for the app path, or although rows have diverged
   skip     skip the rest of a blocked release
   settled  record that the run was settled by hand
+  keep     leave the leftovers of unreleased changes on the source alone
+  resume   take the leftovers into the open run, or else the next
   retire   record that a deployment no longer serves a gate
 
 With no action it lists those that apply. It says what will happen to the data and
@@ -42,7 +44,8 @@ settings, and an actuator that is down acts on it when it is back.`,
 		Example: `  ebrgate resolve
   ebrgate resolve retry --reason "corrected order 7 on the target"
   ebrgate resolve skip --run RUN_001 --reason "CHG-1234" --yes`,
-		ValidArgs: []string{string(events.Retry), string(events.Release), string(events.Skip), string(events.Settled), string(journal.Retire)},
+		ValidArgs: []string{string(events.Retry), string(events.Release), string(events.Skip), string(events.Settled),
+			string(events.Keep), string(events.Resume), string(journal.Retire)},
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return nil
@@ -60,6 +63,9 @@ settings, and an actuator that is down acts on it when it is back.`,
 				return err
 			}
 			defer b.Close()
+			if r.Action == events.Keep || r.Action == events.Resume {
+				return a.decideLeftovers(ctx, b, filter.Gate, run, r.Resolution, yes)
+			}
 			facts, err := status.Read(ctx, b, filter)
 			if err != nil {
 				return err
@@ -74,7 +80,13 @@ settings, and an actuator that is down acts on it when it is back.`,
 			if err := status.Print(a.stdout, []status.View{view}, time.Now()); err != nil || r.Action == "" {
 				return err
 			}
-			if err := a.confirm(ctx, &r, yes); err != nil {
+			draft := r
+			draft.Reason = cmp.Or(r.Reason, "to be asked for")
+			effect, err := draft.Effect()
+			if err != nil {
+				return err
+			}
+			if err := a.confirm(ctx, &r.Resolution, effect, yes); err != nil {
 				return err
 			}
 			if err := r.Record(ctx, b); err != nil {
@@ -92,7 +104,7 @@ settings, and an actuator that is down acts on it when it is back.`,
 		},
 	}
 	addFilterFlags(cmd, &filter)
-	cmd.Flags().Func("run", "only if the run with this `id` is the open one", parseInto(&run, events.ParseRunID))
+	cmd.Flags().Func("run", "only if the run with this `id` is the open one, or for keep and resume, has leftovers", parseInto(&run, events.ParseRunID))
 	cmd.Flags().StringVar(&r.Reason, "reason", "", "why, as `text` for the journal; asked for if it is missing")
 	cmd.Flags().StringVar((*string)(&r.As), "as", "", "with settled, the run's `outcome`: released or discarded")
 	cmd.Flags().StringVar(&by, "by", "", "your `name`, to record next to the account that you use")
@@ -100,18 +112,37 @@ settings, and an actuator that is down acts on it when it is back.`,
 	return cmd
 }
 
-var errNoReason = usageError(errors.New("--reason is needed: it is kept in the journal"))
-
-// confirm completes a request from the operator's answers, and fails unless the last is yes.
-func (a *app) confirm(ctx context.Context, r *resolve.Request, yes bool) error {
-	draft := *r
-	if draft.Reason == "" {
-		draft.Reason = "to be asked for"
-	}
-	effect, err := draft.Effect()
+// decideLeftovers reads every deployment of the gate, since the decision is for all of them.
+func (a *app) decideLeftovers(ctx context.Context, b *bus.Bus, g events.Gate, run events.RunID, r events.Resolution, yes bool) error {
+	facts, err := status.Read(ctx, b, status.Filter{Gate: g})
 	if err != nil {
 		return err
 	}
+	d := resolve.Decision{Resolution: r}
+	if d.Shown, err = resolve.ChooseLeftovers(facts, run); err != nil {
+		return usageError(err)
+	}
+	views := status.Views(d.Shown)
+	for i := range views {
+		views[i].Next = nil
+	}
+	if err := status.Print(a.stdout, views, time.Now()); err != nil {
+		return err
+	}
+	if err := a.confirm(ctx, &d.Resolution, d.Effect(), yes); err != nil {
+		return err
+	}
+	if err := d.Record(ctx, b); err != nil {
+		return err
+	}
+	fmt.Fprintf(a.stdout, "Recorded for every deployment: %s by %s.\n", d.Action, terminal.Text(d.By))
+	return nil
+}
+
+var errNoReason = usageError(errors.New("--reason is needed: it is kept in the journal"))
+
+// confirm completes a resolution from the operator's answers, and fails unless the last is yes.
+func (a *app) confirm(ctx context.Context, r *events.Resolution, effect string, yes bool) error {
 	fmt.Fprintf(a.stdout, "\n%s: %s\n", r.Action, terminal.Text(effect))
 	answers := bufio.NewScanner(a.stdin)
 	if r.Reason == "" {

@@ -65,14 +65,20 @@ func (l Leftovers) Total() (n int64) {
 	return n
 }
 
-func (l Leftovers) String() string {
-	origin := "that differed when their table came under the rule converge"
-	if l.Run != "" {
-		origin = "of run " + l.Run.Display()
-	} else if l.OutsideRun {
-		origin = "written outside any run"
+// Origin names the rows by where they come from.
+func (l Leftovers) Origin() string {
+	switch {
+	case l.Run != "":
+		return "leftovers of run " + l.Run.Display()
+	case l.OutsideRun:
+		return "leftovers from outside any run"
+	default:
+		return "leftovers from before the rule converge"
 	}
-	return fmt.Sprintf("%s %s (%s)", rowCount(l.Total()), origin, CountsByTable(l.Rows))
+}
+
+func (l Leftovers) String() string {
+	return fmt.Sprintf("%s: %s (%s)", l.Origin(), RowCount(l.Total()), CountsByTable(l.Rows))
 }
 
 // CountsByTable spells counts as "S.A: 2, S.B: 1".
@@ -172,10 +178,10 @@ func (p *pass) alertOnBacklog() *Step {
 	}
 	var owed, parked *Problem
 	if n := p.Rows.Backlog.Owed; n > 0 {
-		owed = new(problem(events.OwedRows, "the target still differs in %s of released runs; each is repaired once no unreleased change is in its way", rowCount(n)))
+		owed = new(problem(events.OwedRows, "the target still differs in %s of released runs; each is repaired once no unreleased change is in its way", RowCount(n)))
 	}
 	if n := p.Rows.Backlog.Unexplained; n > 0 {
-		parked = new(problem(events.ParkedChanges, "the app path could not apply changes to %s, and no run explains that: `ebrgate repair` mends them", rowCount(n)))
+		parked = new(problem(events.ParkedChanges, "the app path could not apply changes to %s, and no run explains that: `ebrgate repair` mends them", RowCount(n)))
 	}
 	if step := p.alertWhile(events.OwedRows, owed); step != nil {
 		return step

@@ -94,7 +94,7 @@ func (f fenced) converging() *Step {
 	f.storeBacklog(result.Backlog)
 	if result.Diverged > 0 && !f.Run.Fenced.AcceptDiverged {
 		return f.blockUntilResolved(problem(events.Diverged, "%s of run %s could not be made to agree with the source",
-			rowCount(result.Diverged), f.Run.ID.Display()).withDetail(result.WhyDiverged...))
+			RowCount(result.Diverged), f.Run.ID.Display()).withDetail(result.WhyDiverged...))
 	}
 	return f.closeRun(f.Trail, f.auditOf(result), f.whyUnverified(result))
 }
@@ -103,10 +103,10 @@ func (f fenced) converging() *Step {
 func (f fenced) whyUnverified(result JobResult) string {
 	var reasons []string
 	if result.Diverged > 0 {
-		reasons = append(reasons, "an operator released it with "+rowCount(result.Diverged)+" different from the source")
+		reasons = append(reasons, "an operator released it with "+RowCount(result.Diverged)+" different from the source")
 	}
 	if result.Owed > 0 {
-		reasons = append(reasons, "the repair of "+rowCount(result.Owed)+" must wait for changes that are not released")
+		reasons = append(reasons, "the repair of "+RowCount(result.Owed)+" must wait for changes that are not released")
 	}
 	parked := f.parkedTables()
 	if others := slices.DeleteFunc(slices.Clone(f.columns().SourceTables), func(t string) bool { return parked[t] }); len(others) > 0 {
@@ -194,7 +194,8 @@ func (p *pass) obstacleTo(report JobReport) *Problem {
 	}
 }
 
-func rowCount(n int64) string {
+// RowCount spells a number of rows.
+func RowCount(n int64) string {
 	if n == 1 {
 		return "1 row"
 	}

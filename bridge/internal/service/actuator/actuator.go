@@ -29,6 +29,7 @@ type Options struct {
 	Specs      []gate.Spec // at least one, all of one deployment
 	Bus        *bus.Bus
 	GoldenGate *gg.Client
+	Ledgers map[events.Gate]Ledger // of the gates for whose databases there are logins
 	Log        *slog.Logger
 }
 
@@ -53,6 +54,9 @@ func New(o Options) *Actuator {
 			Spec: spec, Name: name, Journal: j, GoldenGate: o.GoldenGate, Now: time.Now, Log: a.Log.With("gate", spec.Gate),
 			FirstLookLimit: firstLookLimit,
 		}}
+		if ledger := o.Ledgers[spec.Gate]; ledger != nil {
+			w.Ledger, w.Jobs = ledger, &backgroundJobs{spec: spec, ledger: ledger, log: w.Log}
+		}
 		w.trouble.Store(&errStarting)
 		a.workers = append(a.workers, w)
 	}

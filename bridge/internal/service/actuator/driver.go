@@ -34,6 +34,8 @@ type Driver struct {
 	Name       string // of this actuator; no other has it
 	Journal    Journal
 	GoldenGate *gg.Client
+	Ledger Ledger // nil if this actuator has no database logins
+	Jobs Jobs // with a Ledger
 	Now        func() time.Time
 	Log        *slog.Logger
 	Published  func(events.Outcome) // optional
@@ -49,6 +51,7 @@ type Driver struct {
 
 	// What GoldenGate did to this actuator's last pass. Another actuator may fare differently.
 	fault    *gate.Fault
+	columnsUnread bool
 	refusals map[gate.Role]*gate.Fault
 }
 
@@ -77,6 +80,7 @@ func (d *Driver) Pass(ctx context.Context, held uint64) (Pace, error) {
 		return Pace{Done: true}, nil
 	case state.Owner() != d.Name && d.claimed == held:
 		d.claimed = 0
+		d.abandonJob()
 		return Pace{}, ErrDeposed
 	default:
 		state = state.ClaimedBy(d.Name, d.Now().UTC())
@@ -113,6 +117,7 @@ func (d *Driver) paceAfter(step gate.Step, held uint64) Pace {
 	case held == 0:
 	case step.HandOver:
 		pace.HandOver, d.handedOver, d.claimed = true, held, 0
+		d.abandonJob()
 	case answered(step.State, held):
 		// A start gets one try at "held" first, so that a standby is still handed it if we die.
 		pace.Done = step.State.Stage() != gate.Starting || step.Wait > 0
@@ -140,8 +145,23 @@ func (d *Driver) Refresh(ctx context.Context) (resolved bool, err error) {
 	if resolved {
 		d.GoldenGate.ClearDenials()
 	}
-	d.record, d.readAt = record, d.Now()
+	d.setRecord(record)
 	return resolved, nil
+}
+
+// setRecord ends a job that the new state has no more use for, or that an operator wants tried again.
+func (d *Driver) setRecord(record journal.Record) {
+	was, now := d.record.State, record.State
+	if was.Stage() != now.Stage() || was.Cursor() != now.Cursor() || was.Resolutions() != now.Resolutions() {
+		d.abandonJob()
+	}
+	d.record, d.readAt = record, d.Now()
+}
+
+func (d *Driver) abandonJob() {
+	if d.Jobs != nil {
+		d.Jobs.Abandon()
+	}
 }
 
 // decide makes the looks that the decision asks for, until it has a step.
@@ -183,7 +203,7 @@ func (d *Driver) store(ctx context.Context, e journal.Entry) error {
 		d.readAt = time.Time{}
 		return err
 	}
-	d.record, d.readAt = journal.Record{Seq: seq, State: e.State}, d.Now()
+	d.setRecord(journal.Record{Seq: seq, State: e.State})
 	d.logEntry(ctx, before, e)
 	if e.Outcome != nil && d.Published != nil {
 		d.Published(*e.Outcome)

@@ -45,9 +45,13 @@ func (d *Driver) logEntry(ctx context.Context, before gate.State, e journal.Entr
 func (d *Driver) noteFault(ctx context.Context, fault *gate.Fault) {
 	switch {
 	case fault == nil && d.fault != nil:
-		d.Log.InfoContext(ctx, "GoldenGate answers again")
+		d.Log.InfoContext(ctx, "every look succeeds again")
 	case fault != nil && (d.fault == nil || d.fault.Kind != fault.Kind):
-		d.Log.WarnContext(ctx, "cannot read from GoldenGate", "error", fault.Text)
+		from := "GoldenGate"
+		if fault.Kind == gate.DatabaseFailed {
+			from = "the databases"
+		}
+		d.Log.WarnContext(ctx, "cannot read from "+from, "error", fault.Text)
 	}
 	d.fault = fault
 }

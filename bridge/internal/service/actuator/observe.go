@@ -13,9 +13,9 @@ import (
 )
 
 // look fetches one fact. GoldenGate's fault is for the gate to handle. The bus's
-// is an error, since nothing could be stored anyway. A limit other than 0 is for GoldenGate.
+// is an error, since nothing could be stored anyway. A limit other than 0 is for GoldenGate and the databases.
 func (d *Driver) look(ctx context.Context, look gate.Look, seen *gate.Observation, limit time.Duration) (*gate.Fault, error) {
-	busCtx := ctx
+	unlimited := ctx
 	if limit > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, limit)
@@ -55,11 +55,34 @@ func (d *Driver) look(ctx context.Context, look gate.Look, seen *gate.Observatio
 	case gate.UsedTrails:
 		return faultOf(seen.UsedTrails.Set(d.usedTrails(ctx))), nil
 	case gate.StoredPlan:
-		return nil, seen.StoredPlan.Set(d.Journal.Plan(busCtx))
+		return nil, seen.StoredPlan.Set(d.Journal.Plan(unlimited))
 	case gate.PastOfRun:
-		return nil, seen.PastOfRun.Set(d.Journal.Past(busCtx, seen.Event.Install.Run))
+		return nil, seen.PastOfRun.Set(d.Journal.Past(unlimited, seen.Event.Install.Run))
 	case gate.LaterRun:
-		return nil, seen.LaterRun.Set(d.laterRun(busCtx, d.record.State))
+		return nil, seen.LaterRun.Set(d.laterRun(unlimited, d.record.State))
+	case gate.Version:
+		version, err := client.Version(ctx) // one that is not known counts as an old one
+		return evidence(seen.Version.Set(version.Major(), err))
+	case gate.ParkedTables:
+		parked := map[string]bool{}
+		for _, table := range rules.ParkedTables(look.Definition) {
+			parked[table] = true
+		}
+		return nil, seen.ParkedTables.Set(parked, nil)
+	case gate.ParkingFindings:
+		return nil, seen.ParkingFindings.Set(rules.Convergence(string(d.Spec.Gate), look.Definition, look.App, look.Recorder), nil)
+	case gate.AwaitedStatus:
+		return faultOf(seen.AwaitedStatus.Set(client.Status(ctx, look.Process))), nil
+	case gate.Databases:
+		return d.askDatabases(ctx, d.Spec.CallTimeout, func(ctx context.Context) error { return seen.Databases.Set(struct{}{}, d.Ledger.Ping(ctx)) }), nil
+	case gate.TableColumns:
+		return d.lookAtColumns(ctx, look, seen), nil
+	case gate.RowCensus:
+		return d.askDatabases(ctx, d.Spec.CallTimeout, func(ctx context.Context) error {
+			return seen.Census.Set(d.Ledger.Census(ctx, d.Spec.Gate, look.Run))
+		}), nil
+	case gate.JobStatus:
+		return nil, seen.JobReport.Set(d.Jobs.Poll(unlimited, look.Job, look.Optional), nil)
 	}
 	return nil, fmt.Errorf("fact %d is unknown", look.Fact)
 }

@@ -26,6 +26,7 @@ func (w *worker) run(ctx context.Context) error {
 	for {
 		began := time.Now()
 		err := w.serve(ctx)
+		w.abandonJob()
 		if ctx.Err() != nil || fatal(err) {
 			return err
 		}

@@ -88,8 +88,7 @@ func (r Request) Record(ctx context.Context, b *bus.Bus) error {
 		if err != nil {
 			return err
 		}
-		ruling := &journal.Ruling{Resolution: r.Resolution, Run: before.Run().ID, Cause: before.Block().Cause}
-		_, err = j.Append(ctx, record.Seq, journal.Entry{State: after, Ruling: ruling})
+		_, err = j.Append(ctx, record.Seq, entry(before, after, r.Resolution))
 		if err != nil && !errors.Is(err, bus.ErrRace) && !bus.IsPermanent(err) {
 			return fmt.Errorf("%w; `ebrgate history` shows whether it was recorded", err)
 		}
@@ -100,4 +99,8 @@ func (r Request) Record(ctx context.Context, b *bus.Bus) error {
 			return cmp.Or(err, ErrChanged)
 		}
 	}
+}
+
+func entry(before, after gate.State, r events.Resolution) journal.Entry {
+	return journal.Entry{State: after, Ruling: &journal.Ruling{Resolution: r, Run: before.Run().ID, Cause: before.Block().Cause}}
 }

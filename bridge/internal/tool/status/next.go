@@ -20,6 +20,8 @@ func (f Facts) next() []Step {
 	var ways, actuator []Step
 	if f.Record.State.Blocked() {
 		ways = f.WaysOut()
+	} else {
+		ways = f.decisions()
 	}
 	if !f.Actuator {
 		actuator = []Step{{"EBRGATE_DEPLOYMENT=" + string(f.Deployment) + " ebrgate actuator", "The gate is served again, and goes on from where it is."}}
@@ -70,7 +72,7 @@ func resolveCommand(action events.Action) string { return "ebrgate resolve " + s
 
 // WaysOut are the resolutions that the gate would take as it stands.
 func (f Facts) WaysOut() (steps []Step) {
-	s := f.Record.State
+	s, steps := f.Record.State, f.decisions()
 	for _, way := range s.WaysOut() {
 		command := fmt.Sprintf("%s --gate %s --deployment %s", resolveCommand(way.Action), f.Gate, f.Deployment)
 		if way.Action != events.Settled || !s.Open() || s.Settling() {

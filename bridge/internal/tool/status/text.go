@@ -69,6 +69,7 @@ func (v View) notes() (lines []string) {
 	if v.Position != nil {
 		lines = append(lines, "at trail position "+v.Position.String())
 	}
+	lines = append(lines, v.RowNotes()...)
 	if q := v.Queued; q != nil {
 		lines = append(lines, fmt.Sprintf("not yet taken: run %s %s", display(q.Run), cmp.Or(q.Kind, "(malformed)")))
 	}
@@ -119,7 +120,7 @@ func Describe(c journal.Change) string {
 	case o.Partial:
 		what, run, note = string(o.Kind), o.Run, "in part: an operator skipped the rest"
 	default:
-		what, run = string(o.Kind), o.Run
+		what, run, note = string(o.Kind), o.Run, AuditInWords(*o)
 	}
 	line := fmt.Sprintf("%s  %s  %s  %-9s  %s  %s", c.Time.UTC().Format(time.RFC3339), c.Gate, c.Deployment, what, display(run), note)
 	return terminal.Text(strings.TrimSpace(line)) + "\n" + indent(detail)

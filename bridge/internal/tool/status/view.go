@@ -55,6 +55,12 @@ type View struct {
 	Waiting  string        `json:"waiting,omitempty"`  // completes "waiting for ..."
 	Position *gg.Position  `json:"position,omitempty"` // that a long release has reached
 
+	Compared  *gate.JobProgress         `json:"compared,omitempty"` // the rows that converging has got through
+	Held      map[string]events.Changes `json:"held,omitempty"`     // what the open run has changed so far, by table
+	Parked    int64                     `json:"parked,omitempty"`
+	Owed      int64                     `json:"owed,omitempty"`
+	Leftovers []gate.Leftovers          `json:"leftovers,omitempty"`
+
 	Block  *gate.Problem  `json:"block,omitempty"`
 	Alerts []gate.Problem `json:"alerts,omitempty"`
 	Queued *Queued        `json:"queued,omitempty"`
@@ -107,9 +113,13 @@ func (f Facts) View() View {
 	default:
 		v.State, v.Since = Idle, cmp.Or(s.Last().At, s.Joined())
 	}
-	if !run.Progress.At.IsZero() {
+	if run.Progress.Rows.Total > 0 {
+		v.Compared = &run.Progress.Rows
+	} else if !run.Progress.At.IsZero() && s.Stage().ReleaseBegan() {
 		v.Position = &run.Progress.Position
 	}
+	census, backlog := s.Census(), s.Backlog()
+	v.Held, v.Parked, v.Owed, v.Leftovers = census.Held, census.Parked, backlog.Owed, backlog.Leftovers
 	return v
 }
 
@@ -121,7 +131,7 @@ func (f Facts) stalled() bool {
 
 func (f Facts) waiting() string {
 	switch s := f.Record.State; {
-	case s.NeedsOperator():
+	case s.NeedsOperator(), s.Block().Cause == events.LeftoverRows:
 		return "an operator"
 	case f.stalled():
 		return "an actuator: none is running"

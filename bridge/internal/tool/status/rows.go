@@ -1,0 +1,90 @@
+package status
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/base/terminal"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/events"
+)
+
+// RowNotes say what the gate knows of rows, a line each.
+func (v View) RowNotes() (lines []string) {
+	if v.Compared != nil {
+		lines = append(lines, fmt.Sprintf("compared: %d of %s", v.Compared.Done, gate.RowCount(v.Compared.Total)))
+	}
+	for _, table := range slices.Sorted(maps.Keys(v.Held)) {
+		c := v.Held[table]
+		lines = append(lines, fmt.Sprintf("changed by the run so far: %s: %d inserted, %d updated, %d deleted", table, c.Inserted, c.Updated, c.Deleted))
+	}
+	if v.Parked > 0 {
+		lines = append(lines, fmt.Sprintf("parked changes: %d", v.Parked))
+	}
+	if v.Owed > 0 {
+		lines = append(lines, "owed: "+gate.RowCount(v.Owed))
+	}
+	for _, l := range v.Leftovers {
+		if l.Decision == gate.Resumed {
+			lines = append(lines, l.String()+", resumed")
+		} else {
+			lines = append(lines, l.String())
+		}
+	}
+	return lines
+}
+
+// AuditInWords is what a final outcome says of its rows.
+func AuditInWords(o events.Outcome) string {
+	var words []string
+	add := func(when bool, format string, args ...any) {
+		if when {
+			words = append(words, fmt.Sprintf(format, args...))
+		}
+	}
+	if a := o.Audit; a != nil {
+		var changes int64
+		for _, c := range a.Tables {
+			changes += c.Total()
+		}
+		add(a.Verified, "verified")
+		add(o.Reason != "", "not verified (%s)", o.Reason)
+		add(a.Tables != nil, "changes: %d", changes)
+		add(a.Repaired > 0, "repaired: %d", a.Repaired)
+		add(a.Owed > 0, "owed: %d", a.Owed)
+		add(a.Leftovers > 0, "leftovers: %d", a.Leftovers)
+	}
+	add(o.Resumes != "", "resumes %s", o.Resumes.Display())
+	add(o.Note != "", "note: %s", o.Note)
+	return strings.Join(words, ", ")
+}
+
+// What the decisions on leftovers do to the data.
+const (
+	KeepEffect   = "The leftovers stay on the source alone, and are never repaired on a target."
+	ResumeEffect = "The open run, or else the next, takes the leftovers into its scope. If it is released, they reach every target with it."
+)
+
+// decisions are the commands that decide on leftovers.
+func (f Facts) decisions() (steps []Step) {
+	s := f.Record.State
+	undecided := s.Undecided()
+	if len(undecided) == 0 {
+		return nil
+	}
+	which := " --gate " + string(f.Gate)
+	if last := undecided[len(undecided)-1].Run; last != "" {
+		if which += " --run " + terminal.Quote(string(last)); !s.Open() {
+			steps = []Step{{
+				fmt.Sprintf("ebrgate run --gate %s --run NEW_ID --resume %s -- COMMAND", f.Gate, terminal.Quote(string(last))),
+				"For an installer that carries on where that run failed, or a script that undoes it: the leftovers converge with the new run.",
+			}}
+		}
+	}
+	if steps == nil {
+		steps = []Step{{resolveCommand(events.Resume) + which, ResumeEffect}}
+	}
+	return append(steps, Step{resolveCommand(events.Keep) + which, KeepEffect})
+}
