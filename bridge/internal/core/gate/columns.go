@@ -17,7 +17,14 @@ const firstVersionToldOfDDL = 23
 
 func (p *pass) requireColumns() *Step { return p.blockIf(p.columnsDiffer()) }
 
-func (p *pass) watchColumns() *Step { return p.alertWhile(events.ColumnsDiffer, p.columnsDiffer()) }
+// watchColumns alerts again when the advice changes.
+func (p *pass) watchColumns() *Step {
+	differ := p.columnsDiffer()
+	if differ != nil && p.hasAlert(differ.Cause) && p.Alerts[p.alertIndex(differ.Cause)].Reason != differ.Reason {
+		return p.publishAlert(*differ)
+	}
+	return p.alertWhile(events.ColumnsDiffer, differ)
+}
 
 // columnsDiffer finds a column whose values would not reach the target.
 func (p *pass) columnsDiffer() *Problem {

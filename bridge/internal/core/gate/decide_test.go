@@ -21,6 +21,7 @@ func specOf(mode gate.Mode) gate.Spec {
 		Gate: "default", Deployment: "default", Mode: mode, User: "INSTALLER",
 		Replicat: gg.Process{Kind: gg.Replicat, Name: "INSR"}, Extract: gg.Process{Kind: gg.Extract, Name: "INSX"},
 		AppReplicat: gg.Process{Kind: gg.Replicat, Name: "APPR"}, AppExtract: gg.Process{Kind: gg.Extract, Name: "APPX"},
+		Recorder:    gg.Process{Kind: gg.Replicat, Name: "RECR"},
 		CallTimeout: 30 * time.Second, WatchInterval: 15 * time.Second, HoldLimit: time.Hour,
 	}
 }
@@ -29,14 +30,18 @@ func specOf(mode gate.Mode) gate.Spec {
 type world struct {
 	now    time.Time
 	event  *gate.Event
-	status [4]gg.Status
-	trail  [4]string
+	status [5]gg.Status
+	trail  [5]string
 	lives  gate.Lives
 	scn    gg.SCN
 	write  *gg.Position
 	logEnd bool
 	flawed bool
 	later  events.RunID
+
+	parked  map[string]bool
+	columns gate.Columns
+	job     gate.JobReport
 }
 
 func oneOf[T any](t *rapid.T, values ...T) T { return rapid.SampledFrom(values).Draw(t, "") }
@@ -61,6 +66,11 @@ func drawWorld(t *rapid.T, s gate.State) world {
 			ID: fmt.Sprint(i), After: gg.SCN(oneOf(t, window.StartSCN, window.EndSCN, 0)), Fence: oneOf(t, true, false), Errors: oneOf(t, nil, []string{"OGG-1"}),
 		})
 	}
+	w.parked = oneOf(t, map[string]bool{"S.T": true}, nil)
+	w.columns = gate.Columns{Alters: oneOf(t, nil, nil, []string{"ALTER"}), TargetDigest: oneOf(t, "a", "a", "b"), SourceTables: []string{"S.T"}}
+	result := &gate.JobResult{Diverged: oneOf[int64](t, 0, 0, 1), Owed: oneOf[int64](t, 0, 1), Backlog: gate.Backlog{Leftovers: oneOf(t, nil,
+		[]gate.Leftovers{{OutsideRun: true, Through: 9, Rows: map[string]int64{"S.T": 1}}})}}
+	w.job = oneOf(t, gate.JobReport{Result: result}, gate.JobReport{Failure: "it failed"}, gate.JobReport{Progress: gate.JobProgress{AwaitedReplicat: "OTHER"}})
 	if oneOf(t, false, false, true) {
 		w.event = &gate.Event{Seq: s.Cursor() + 1, FromTailer: true, Install: events.Install{
 			Gate: "default", Kind: oneOf(t, events.Started, events.Completed, events.RolledBack), Run: oneOf(t, "NEXT", cmp.Or(s.Run().ID, "NEXT")),
@@ -104,6 +114,22 @@ func (w world) answer(seen *gate.Observation, look gate.Look) {
 		_ = seen.PastOfRun.Set(nil, nil)
 	case gate.LaterRun:
 		_ = seen.LaterRun.Set(w.later, nil)
+	case gate.Version:
+		_ = seen.Version.Set(19, nil)
+	case gate.ParkedTables:
+		_ = seen.ParkedTables.Set(w.parked, nil)
+	case gate.ParkingFindings:
+		_ = seen.ParkingFindings.Set(nil, nil)
+	case gate.AwaitedStatus:
+		_ = seen.AwaitedStatus.Set(w.status[gate.Recorder], nil)
+	case gate.Databases:
+		_ = seen.Databases.Set(struct{}{}, nil)
+	case gate.TableColumns:
+		_ = seen.Columns.Set(w.columns, nil)
+	case gate.RowCensus:
+		_ = seen.Census.Set(gate.Census{Fingerprint: "f"}, nil)
+	case gate.JobStatus:
+		_ = seen.JobReport.Set(w.job, nil)
 	}
 }
 
@@ -131,7 +157,7 @@ func (w world) decide(t testkit.T, state gate.State) gate.Step {
 // withEveryFact is the step that follows when nothing is left to fetch.
 func (w world) withEveryFact(state gate.State) gate.Step {
 	seen := &gate.Observation{Now: w.now, Event: w.event}
-	for fact := gate.Status; fact <= gate.LaterRun; fact++ {
+	for fact := gate.Status; fact <= gate.JobStatus; fact++ {
 		for role := range seen.Of {
 			w.answer(seen, gate.Look{Fact: fact, Of: gate.Role(role)})
 		}
@@ -155,6 +181,11 @@ func TestWhateverGoldenGateSaysAStepIsSound(t *testing.T) {
 			if c := step.Call; c != nil && c.Verb == gate.Start && c.Process.Kind == gg.Replicat {
 				if step.State.Stage() != gate.Applying || state.Mode() == gate.Fenced && c.After < gg.SCN(state.Run().Window.StartSCN) {
 					t.Fatalf("a gate that was %s starts its Replicat after %d", state.Stage(), c.After)
+				}
+			}
+			if o := step.Outcome; o != nil && o.Audit != nil && o.Verified {
+				if r := w.job.Result; state.Stage() != gate.Converging || r == nil || r.Owed+r.Diverged > 0 || len(w.columns.Alters) > 0 {
+					t.Fatalf("a gate that was %s is verified by %+v", state.Stage(), w.job)
 				}
 			}
 			if state = step.State; state.Blocked() && oneOf(t, true, false) {

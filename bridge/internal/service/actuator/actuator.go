@@ -29,7 +29,7 @@ type Options struct {
 	Specs      []gate.Spec // at least one, all of one deployment
 	Bus        *bus.Bus
 	GoldenGate *gg.Client
-	Ledgers map[events.Gate]Ledger // of the gates for whose databases there are logins
+	Ledgers    map[events.Gate]Ledger // of the gates for whose databases there are logins
 	Log        *slog.Logger
 }
 

@@ -34,8 +34,8 @@ type Driver struct {
 	Name       string // of this actuator; no other has it
 	Journal    Journal
 	GoldenGate *gg.Client
-	Ledger Ledger // nil if this actuator has no database logins
-	Jobs Jobs // with a Ledger
+	Ledger     Ledger // nil if this actuator has no database logins
+	Jobs       Jobs   // with a Ledger
 	Now        func() time.Time
 	Log        *slog.Logger
 	Published  func(events.Outcome) // optional
@@ -50,9 +50,9 @@ type Driver struct {
 	handedOver uint64    // the last event that it gave back
 
 	// What GoldenGate did to this actuator's last pass. Another actuator may fare differently.
-	fault    *gate.Fault
+	fault         *gate.Fault
 	columnsUnread bool
-	refusals map[gate.Role]*gate.Fault
+	refusals      map[gate.Role]*gate.Fault
 }
 
 // A Pace is what follows a pass.
