@@ -45,6 +45,15 @@ func TestChangeBetweenTheVersions(t *testing.T) {
 			u.startServices()
 			u.awaitStrayAlert()
 		}},
+		{"stray change after a run that was settled by hand", fencedOnly, func(u *upgrade) {
+			u.awaitRecord("tallied")
+			u.abendInRelease()
+			u.resolve("settled") // after which the first release keeps the counts from before the run
+			u.upgradeAt("last run released", "tallied")
+			testkit.Await(u.t, "this version to count anew", func() bool { return u.lastRecord().Format == currentFormat })
+			u.insert(sim.InstallUser, sim.SourceTable, 3, "STRAY")
+			u.awaitStrayAlert()
+		}},
 		{"stray change before a run", fencedOnly, func(u *upgrade) {
 			u.complete(u.hold("FIRST"))
 			u.stopAt("last run released")

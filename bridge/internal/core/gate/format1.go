@@ -78,6 +78,9 @@ func migrateFormat1(data []byte) (stored, error) {
 		s.Fenced = fencedGate{Marker: old.Marker, CaptureStart: old.Floor, Gap: old.Block.Gap}
 		s.Trail.Fenced = fencedTrail{ReleasedThrough: old.Passed, BarriersAhead: old.Barriers}
 		s.Run.Fenced = fencedRun{PastBarrier: run.Inside}
+		if s.Resolution != nil && s.Resolution.Action == events.Settled {
+			s.Trail.Counts = counts{} // they may be from before that run, whose markers would hide any stray change
+		}
 		return s, nil
 	}
 	s.Trail.Plain = plainTrail{UnstartedRollback: old.Orphan, UnappliedAtJoin: old.Inherited}
