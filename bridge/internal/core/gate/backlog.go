@@ -121,7 +121,7 @@ func addChanges(a, b events.Changes) events.Changes {
 }
 
 func (p *pass) storeBacklog(found Backlog) {
-	var kept []Leftovers
+	var listed []Leftovers
 	for _, l := range found.Leftovers {
 		if l.OutsideRun {
 			p.Rows.StraysThrough = max(p.Rows.StraysThrough, l.Through)
@@ -130,13 +130,14 @@ func (p *pass) storeBacklog(found Backlog) {
 			continue
 		}
 		var earlier Leftovers
-		if i := slices.IndexFunc(kept, func(k Leftovers) bool { return k.Decision == l.Decision }); i >= 0 && len(kept) >= maxOrigins {
-			earlier, kept = kept[i], slices.Delete(kept, i, i+1)
+		if i := slices.IndexFunc(listed, func(k Leftovers) bool { return k.Decision == l.Decision }); i >= 0 && len(listed) >= maxOrigins {
+			earlier = listed[i]
+			listed = slices.Delete(listed, i, i+1)
 		}
 		l.Rows, l.Waiting = sumUp(addRows, earlier.Rows, l.Rows), sumUp(addRows, earlier.Waiting, l.Waiting)
-		kept = append(kept, l)
+		listed = append(listed, l)
 	}
-	found.Leftovers = kept
+	found.Leftovers = listed
 	p.Rows.Backlog = found
 }
 
