@@ -29,6 +29,9 @@ type Spec struct {
 	Extract     gg.Process // the installer's
 	AppExtract  gg.Process
 	AppReplicat gg.Process
+	Recorder    gg.Process
+
+	KeepLeftovers bool // the standing answer to leftovers
 
 	CallTimeout   time.Duration // how long one call to GoldenGate may take
 	WatchInterval time.Duration // between looks at a gate that has nothing to do

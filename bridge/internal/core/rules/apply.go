@@ -25,7 +25,7 @@ func (p *Process) checkHiddenErrors(severity Severity, effect string) {
 		}
 		pending = nil
 	}
-	for _, s := range p.file.Statements {
+	for i, s := range p.file.Statements {
 		switch s.Keyword {
 		case "HANDLECOLLISIONS":
 			pending = append(pending, s.Pos)
@@ -40,7 +40,9 @@ func (p *Process) checkHiddenErrors(severity Severity, effect string) {
 				case "HANDLECOLLISIONS":
 					collisions(s.Pos)
 				case "REPERROR":
-					reperror(s.Pos, o.Args)
+					if !parksError(o.Args) || !p.tables.parks(&p.file.Statements[i]) {
+						reperror(s.Pos, o.Args)
+					}
 				}
 			}
 		}
@@ -91,6 +93,9 @@ func (p *Process) checkRelease(overwritten index) {
 		if slices.ContainsFunc(e.Filters, func(f prm.Filter) bool { return mentionsEnv(f.Expr, "CSN") }) {
 			p.reportAt(e.Pos, Error, CSNFilter,
 				"the Replicat checkpoints past the rows that a filter on the CSN drops, so a later run is lost", "remove the filter")
+		}
+		if p.tables.parks(e.Statement) { // it has rules of its own
+			continue
 		}
 		if slices.ContainsFunc(resolutions(e.Statement), discards) {
 			p.reportAt(e.Pos, Warning, NoConflictRule,

@@ -20,6 +20,7 @@ type Gate struct {
 
 	Extract      *Process // the installer's
 	Held         []*Process
+	Recorders    []*Process
 	AppExtracts  []*Process
 	AppReplicats []*Process
 
@@ -43,6 +44,7 @@ type Summary struct {
 	Gate      string   `json:"gate,omitempty"`
 	User      string   `json:"user"`
 	Fenced    bool     `json:"fenced"`
+	Converges bool     `json:"converges"`
 	Inferred  bool     `json:"inferred"` // from the files, and not taken from the settings
 	App       []string `json:"app"`
 	Installer []string `json:"installer"`
@@ -124,6 +126,7 @@ func (g Gate) check() {
 			p.checkMarkersLeftOut(false, MarkersMapped, markersMapped)
 		}
 	}
+	g.checkConvergence(name)
 	g.checkSameCapture()
 	g.checkSameDelivery()
 	g.checkConfiguredTables()
@@ -143,15 +146,15 @@ func (g Gate) hintAtPlainMode() {
 
 func (g Gate) installerPath() processList {
 	if g.Extract == nil {
-		return g.Held
+		return slices.Concat(g.Held, g.Recorders)
 	}
-	return slices.Concat(processList{g.Extract}, g.pumps, g.Held)
+	return slices.Concat(processList{g.Extract}, g.pumps, g.Held, g.Recorders)
 }
 
 func (g Gate) appPath() processList { return slices.Concat(g.AppExtracts, g.AppReplicats) }
 
 func (g Gate) summary() Summary {
-	return Summary{g.Name, g.User, g.Fenced, g.inferred, g.appPath().names(), g.installerPath().names()}
+	return Summary{g.Name, g.User, g.Fenced, g.converges(), g.inferred, g.appPath().names(), g.installerPath().names()}
 }
 
 // trails lists the trails that a process writes or, if it is live, reads.

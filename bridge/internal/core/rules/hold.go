@@ -16,6 +16,9 @@ func HeldReplicat(def gg.Definition, fenced bool) []Finding {
 	if fenced {
 		p.reportUnread(p.hidingProblems())
 	}
+	if p.checkParking(true); p.Parks() && !fenced {
+		p.reportPlainParking()
+	}
 	return takeFindings(p)
 }
 
@@ -29,6 +32,9 @@ func InstallerExtract(def gg.Definition, gate, user string, fenced bool) []Findi
 		user = p.inferUser(nil)
 	}
 	p.checkIsolation(gate, user, fenced)
+	if p.CapturesWatermarks() {
+		p.checkConvergingCapture(gate)
+	}
 	p.reportUnread(p.hidingProblems())
 	if s, ok := p.file.Last("IGNOREAPPLOPS", "GETAPPLOPS"); ok && s.Keyword == "IGNOREAPPLOPS" {
 		p.reportAt(s.Pos, Error, Desupported, "IGNOREAPPLOPS drops the installer's changes, which are then in neither trail", "remove IGNOREAPPLOPS")

@@ -65,6 +65,16 @@ const (
 	CSNFilter       ID = "csn-filter"
 )
 
+// Findings about the rule converge.
+const (
+	Parking         ID = "parking"
+	Recorder        ID = "recorder"
+	Watermarks      ID = "watermarks"
+	KeyTableDiffers ID = "key-table-differs"
+	UnrecordedTable ID = "unrecorded-table"
+	NotConverging   ID = "not-converging"
+)
+
 // Findings about DDL.
 const (
 	DDLBypass   ID = "ddl-bypass"

@@ -30,7 +30,10 @@ func inferGates(all processList, known []Gate) []Gate {
 		gates[i].findApps(apps)
 		gates[i].findPumps(all)
 	}
-	replicats := all.only(func(p *Process) bool { return p.Kind == gg.Replicat && !claimed[p] })
+	for _, r := range all.only(func(p *Process) bool { return p.isRecorder() && !claimed[p] }) {
+		assignRecorder(r, gates)
+	}
+	replicats := all.only(func(p *Process) bool { return p.Kind == gg.Replicat && !p.isRecorder() && !claimed[p] })
 	var unsure processList
 	for _, r := range replicats {
 		if !assignReplicat(r, replicats, gates) {

@@ -20,7 +20,9 @@ func isMarkerSchema(n prm.Name) bool { return n.Schema == markerTable.Schema }
 
 // namesMarkers reports whether the file has a TABLE for the package's tables, which makes its gate fenced.
 func (p *Process) namesMarkers() bool {
-	return slices.ContainsFunc(p.file.Statements, func(s prm.Statement) bool { return s.Keyword == "TABLE" && isMarkerSchema(s.Name) })
+	return slices.ContainsFunc(p.file.Statements, func(s prm.Statement) bool {
+		return s.Keyword == "TABLE" && isMarkerSchema(s.Name) && s.Name.Table != watermarkTable.Table
+	})
 }
 
 // HasBarrierRule reports whether the file has a TABLE for the barriers, whatever its actions.
@@ -170,13 +172,8 @@ var parallelParameters = []string{
 	"SPLIT_TRANS_RECS", "COMMIT_SERIALIZATION", "LOOK_AHEAD_TRANSACTIONS", "USEDEDICATEDCOORDINATIONTHREAD",
 }
 
-// checkSerialApply checks that the Replicat p applies one source transaction at a time, in order.
-func (p *Process) checkSerialApply() {
-	const (
-		outOfOrder = "changes beyond a fence or a barrier may be applied before the Replicat stops"
-		recreate   = "create the Replicat as classic nonintegrated"
-		grouped    = "so a barrier can roll back work that came before it, and a stop need not fall at the fence"
-	)
+func (p *Process) checkNotParallel(outOfOrder string) {
+	const recreate = "create the Replicat as classic nonintegrated"
 	if p.live != nil && !p.live.Mode.Serial() {
 		p.report(Error, ReplicatMode, "the Replicat is integrated, coordinated or parallel, so "+outOfOrder, recreate)
 	}
@@ -191,6 +188,12 @@ func (p *Process) checkSerialApply() {
 			p.reportAt(s.Pos, Error, ReplicatMode, word+" belongs to a Replicat that applies in parallel, in which "+outOfOrder, recreate+", without "+word)
 		}
 	}
+}
+
+// checkSerialApply checks that the Replicat p applies one source transaction at a time, in order.
+func (p *Process) checkSerialApply() {
+	const grouped = "so a barrier can roll back work that came before it, and a stop need not fall at the fence"
+	p.checkNotParallel("changes beyond a fence or a barrier may be applied before the Replicat stops")
 	if s, ok := p.file.Last("BATCHSQL", "NOBATCHSQL"); ok && s.Keyword == "BATCHSQL" {
 		p.reportAt(s.Pos, Error, ReplicatGrouping, "BATCHSQL groups and reorders transactions, "+grouped, "remove BATCHSQL")
 	}

@@ -13,6 +13,9 @@ type entry struct {
 	*prm.Statement
 	name    prm.Name
 	ignored operations // by the IGNOREINSERTS and the like in force
+
+	handlesCollisions bool
+	regular           *entry // of an EXCEPTIONSONLY MAP: the one whose failures it takes
 }
 
 type operations struct{ inserts, updates, deletes, truncates bool }
@@ -21,6 +24,7 @@ type operations struct{ inserts, updates, deletes, truncates bool }
 type selection struct {
 	named, excluded index
 	sparesExplicit  bool // EXCLUDEWILDCARDOBJECTSONLY
+	keyMaps              // which are not among the named
 }
 
 func selectTables(file *prm.File, kind gg.Kind) *selection {
@@ -33,7 +37,9 @@ func selectTables(file *prm.File, kind gg.Kind) *selection {
 func selectBy(file *prm.File, keyword string) *selection {
 	var named, excluded []*entry
 	ignored := operations{truncates: true}
-	sel := &selection{}
+	sel := &selection{keyMaps: newKeyMaps()}
+	var previous *entry // the statement before, if it is among the named
+	handlesCollisions := false
 	for i := range file.Statements {
 		s := &file.Statements[i]
 		if s.Unresolved {
@@ -41,9 +47,20 @@ func selectBy(file *prm.File, keyword string) *selection {
 		}
 		switch s.Keyword {
 		case keyword:
-			if _, onError := s.Option("EXCEPTIONSONLY"); !onError {
-				named = append(named, &entry{s, s.Name, ignored})
+			_, onError := s.Option("EXCEPTIONSONLY")
+			_, handlesOwn := s.Option("HANDLECOLLISIONS")
+			e := &entry{Statement: s, name: s.Name, ignored: ignored, handlesCollisions: handlesCollisions || handlesOwn}
+			if onError && previous != nil && previous.name == e.name {
+				e.regular = previous
 			}
+			previous = nil
+			if keyword == "MAP" && s.Target.Schema == TargetSchema {
+				sel.add(e)
+			} else if !onError {
+				named, previous = append(named, e), e
+			}
+		case "HANDLECOLLISIONS", "NOHANDLECOLLISIONS":
+			handlesCollisions = s.Keyword == "HANDLECOLLISIONS"
 		case keyword + "EXCLUDE":
 			excluded = append(excluded, &entry{Statement: s, name: s.Name})
 		case "SCHEMAEXCLUDE", "CATALOGEXCLUDE":
@@ -65,6 +82,12 @@ func selectBy(file *prm.File, keyword string) *selection {
 	}
 	sel.named, sel.excluded = newIndex(named), newIndex(excluded)
 	return sel
+}
+
+// parks reports whether the statement is a MAP whose failures go to a key table.
+func (s *selection) parks(statement *prm.Statement) bool {
+	e := s.parked[withoutContainer(statement.Name)]
+	return e != nil && e.regular != nil && e.regular.Statement == statement
 }
 
 // drops reports whether the excludes take all of n out of the entry e.

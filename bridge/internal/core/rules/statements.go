@@ -29,5 +29,7 @@ func UserFilter(user string) string {
 
 // CaptureMarkers captures one gate's rows of the marker table or the barrier table.
 func CaptureMarkers(table, gate string) string {
-	return fmt.Sprintf("TABLE %s, FILTER (@STREQ (GATE, %s));", table, prm.Quote(gate))
+	return fmt.Sprintf("TABLE %s, %s;", table, gateFilter(gate))
 }
+
+func gateFilter(gate string) string { return "FILTER (@STREQ (GATE, " + prm.Quote(gate) + "))" }

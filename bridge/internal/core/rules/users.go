@@ -45,7 +45,7 @@ func (p *Process) filteredUsers() []string {
 
 // filtersOut reports whether each TABLE of an Extract has a filter that keeps the user out.
 func (p *Process) filtersOut(user string) bool {
-	entries := p.tables.all()
+	entries := slices.DeleteFunc(p.tables.all(), func(e *entry) bool { return withoutContainer(e.name) == watermarkTable })
 	return len(entries) > 0 && !slices.ContainsFunc(entries, func(e *entry) bool { return row{user: user}.passes(e.Statement) != never })
 }
 
