@@ -3,17 +3,29 @@ package compare
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
+	"strings"
 )
-
-// Diff compares the job's tables and calls each, which may be nil, for every
-// difference, never concurrently. If it fails or ctx ends, it returns no result.
-func Diff(ctx context.Context, job Job, each func(Difference) error) (*Result, error) {
-	return nil, errors.ErrUnsupported
-}
 
 // A Plan is a comparison whose differences are kept, on disk, to be repaired.
 type Plan struct {
 	Result
+
+	engine  *engine
+	target  Target
+	options RepairOptions
+	tables  []*repairTable // in the job's order
+	byTable map[*table]*repairTable
+	used    bool
+}
+
+// A repairTable is a table with what remains to be done to it.
+type repairTable struct {
+	*table
+	outcome *TableOutcome
+	tasks   [Delete + 1]spool // by op
+	tied    [Delete + 1]spool // tasks that were refused because of other rows
 }
 
 // RepairOptions say how to repair.
@@ -34,13 +46,93 @@ type Guard func(ctx context.Context, table *TableResult, keys []Key) (withhold [
 // NewPlan is [Diff] for a repair. It writes nothing, and fails early if the
 // target is not ready for a repair. The caller must close the plan.
 func NewPlan(ctx context.Context, job Job, options RepairOptions, each func(Difference) error) (*Plan, error) {
-	return nil, errors.ErrUnsupported
+	target, ok := job.Target.(Target)
+	if !ok {
+		return nil, errors.New("this kind of target cannot be repaired")
+	}
+	e, err := newEngine(ctx, job)
+	if err != nil {
+		return nil, err
+	}
+	p := &Plan{engine: e, target: target, options: options, byTable: map[*table]*repairTable{}}
+	for _, t := range e.tables {
+		if err := p.admit(ctx, t); err != nil {
+			return nil, t.explain(err)
+		}
+	}
+	result, err := e.compare(ctx, func(t *table, f finding) error {
+		p.byTable[t].plan(f)
+		return f.report(each)
+	})
+	if err != nil {
+		p.Close()
+		return nil, err
+	}
+	p.Result = *result
+	return p, nil
 }
 
-// Repair carries the plan out, once. It returns what it did even with an error.
-func (p *Plan) Repair(ctx context.Context) (*Outcome, error) {
-	return nil, errors.ErrUnsupported
+func (p *Plan) admit(ctx context.Context, t *table) error {
+	if slices.ContainsFunc(p.tables, func(o *repairTable) bool { return o.result.Target == t.result.Target }) {
+		return fmt.Errorf("%s is named twice as a target", t.result.Target)
+	}
+	p.byTable[t] = &repairTable{table: t, outcome: &TableOutcome{Plan: t.result, Reasons: map[string]int64{}}}
+	p.tables = append(p.tables, p.byTable[t])
+	if triggers := t.target.Table.Triggers; len(triggers) > 0 && !p.options.FireTriggers && t.result.NotRepaired == "" {
+		t.result.NotRepaired = "a repair would fire the target's triggers, which replication does not: " + strings.Join(triggers, ", ")
+	}
+	if t.result.NotRepaired != "" {
+		return nil
+	}
+	return onSide("target", p.target.CheckRepair(ctx, t.target.Table))
+}
+
+// plan takes in what confirming has found.
+func (t *repairTable) plan(f finding) {
+	switch {
+	case f.busy:
+	case t.result.NotRepaired != "":
+		t.outcome.leave(f.Copies, t.result.NotRepaired)
+	case f.Certainty == Unconfirmed:
+		t.outcome.leave(1, reasonUnconfirmed)
+	case f.Op == Update && t.target.writable(f.Fields) == nil:
+		t.outcome.leave(1, "the target computes "+t.target.Fields[f.Fields[0]].Name+" itself, with another result")
+	default:
+		t.tasks[f.Op].add(newTask(f).encode())
+	}
 }
 
 // Close frees the plan's files.
-func (p *Plan) Close() {}
+func (p *Plan) Close() {
+	p.engine.close()
+	for _, t := range p.tables {
+		for op := range t.tasks {
+			t.tasks[op].close()
+			t.tied[op].close()
+		}
+	}
+}
+
+// parentsFirst orders tables by the target's foreign keys, as far as cycles allow.
+func parentsFirst(tables []*repairTable) (ordered []*repairTable) {
+	unvisited := map[Name]*repairTable{}
+	for _, t := range tables {
+		unvisited[t.result.Target] = t
+	}
+	var visit func(Name)
+	visit = func(name Name) {
+		t := unvisited[name]
+		if t == nil {
+			return
+		}
+		delete(unvisited, name)
+		for _, reference := range t.target.Table.References {
+			visit(reference.Parent)
+		}
+		ordered = append(ordered, t)
+	}
+	for _, t := range tables {
+		visit(t.result.Target)
+	}
+	return ordered
+}

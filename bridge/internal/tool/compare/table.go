@@ -77,7 +77,7 @@ type Field struct {
 	Column
 	// Form is the kind whose canonical form the values take. It is the column's
 	// own Kind, except that Zoned may be asked for as Instant, Boolean as Number,
-	// Native as Text, and, between two PostgreSQL databases, Number as Native.
+	// Native as Text, and, of PostgreSQL alone, Float as Number and Number as Native.
 	Form Kind
 	// Trim says that trailing spaces do not count, since one side pads. A key
 	// is then matched whatever its trailing spaces, also if this side does not pad.

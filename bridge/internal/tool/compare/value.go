@@ -194,7 +194,7 @@ type Key []Value
 // A Row is what a database read.
 type Row struct {
 	Values []Value // one for each of the relation's fields
-	// Version changes whenever the row is written, even to the same values, and
-	// not otherwise. It is 0 where the database has no such thing.
+	// Version changes whenever the row is written, even to the same values. If it
+	// changes at other times too, confirming takes longer. It is 0 where there is none.
 	Version uint64
 }
