@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"mime"
 	"net/url"
-	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -57,11 +56,7 @@ type headers map[string][]string
 func (h headers) values(name string) (all []string) {
 	for key, values := range h {
 		if len(key) == len(name) && strings.EqualFold(key, name) {
-			if all == nil {
-				all = slices.Clip(values)
-			} else {
-				all = append(all, values...)
-			}
+			all = append(all, values...)
 		}
 	}
 	return all
@@ -144,8 +139,8 @@ func (e *envelope) readBinary(h headers, body []byte) error {
 	return nil
 }
 
-// open checks what every event shares, fills in data and returns the event's time.
-func open[Data Install | Outcome](e *envelope, data *Data) (at time.Time, err error) {
+// decodeData checks what every event shares, fills in data and returns the event's time.
+func decodeData[Data Install | Outcome](e *envelope, data *Data) (at time.Time, err error) {
 	if e.SpecVersion != event.CloudEventsVersionV1 {
 		return at, fieldError("specversion", errors.New(`must be "1.0"`))
 	}

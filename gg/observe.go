@@ -10,24 +10,9 @@ import (
 	"strings"
 )
 
-// fetchOf is fetch for a request whose path goes on from a process's.
-func fetchOf[T any](ctx context.Context, c *Client, p Process, r request) (T, error) {
-	resource, err := p.resource()
-	if err != nil {
-		var none T
-		return none, err
-	}
-	r.path = resource + r.path
-	return fetch[T](ctx, c, r)
-}
-
 // List returns the deployment's processes of one kind.
 func (c *Client) List(ctx context.Context, kind Kind) ([]Process, error) {
-	resource, err := kind.resource()
-	if err != nil {
-		return nil, err
-	}
-	list, err := fetch[collection](ctx, c, request{right: login, path: resource})
+	list, err := fetch[collection](ctx, c, request{permission: loginPermission, path: kind.resource(), invalid: kind.validate()})
 	if err != nil {
 		return nil, err
 	}
@@ -40,10 +25,10 @@ func (c *Client) List(ctx context.Context, kind Kind) ([]Process, error) {
 
 // Status reads a process's state. One that does not exist is [Missing].
 func (c *Client) Status(ctx context.Context, p Process) (Status, error) {
-	wire, err := fetchOf[struct {
+	wire, err := fetch[struct {
 		Status, LastStarted string
 		Position            json.RawMessage
-	}](ctx, c, p, request{right: login, path: "/info/status"})
+	}](ctx, c, p.request(request{permission: loginPermission, path: "/info/status"}))
 	if e, ok := errors.AsType[*Error](err); ok && e.Status == http.StatusNotFound {
 		return c.confirmMissing(ctx, p, err)
 	}
@@ -62,7 +47,27 @@ func (c *Client) Status(ctx context.Context, p Process) (Status, error) {
 	return status, nil
 }
 
-// confirmMissing believes a 404 only if the list of processes agrees. A wrong
+// StatusWithPosition is [Client.Status], with a Replicat's position taken from its
+// checkpoint where the status has none. It is nil if neither gives one.
+func (c *Client) StatusWithPosition(ctx context.Context, p Process) (Status, error) {
+	status, err := c.Status(ctx, p)
+	if err != nil || p.Kind != Replicat || status.State == Missing {
+		return status, err
+	}
+	if status.Position == nil {
+		checkpoint, err := c.Checkpoint(ctx, p)
+		if err != nil && !IsRefusal(err) {
+			return status, err
+		}
+		status.Position = checkpoint.Read
+	}
+	if status.LastStarted.IsZero() && (status.Position == nil || status.Position.Offset < 0) {
+		status.Position = &Position{} // one spelling for a Replicat that has yet to begin
+	}
+	return status, nil
+}
+
+// confirmMissing accepts a 404 only if the list of processes agrees. A wrong
 // URL gives a 404 too, and "missing" would then pass for "not running".
 func (c *Client) confirmMissing(ctx context.Context, p Process, notFound error) (Status, error) {
 	all, err := c.List(ctx, p.Kind)
@@ -72,7 +77,7 @@ func (c *Client) confirmMissing(ctx context.Context, p Process, notFound error) 
 	case !slices.Contains(all, Process{Kind: p.Kind, Name: strings.ToUpper(p.Name)}):
 		return Status{State: Missing}, nil
 	case errors.Is(notFound, ErrNotFound):
-		return Status{}, fmt.Errorf("%s is listed but has no status: %w", p, errUnsettled)
+		return Status{}, fmt.Errorf("%s is listed but has no status: %w", p, errChangedMeanwhile)
 	}
 	return Status{}, notFound
 }
@@ -80,9 +85,9 @@ func (c *Client) confirmMissing(ctx context.Context, p Process, notFound error) 
 // Checkpoint reads how far a process has durably got. It can trail by some seconds.
 func (c *Client) Checkpoint(ctx context.Context, p Process) (Checkpoint, error) {
 	type entry struct{ Current json.RawMessage }
-	wire, err := fetchOf[struct {
+	wire, err := fetch[struct {
 		Current struct{ Input, Output []entry }
-	}](ctx, c, p, request{right: "checkpoints", path: "/info/checkpoints"})
+	}](ctx, c, p.request(request{permission: "checkpoints", path: "/info/checkpoints"}))
 	if err != nil {
 		return Checkpoint{}, err
 	}
@@ -105,20 +110,20 @@ func (c *Client) Checkpoint(ctx context.Context, p Process) (Checkpoint, error) 
 	return checkpoint, nil
 }
 
-// ask sends a command that changes nothing to a running process.
-func ask[T any](ctx context.Context, c *Client, p Process, command, arguments string) (T, error) {
+// sendCommand sends a command that changes nothing to a running process.
+func sendCommand[T any](ctx context.Context, c *Client, p Process, command, arguments string) (T, error) {
 	body := struct {
 		Command   string `json:"command"`
 		Arguments string `json:"arguments,omitempty"`
 	}{command, arguments}
-	result, err := fetchOf[struct{ ReplyData T }](ctx, c, p, request{right: "command", method: http.MethodPost, path: "/command", body: body})
+	result, err := fetch[struct{ ReplyData T }](ctx, c, p.request(request{permission: "command", method: http.MethodPost, path: "/command", body: body}))
 	return result.ReplyData, err
 }
 
 // LogEnd asks a running process whether it has processed all of its input. It
 // says false only if the process does; a release that gives no verdict is [ErrUnsupported].
 func (c *Client) LogEnd(ctx context.Context, p Process) (bool, error) {
-	data, err := ask[struct{ AllRecordsProcessed *bool }](ctx, c, p, "LOGEND", "")
+	data, err := sendCommand[struct{ AllRecordsProcessed *bool }](ctx, c, p, "LOGEND", "")
 	if err != nil {
 		return false, err
 	}
@@ -130,7 +135,7 @@ func (c *Client) LogEnd(ctx context.Context, p Process) (bool, error) {
 
 // WritePosition asks a running Extract where its trail ends now. It is nil if the Extract does not say.
 func (c *Client) WritePosition(ctx context.Context, p Process) (*Position, error) {
-	data, err := ask[struct {
+	data, err := sendCommand[struct {
 		Status struct{ ExtractWritingPosition []json.RawMessage }
 	}](ctx, c, p, "STATUS", "")
 	if err != nil || len(data.Status.ExtractWritingPosition) == 0 {

@@ -37,7 +37,6 @@ type Options struct {
 	CertFile, KeyFile string // a client certificate
 	AllowPlainHTTP    bool   // send the secret over http:// beyond loopback
 
-	SourceForm  SourceForm    // overrides the choice by release
 	Timeout     time.Duration // for one request, with its wait for a turn
 	MaxInFlight int
 
@@ -46,15 +45,6 @@ type Options struct {
 	Transport http.RoundTripper
 	Now       func() time.Time // the clock that times the pause after a denial
 }
-
-// A SourceForm is how a new Extract's redo source is spelt, which differs by release.
-type SourceForm string
-
-// The forms. The zero value chooses by release.
-const (
-	SourceObject SourceForm = "object" // {"tranlogs": "integrated"}, for 19c
-	SourceString SourceForm = "string" // "tranlogs", from 21c
-)
 
 const shortPrefix = "/services/v2"
 
@@ -69,10 +59,10 @@ func (o Options) prefix(raw string) (string, error) {
 	case u.Scheme == "http" && !o.AllowPlainHTTP && !isLoopback(u.Hostname()):
 		return "", fmt.Errorf("the GoldenGate login would travel to %s unencrypted; use https://, or allow plain HTTP explicitly", u.Host)
 	}
-	return complete(u), nil
+	return withAPIPrefix(u), nil
 }
 
-func complete(u *url.URL) string {
+func withAPIPrefix(u *url.URL) string {
 	path := strings.TrimRight(u.EscapedPath(), "/")
 	switch {
 	case strings.HasSuffix(path, "/v2"):
@@ -84,8 +74,8 @@ func complete(u *url.URL) string {
 	return u.Scheme + "://" + u.Host + path
 }
 
-// sibling is where a reverse proxy puts a service, given the Administration Service's prefix.
-func sibling(admin, service string) string {
+// proxiedServiceURL is where a reverse proxy puts a service, given the Administration Service's prefix.
+func proxiedServiceURL(admin, service string) string {
 	if root, ok := strings.CutSuffix(admin, "/adminsrvr/v2"); ok {
 		return root + "/" + service + "/v2"
 	}
@@ -110,8 +100,8 @@ func (o Options) authorization() (scheme, secret string, err error) {
 	return "Basic", base64.StdEncoding.EncodeToString([]byte(o.Username + ":" + o.Password)), nil
 }
 
-// network makes a transport that speaks HTTP/1.1 only, as HTTP/2 may resend a request on its own.
-func (o Options) network() (*http.Transport, error) {
+// newTransport makes a transport that speaks HTTP/1.1 only, as HTTP/2 may resend a request on its own.
+func (o Options) newTransport() (*http.Transport, error) {
 	config := &tls.Config{MinVersion: tls.VersionTLS12, InsecureSkipVerify: o.SkipTLSVerify}
 	if o.CAFile != "" {
 		pem, err := os.ReadFile(o.CAFile)

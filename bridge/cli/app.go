@@ -1,13 +1,21 @@
 package cli
 
 import (
+	"context"
+	"database/sql/driver"
 	"fmt"
 	"io"
 	"log/slog"
 
+	"github.com/spf13/cobra"
+
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/connect"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/marker"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/terminal"
+	"github.com/ebrgate/ebrgate/bridge/internal/playground/sandbox"
+	"github.com/ebrgate/ebrgate/gg/sim/simsql"
 )
 
 // An app is what every command is given. A command asks it for just the
@@ -27,8 +35,8 @@ func (a *app) start(gatesFile string) (err error) {
 	if a.log, err = a.env.Logger(a.stderr); err != nil {
 		return err
 	}
-	for _, slip := range a.env.Misspelt() {
-		a.log.Warn(slip)
+	for _, warning := range a.env.Misspelt() {
+		a.log.Warn(warning)
 	}
 	return nil
 }
@@ -36,19 +44,35 @@ func (a *app) start(gatesFile string) (err error) {
 // site loads the sources, deployments and gates.
 func (a *app) site() (*config.Config, error) { return config.Load(a.env) }
 
+// withSite makes the RunE of a command that needs the site.
+func (a *app) withSite(run func(context.Context, *config.Config) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, _ []string) error {
+		site, err := a.site()
+		if err != nil {
+			return err
+		}
+		return run(cmd.Context(), site)
+	}
+}
+
 // connectBus fails at once if NATS is away, as a command should.
 func (a *app) connectBus() (*bus.Bus, error) { return a.dialBus(false) }
 
-// connectBusPatiently keeps trying in the background, as a service should.
-func (a *app) connectBusPatiently() (*bus.Bus, error) { return a.dialBus(true) }
-
-func (a *app) dialBus(patient bool) (*bus.Bus, error) {
-	o, err := a.env.NATS()
+func (a *app) dialBus(waitForServer bool) (*bus.Bus, error) {
+	o, err := connect.BusOptions(a.env)
 	if err != nil {
 		return nil, err
 	}
-	o.Log, o.Patient = a.log, patient
+	o.Log, o.WaitForServer = a.log, waitForServer
 	return bus.Connect(o)
+}
+
+// sourceDriver reaches Oracle, or the simulator if the DSN is a sandbox's.
+func sourceDriver(l marker.Login) (driver.Connector, error) {
+	if simsql.IsDSN(l.DSN) {
+		return sandbox.Driver(l)
+	}
+	return marker.OracleDriver(l)
 }
 
 // progress tells a person what a command is doing, apart from its results.

@@ -3,12 +3,12 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 )
 
 // A commandResult is how one command ended.
@@ -19,10 +19,7 @@ type commandResult struct {
 
 // runCommand runs the program in this process, with only the given variables.
 func runCommand(t *testing.T, env map[string]string, args ...string) commandResult {
-	t.Helper()
-	var stdout, stderr strings.Builder
-	code := runIn(t.Context(), config.NewEnv(env), args, strings.NewReader(""), &stdout, &stderr)
-	return commandResult{code, stdout.String(), stderr.String()}
+	return shell{t: t, env: env}.typing("").do(args...)
 }
 
 func TestBadUsageIsExitTwo(t *testing.T) {
@@ -73,7 +70,7 @@ func TestExitCodes(t *testing.T) {
 		{exitWith(exitWaiting, nil), 4, ""},
 	} {
 		var stderr strings.Builder
-		if code := report(c.err, &stderr); code != c.code || stderr.String() != c.stderr {
+		if code := reportExit(c.err, &stderr); code != c.code || stderr.String() != c.stderr {
 			t.Errorf("%v: got %d and %q", c.err, code, &stderr)
 		}
 	}
@@ -82,9 +79,7 @@ func TestExitCodes(t *testing.T) {
 func TestSettingsCommand(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "gates.yaml")
 	gates := "gates: {crew: {user: crew_install, tables: [crew.*], conflict: {newest: updated_at}}}"
-	if err := os.WriteFile(file, []byte(gates), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	testkit.WriteFile(t, file, gates)
 	got := runCommand(t, map[string]string{"EBRGATE_CONFIG": "overridden.yaml", "EBRGATE_MOD": "plain"}, "settings", "--config", file)
 	want := `app path of source default
   from default  Extract EBRAPPX, trail ea

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/base/connect"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
 	"github.com/ebrgate/ebrgate/events"
 )
@@ -38,10 +39,10 @@ rejected, and with 4 at --timeout, which releases and discards nothing.`,
 			if slices.Contains(args, "start") && dashes && cmd.Flags().Lookup(name) != nil {
 				return fmt.Errorf("--run has no id, and took %s for one; is a variable empty?", f.run)
 			}
-			return oneWord(cmd, args)
+			return oneValidArg(cmd, args)
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if _, err := a.env.NATS(); wait && err != nil { // before anything is marked
+			if _, err := connect.BusOptions(a.env); wait && err != nil { // before anything is marked
 				return err
 			}
 			client, run, err := a.openInstaller(f)
@@ -53,7 +54,7 @@ rejected, and with 4 at --timeout, which releases and discards nothing.`,
 			defer cancel()
 			mark, err := client.Mark(ctx, kinds[args[0]], run)
 			if err == nil && !wait {
-				err = client.Doomed(ctx, mark)
+				err = client.CheckNotRejected(ctx, mark)
 			}
 			if err != nil {
 				return installerExit(err)
@@ -64,7 +65,7 @@ rejected, and with 4 at --timeout, which releases and discards nothing.`,
 			}
 			done, err := client.Wait(ctx, mark)
 			for _, d := range done {
-				fmt.Fprintln(a.stdout, mark.Answer(d))
+				fmt.Fprintln(a.stdout, mark.DoneAt(d))
 			}
 			return installerExit(err)
 		},

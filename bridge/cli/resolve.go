@@ -13,15 +13,16 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/terminal"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
+	"github.com/ebrgate/ebrgate/bridge/internal/tool/resolve"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
 	"github.com/ebrgate/ebrgate/events"
 )
 
 func resolveCommand(a *app) *cobra.Command {
 	var filter status.Filter
-	var r status.Request
+	var r resolve.Request
 	var run events.RunID
 	var by string
 	var yes bool
@@ -41,12 +42,12 @@ settings, and an actuator that is down acts on it when it is back.`,
 		Example: `  ebrgate resolve
   ebrgate resolve retry --reason "corrected order 7 on the target"
   ebrgate resolve skip --run RUN_001 --reason "CHG-1234" --yes`,
-		ValidArgs: []string{string(events.Retry), string(events.Release), string(events.Skip), string(events.Settled), string(bus.Retire)},
+		ValidArgs: []string{string(events.Retry), string(events.Release), string(events.Skip), string(events.Settled), string(journal.Retire)},
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return nil
 			}
-			return oneWord(cmd, args)
+			return oneValidArg(cmd, args)
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
@@ -63,7 +64,7 @@ settings, and an actuator that is down acts on it when it is back.`,
 			if err != nil {
 				return err
 			}
-			if r.Shown, err = status.Choose(facts, run, r.Action); err != nil {
+			if r.Shown, err = resolve.Choose(facts, run, r.Action); err != nil {
 				return usageError(err)
 			}
 			view := r.Shown.View()
@@ -81,7 +82,7 @@ settings, and an actuator that is down acts on it when it is back.`,
 			}
 			fmt.Fprintf(a.stdout, "Recorded: %s by %s.\n", r.Action, terminal.Text(r.By))
 			switch {
-			case r.Action == bus.Retire:
+			case r.Action == journal.Retire:
 			case view.Actuator:
 				fmt.Fprintln(a.stdout, "The actuator now acts on it, and may block again: see `ebrgate status`.")
 			default:
@@ -102,7 +103,7 @@ settings, and an actuator that is down acts on it when it is back.`,
 var errNoReason = usageError(errors.New("--reason is needed: it is kept in the journal"))
 
 // confirm completes a request from the operator's answers, and fails unless the last is yes.
-func (a *app) confirm(ctx context.Context, r *status.Request, yes bool) error {
+func (a *app) confirm(ctx context.Context, r *resolve.Request, yes bool) error {
 	draft := *r
 	if draft.Reason == "" {
 		draft.Reason = "to be asked for"

@@ -14,6 +14,7 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/retry"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/setup"
 	"github.com/ebrgate/ebrgate/events"
@@ -32,11 +33,7 @@ any time. It needs GoldenGate's Administrator role.`,
 		Example: `  ebrgate setup --dry-run
   ebrgate setup --config gates.yaml`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			site, err := a.site()
-			if err != nil {
-				return err
-			}
+		RunE: a.withSite(func(ctx context.Context, site *config.Config) error {
 			plan, err := setup.NewPlan(site)
 			if err != nil {
 				return err
@@ -54,7 +51,7 @@ any time. It needs GoldenGate's Administrator role.`,
 			}
 			b, err := a.connectBus()
 			if err != nil && !o.DryRun && !a.env.HasNATS() {
-				b, err = a.awaitServe(cmd.Context())
+				b, err = a.awaitServe(ctx)
 			}
 			switch {
 			case err == nil:
@@ -70,12 +67,12 @@ any time. It needs GoldenGate's Administrator role.`,
 				steps++
 				fmt.Fprintf(a.stdout, "%s %s\n", verb, change)
 			}
-			if err = setup.Run(cmd.Context(), site, b, o); err == nil && steps == 0 {
+			if err = setup.Run(ctx, site, b, o); err == nil && steps == 0 {
 				fmt.Fprintln(a.stdout, "nothing to do")
 				a.log.Info("setup alters no process that exists; `ebrgate check` says whether they match the settings")
 			}
 			return err
-		},
+		}),
 	}
 	cmd.Flags().BoolVar(&o.DryRun, "dry-run", false, "print the parameter files and the steps, and change nothing")
 	cmd.Flags().StringArrayVar(&afterMarkers, "after-marker", nil,
@@ -83,28 +80,27 @@ any time. It needs GoldenGate's Administrator role.`,
 	return cmd
 }
 
-// awaitServe gives a serve that was started on the line before time to come up.
-func (a *app) awaitServe(ctx context.Context) (*bus.Bus, error) {
+// awaitServe waits for a `serve` that a script has only just started.
+func (a *app) awaitServe(ctx context.Context) (b *bus.Bus, err error) {
 	a.log.Info("NATS_URL is not set, so waiting a moment for `ebrgate serve`")
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	for {
-		b, err := a.connectBus()
-		if err == nil || ctx.Err() != nil {
-			return b, err
+	for range retry.Every(50 * time.Millisecond).Attempts(ctx) {
+		if b, err = a.connectBus(); err == nil {
+			break
 		}
-		time.Sleep(50 * time.Millisecond)
 	}
+	return b, err
 }
 
-func parseAfterMarkers(site *config.Config, values []string) (map[setup.Seat]uint64, error) {
-	markers := map[setup.Seat]uint64{}
+func parseAfterMarkers(site *config.Config, values []string) (map[setup.GateAt]uint64, error) {
+	markers := map[setup.GateAt]uint64{}
 	for _, value := range values {
-		seat, number, named := strings.Cut(value, "=")
+		where, number, named := strings.Cut(value, "=")
 		if !named {
-			seat, number = "", value
+			where, number = "", value
 		}
-		deployment, name := path.Split(seat)
+		deployment, name := path.Split(where)
 		marker, err := strconv.ParseUint(number, 10, 63)
 		i := slices.IndexFunc(site.Gates, func(g config.Gate) bool { return string(g.Name) == name || name == "" && len(site.Gates) == 1 })
 		if err != nil || i < 0 || site.Gates[i].Mode != gate.Fenced {
@@ -116,7 +112,7 @@ func parseAfterMarkers(site *config.Config, values []string) (map[setup.Seat]uin
 			return nil, fmt.Errorf("--after-marker %.80q: gate %s is served by %v", value, g.Name, g.Deployments())
 		}
 		for _, d := range served {
-			markers[setup.Seat{Deployment: d, Gate: g.Name}] = marker
+			markers[setup.GateAt{Deployment: d, Gate: g.Name}] = marker
 		}
 	}
 	return markers, nil

@@ -6,11 +6,14 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/rig"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/simtest"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
@@ -18,12 +21,8 @@ import (
 var metricsURL = regexp.MustCompile(`url=(http://127\.0\.0\.1:\d+)/metrics`)
 
 // probe returns the status with which a service answers at its metrics address.
-func (s *site) probe(p *rig.Process, path string) int {
-	s.t.Helper()
-	reply, err := http.Get(metricsURL.FindStringSubmatch(p.AwaitLog("/metrics").Log())[1] + path)
-	s.OK(err)
-	defer reply.Body.Close()
-	return reply.StatusCode
+func probe(p *rig.Process, path string) int {
+	return testkit.Must(testkit.Get(metricsURL.FindStringSubmatch(p.AwaitLog("/metrics").Log())[1] + path)).Code
 }
 
 func TestTheServicesCarryOnByThemselvesAfterNATSWasAway(t *testing.T) {
@@ -39,25 +38,25 @@ func TestTheServicesCarryOnByThemselvesAfterNATSWasAway(t *testing.T) {
 
 	nats.Stop()
 	s.held.Resume()
-	s.spent()
+	s.awaitHeldReplicatDone()
 	s.gate.Begin("SECOND").Write(2).Rollback()
 	third := s.gate.Begin("THIRD").Write(2).Complete()
-	s.order(1)
+	s.insertAppOrder(1)
 	late := s.Start("actuator")
 	services := []*rig.Process{s.tailer, s.actuator, late}
 	for _, p := range services {
 		p.AwaitLog("not connected to NATS")
-		equal(t, "/readyz of "+p.String(), s.probe(p, "/readyz"), http.StatusServiceUnavailable)
-		equal(t, "/healthz of "+p.String(), s.probe(p, "/healthz"), http.StatusOK)
+		testkit.Equal(t, probe(p, "/readyz"), http.StatusServiceUnavailable, "/readyz of "+p.String())
+		testkit.Equal(t, probe(p, "/healthz"), http.StatusOK, "/healthz of "+p.String())
 	}
-	equal(t, "orders of the release that was under way", first.Arrived(here), 2)
-	equal(t, "orders of a run that nobody has heard of", third.Arrived(here), 0)
+	testkit.Equal(t, first.Arrived(here), 2, "orders of the release that was under way")
+	testkit.Equal(t, third.Arrived(here), 0, "orders of a run whose markers are not on the bus")
 
 	nats.Resume()
-	s.finish()
-	s.calm()
+	s.releaseOneMoreAndJudge()
+	s.wantNoTrouble()
 	for _, p := range services {
-		s.Await(p.String()+" to be ready", func() bool { return s.probe(p, "/readyz") == http.StatusOK })
+		s.Await(p.String()+" to be ready", func() bool { return probe(p, "/readyz") == http.StatusOK })
 		p.Terminate()
 	}
 }
@@ -67,7 +66,7 @@ func TestARecreatedStreamHaltsTheServices(t *testing.T) {
 	for _, name := range []string{events.InstallStream, events.OutcomeStream} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := served(t, gate.Fenced)
+			s := servedSite(t, gate.Fenced)
 			s.gate.Hold("GOOD").Complete().Await(events.Released)
 			run := s.gate.Hold("OPEN")
 			stream, err := s.JetStream.Stream(t.Context(), name)
@@ -83,12 +82,12 @@ func TestARecreatedStreamHaltsTheServices(t *testing.T) {
 			s.serve()
 			s.actuator.AwaitLog(map[string]string{events.InstallStream: "The bus is lost", events.OutcomeStream: "ebrgate setup"}[name])
 			s.Start("setup").Exits(1, "The bus is lost")
-			equal(t, "orders of the open run", run.Arrived(here), 0)
+			testkit.Equal(t, run.Arrived(here), 0, "orders of the open run")
 		})
 	}
 }
 
-// loseBus is the first step of the way back: no service runs, and neither stream is left.
+// loseBus is the first step of the recovery: no service runs, and neither stream is left.
 func (s *site) loseBus() {
 	s.t.Helper()
 	s.actuator.Kill()
@@ -108,7 +107,7 @@ func (s *site) endOf(run *rig.Run) string {
 
 func TestAFencedGateFindsItsWayBackAfterTheBusIsLost(t *testing.T) {
 	t.Parallel()
-	s := served(t, gate.Fenced)
+	s := servedSite(t, gate.Fenced)
 	s.gate.Hold("GOOD").Complete()
 	settled := s.gate.Hold("BAD").Rollback()
 	open := s.gate.Hold("OPEN")
@@ -120,8 +119,8 @@ func TestAFencedGateFindsItsWayBackAfterTheBusIsLost(t *testing.T) {
 	s.Start("setup").Exits(1, "--after-marker")
 	s.Must("setup", "--after-marker", s.endOf(settled))
 	s.serve()
-	s.finish()
-	s.calm()
+	s.releaseOneMoreAndJudge()
+	s.wantNoTrouble()
 }
 
 func TestServeFindsItsWayBackAfterItsBusIsLost(t *testing.T) {
@@ -131,15 +130,15 @@ func TestServeFindsItsWayBackAfterItsBusIsLost(t *testing.T) {
 	s.Setenv("NATS_URL=", "EBRGATE_DATA_DIR="+dir, "EBRGATE_CONSOLE_ADDR=127.0.0.1:0")
 	serve := s.Start("serve").AwaitLog("the bus is running")
 	s.Must("setup")
-	s.order(1)
-	s.order(2)
+	s.insertAppOrder(1)
+	s.insertAppOrder(2)
 	s.mark("start", "EMPTY")
 	s.mark("complete", "EMPTY")
 	s.mark("start", "BAD")
-	s.setText(sim.InstallUser, 1, "BAD")
+	simtest.SetText(s.t, s.DB, sim.InstallUser, 1, "BAD")
 	s.mark("rollback", "BAD")
 	s.mark("start", "OPEN")
-	s.setText(sim.InstallUser, 2, "OPEN")
+	simtest.SetText(s.t, s.DB, sim.InstallUser, 2, "OPEN")
 	serve.Terminate()
 	s.OK(os.Rename(filepath.Join(dir, "nats"), filepath.Join(t.TempDir(), "lost")))
 
@@ -147,13 +146,13 @@ func TestServeFindsItsWayBackAfterItsBusIsLost(t *testing.T) {
 	s.Start("setup").Exits(1, "--after-marker")
 	s.Must("setup", "--after-marker", "4")
 	s.mark("complete", "OPEN")
-	equal(t, "the target", s.text(1)+" "+s.text(2), "(null) OPEN")
+	testkit.Equal(t, s.targetText(1)+" "+s.targetText(2), "(null) OPEN", "the target")
 	serve.Terminate()
 }
 
 func TestAReleaseThatTheLostBusCutShortIsFinished(t *testing.T) {
 	t.Parallel()
-	s := served(t, gate.Fenced)
+	s := servedSite(t, gate.Fenced)
 	settled := s.gate.Hold("BAD").Rollback()
 	run := s.gate.Hold("CUT").Write(8)
 	s.held.PauseAfter(10)
@@ -166,12 +165,12 @@ func TestAReleaseThatTheLostBusCutShortIsFinished(t *testing.T) {
 	s.awaitCause(events.Alert, events.ReplicatRunning)
 	s.Await("EBRINSR to be stopped", func() bool { return s.held.State() == sim.Stopped })
 	s.held.Resume()
-	s.finish()
+	s.releaseOneMoreAndJudge()
 }
 
 func TestAMarkerNumberThatIsTooLowAppliesNothingTwice(t *testing.T) {
 	t.Parallel()
-	s := served(t, gate.Fenced)
+	s := servedSite(t, gate.Fenced)
 	s.gate.Hold("BAD").Rollback()
 	good := s.gate.Hold("GOOD").Complete()
 	s.gate.Hold("BAD_TOO").Rollback()
@@ -180,10 +179,10 @@ func TestAMarkerNumberThatIsTooLowAppliesNothingTwice(t *testing.T) {
 
 	s.Must("setup", "--after-marker", "0")
 	s.serve()
-	equal(t, "cause", good.Await(events.Blocked).Cause, events.NoProof)
+	testkit.Equal(t, good.Await(events.Blocked).Cause, events.NoProof, "cause")
 	s.Must("resolve", "settled", "--reason", "the target has had it", "--yes")
 	s.gate.Hold("NEXT").Complete().Await(events.Released)
-	equal(t, "verdict", s.Judge(), rig.Verdict{SettledTwice: 3}) // once on each bus
+	testkit.Equal(t, s.Judge(), rig.Verdict{SettledTwice: 3}, "verdict") // once on each bus
 }
 
 func TestAPlainGateFindsItsWayBackAfterTheBusIsLost(t *testing.T) {
@@ -191,34 +190,34 @@ func TestAPlainGateFindsItsWayBackAfterTheBusIsLost(t *testing.T) {
 	for procedure, end := range ends {
 		t.Run(procedure, func(t *testing.T) {
 			t.Parallel()
-			s := served(t, gate.Plain)
+			s := servedSite(t, gate.Plain)
 			open := s.gate.Hold("OPEN")
-			s.drained("EBRINSX")
+			s.awaitDrained("EBRINSX")
 			s.loseBus()
 			s.Must("setup")
 			s.serve()
 			s.awaitCause(events.Alert, events.StrayChanges)
-			s.Start("mark", "start", "--run", "OPEN", "--wait").Exits(3) // the new bus has not heard of it
+			s.Start("mark", "start", "--run", "OPEN", "--wait").Exits(3) // the new bus has no record of it
 			s.Must("resolve", "retry", "--reason", "the trail holds this run", "--yes")
 			end(open)
 			s.Check()
-			s.finish()
+			s.releaseOneMoreAndJudge()
 		})
 	}
 }
 
 func TestARollbackWhoseStartWentWithTheBusKeepsItsRowsFromTheNextRelease(t *testing.T) {
 	t.Parallel()
-	s := served(t, gate.Plain)
+	s := servedSite(t, gate.Plain)
 	open := s.gate.Hold("OPEN")
-	s.drained("EBRINSX")
+	s.awaitDrained("EBRINSX")
 	s.loseBus()
 	s.Must("setup")
 	s.serve()
-	s.Await("the gate's first watch", func() bool { return !s.gate.State(here).Tally.Started.IsZero() })
+	s.Await("the gate's first watch", func() bool { return strings.Contains(string(testkit.Must(s.gate.State(here).Encode())), `"counts"`) })
 	open.Mark(events.RolledBack).Await(events.Rejected)
 	next := s.gate.Begin("NEXT")
-	equal(t, "cause", next.Await(events.Blocked).Cause, events.StrayChanges)
+	testkit.Equal(t, next.Await(events.Blocked).Cause, events.StrayChanges, "cause")
 	next.Rollback().Await(events.Discarded)
-	s.finish()
+	s.releaseOneMoreAndJudge()
 }

@@ -7,28 +7,31 @@ import (
 	"time"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/rig"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/simtest"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
 
 func TestOfThreeRunsMarkedWhileTheActuatorIsDownOnlyTheCompletedArrive(t *testing.T) {
 	t.Parallel()
-	s := served(t, gate.Fenced)
+	s := servedSite(t, gate.Fenced)
 	s.actuator.AwaitLog("serving").Kill()
 	s.gate.Begin("FIRST").Write(3).Complete()
 	s.gate.Begin("SECOND").Write(3).Rollback()
 	s.gate.Begin("THIRD").Write(3).Complete()
 	s.tailer.AwaitLog("run=THIRD kind=completed")
-	equal(t, "changes applied with no actuator", len(s.DB.Applied()), 0)
+	testkit.Equal(t, len(s.DB.Applied()), 0, "changes applied with no actuator")
 	s.Start("actuator")
 	s.Check()
-	s.atRest()
-	s.calm()
+	s.wantOnlyHeldReplicatDown()
+	s.wantNoTrouble()
 }
 
 func TestNothingArrivesOfAnInstallerThatCommitsThroughItsRollback(t *testing.T) {
 	t.Parallel()
-	s := served(t, gate.Fenced)
+	s := servedSite(t, gate.Fenced)
 	run := s.gate.Hold("RUNAWAY").Expect(events.Discarded)
 
 	open := s.DB.Session(sim.InstallUser)
@@ -43,13 +46,13 @@ func TestNothingArrivesOfAnInstallerThatCommitsThroughItsRollback(t *testing.T) 
 	operator.Exits(0)
 	run.Write(3)
 
-	s.finish()
-	equal(t, "the transaction that was open", s.text(1), noRow)
+	s.releaseOneMoreAndJudge()
+	testkit.Equal(t, s.targetText(1), noRow, "the transaction that was open")
 }
 
 func TestStartsByHandAndReplayedStartCallsApplyNothing(t *testing.T) {
 	t.Parallel()
-	s := served(t, gate.Fenced)
+	s := servedSite(t, gate.Fenced)
 	meddle := func(when string, replays int) {
 		t.Helper()
 		before := len(s.DB.Applied())
@@ -57,12 +60,12 @@ func TestStartsByHandAndReplayedStartCallsApplyNothing(t *testing.T) {
 		for _, r := range s.Deployment.Requests() {
 			if r.Changes() && strings.Contains(r.Body, `"start"`) && strings.Contains(r.Body, "EBRINSR") {
 				s.OK(s.Deployment.Replay(r))
-				s.spent()
+				s.awaitHeldReplicatDone()
 				replays--
 			}
 		}
-		equal(t, "changes applied "+when, len(s.DB.Applied()), before)
-		equal(t, "start calls not replayed "+when, max(replays, 0), 0)
+		testkit.Equal(t, len(s.DB.Applied()), before, "changes applied "+when)
+		testkit.Equal(t, max(replays, 0), 0, "start calls not replayed "+when)
 	}
 	meddle("before the first run", 0)
 	first := s.gate.Hold("FIRST")
@@ -77,12 +80,12 @@ func TestStartsByHandAndReplayedStartCallsApplyNothing(t *testing.T) {
 	fourth := s.gate.Hold("FOURTH")
 	meddle("in a hold after two releases", 2)
 	fourth.Complete()
-	s.finish()
+	s.releaseOneMoreAndJudge()
 }
 
 func TestAStartThatAnswers202AndDoesNothingIsMadeAgain(t *testing.T) {
-	inBothModes(t, func(t *testing.T, mode gate.Mode) {
-		s := served(t, mode)
+	rig.InBothModes(t, func(t *testing.T, mode gate.Mode) {
+		s := servedSite(t, mode)
 		s.gate.Hold("BAD").Rollback().Await(events.Discarded)
 		run := s.gate.Hold("GOOD")
 		ignored := make(chan int, 2)
@@ -90,16 +93,16 @@ func TestAStartThatAnswers202AndDoesNothingIsMadeAgain(t *testing.T) {
 			Match: sim.Request.Changes, Answer: sim.Accepted, Times: cap(ignored), After: func(sim.Request) { ignored <- len(s.DB.Applied()) },
 		})
 		run.Complete().Await(events.Released)
-		equal(t, "orders on the target at the outcome", run.Arrived(here), 2)
-		equal(t, "ignored starts", len(ignored), 2)
-		s.finish()
-		s.calm()
+		testkit.Equal(t, run.Arrived(here), 2, "orders on the target at the outcome")
+		testkit.Equal(t, len(ignored), 2, "ignored starts")
+		s.releaseOneMoreAndJudge()
+		s.wantNoTrouble()
 	})
 }
 
 func TestADBAsStopInMidReleaseLosesAndRepeatsNothing(t *testing.T) {
-	inBothModes(t, func(t *testing.T, mode gate.Mode) {
-		s := served(t, mode)
+	rig.InBothModes(t, func(t *testing.T, mode gate.Mode) {
+		s := servedSite(t, mode)
 		// On a fenced gate the stops fall among the skipped transactions, then in the run.
 		for _, n := range []int{1, 4, 7, 9} {
 			s.gate.Hold(events.RunID(fmt.Sprint("BAD_", n))).Rollback().Await(events.Discarded)
@@ -107,44 +110,44 @@ func TestADBAsStopInMidReleaseLosesAndRepeatsNothing(t *testing.T) {
 			starts := strings.Count(s.actuator.Log(), "call=start process=EBRINSR")
 			s.held.StopAfter(n)
 			run.Complete().Await(events.Released)
-			equal(t, "orders on the target at the outcome", run.Arrived(here), 10)
+			testkit.Equal(t, run.Arrived(here), 10, "orders on the target at the outcome")
 			s.Await("a second start in the log", func() bool { return strings.Count(s.actuator.Log(), "call=start process=EBRINSR") >= starts+2 })
 		}
-		s.finish()
-		s.calm()
+		s.releaseOneMoreAndJudge()
+		s.wantNoTrouble()
 	})
 }
 
 func TestAReleaseWaitsForAnExtractThatLagsFarBehind(t *testing.T) {
-	inBothModes(t, func(t *testing.T, mode gate.Mode) {
-		s := served(t, mode)
+	rig.InBothModes(t, func(t *testing.T, mode gate.Mode) {
+		s := servedSite(t, mode)
 		s.gate.Hold("BAD").Rollback().Await(events.Discarded)
 		extract := s.Deployment.Process("EBRINSX")
 		extract.SetLag(time.Hour)
 		run := s.gate.Hold("GOOD").Write(50).Complete()
 		s.awaitWaiting("EBRINSX to capture")
 		timesOut(s.Rig, "EBRINSX", "mark", "complete", "--run", "GOOD", "--wait")
-		equal(t, "released while it lags", run.Has(events.Released, here), false)
+		testkit.Equal(t, run.Has(events.Released, here), false, "released while it lags")
 
 		extract.SetLag(0)
 		run.Await(events.Released)
-		equal(t, "orders on the target at the outcome", run.Arrived(here), 52)
-		s.finish()
+		testkit.Equal(t, run.Arrived(here), 52, "orders on the target at the outcome")
+		s.releaseOneMoreAndJudge()
 	})
 }
 
 func TestTheApplicationsNewerValueSurvivesAndTheGateNamesTheTable(t *testing.T) {
 	t.Parallel()
-	s := served(t, gate.Fenced)
-	s.order(1)
+	s := servedSite(t, gate.Fenced)
+	s.insertAppOrder(1)
 	s.mark("start", "RUN_001")
-	s.setText(sim.InstallUser, 1, "OLDER")
-	s.setText(sim.AppUser, 1, "NEWER")
+	simtest.SetText(s.t, s.DB, sim.InstallUser, 1, "OLDER")
+	simtest.SetText(s.t, s.DB, sim.AppUser, 1, "NEWER")
 	s.Start("mark", "complete", "--run", "RUN_001", "--wait", "--timeout", "1m").Exits(3, sim.OrdersTable)
-	contains(t, s.awaitCause(events.Blocked, events.Abended).Reason, sim.OrdersTable)
-	equal(t, "while it is blocked", s.text(1), "NEWER")
+	testkit.Contains(t, s.awaitCause(events.Blocked, events.Abended).Reason, sim.OrdersTable)
+	testkit.Equal(t, s.targetText(1), "NEWER", "while it is blocked")
 
 	s.Must("resolve", "skip", "--reason", "the application is right", "--yes")
-	s.finish()
-	equal(t, "after the next release", s.text(1), "NEWER")
+	s.releaseOneMoreAndJudge()
+	testkit.Equal(t, s.targetText(1), "NEWER", "after the next release")
 }

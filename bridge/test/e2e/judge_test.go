@@ -4,21 +4,23 @@ import (
 	"testing"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/rig"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/simtest"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
 
 func TestTheJudgeFindsLeaksLossesAndWrongOutcomes(t *testing.T) {
 	t.Parallel()
-	s := served(t, gate.Plain)
+	s := servedSite(t, gate.Plain)
 	sound := s.gate.Hold("SOUND").Complete()
 	s.Check()
 
 	s.gate.Hold("AGAINST").Expect(events.Discarded).Mark(events.Completed).Await(events.Released)
-	equal(t, "verdict", s.Judge(), rig.Verdict{Leaked: 2, Misreported: 1})
+	testkit.Equal(t, s.Judge(), rig.Verdict{Leaked: 2, Misreported: 1}, "verdict")
 
-	s.exec(sim.DBA, "DELETE FROM "+sim.TargetTable+" WHERE INSTALL_RUN_ID = 'SOUND'")
+	simtest.Exec(s.t, s.DB, sim.DBA, "DELETE FROM "+sim.TargetTable+" WHERE INSTALL_RUN_ID = 'SOUND'")
 	early := s.gate.Hold("EARLY")
 	s.actuator.Kill()
 	s.startByHand()
@@ -26,5 +28,5 @@ func TestTheJudgeFindsLeaksLossesAndWrongOutcomes(t *testing.T) {
 	again := sound.Await(events.Released).Message
 	_, err := s.JetStream.Publish(t.Context(), again.Subject, again.Data)
 	s.OK(err)
-	equal(t, "verdict", s.Judge(), rig.Verdict{Leaked: 4, Lost: 2, Unsettled: 1, SettledTwice: 1, Misreported: 1})
+	testkit.Equal(t, s.Judge(), rig.Verdict{Leaked: 4, Lost: 2, Unsettled: 1, SettledTwice: 1, Misreported: 1}, "verdict")
 }

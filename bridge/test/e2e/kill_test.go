@@ -11,29 +11,31 @@ import (
 	"time"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/rig"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/trap"
 	"github.com/ebrgate/ebrgate/events"
 )
 
-// exhaustive treats reads as it does the steps that change something, in twice the time.
+// exhaustive also injects at reads the faults that only writes get by default. It takes twice as long.
 var exhaustive = os.Getenv("EBRGATE_TEST_EXHAUSTIVE") != ""
 
 // A trapped site has an actuator whose every call, append and ack passes a trap,
 // and which is started again whenever that kills it.
 type trapped struct {
 	*site
-	trap   trap
+	trap   trap.Trap
 	runs   int
 	trying string
 }
 
 func newTrapped(t *testing.T, mode gate.Mode) *trapped {
-	callTimeout := 2 * time.Second // which a plain gate's successor waits out
+	callTimeout := 2 * time.Second // a plain gate's successor waits this long
 	if rig.Race() {
 		callTimeout *= 3
 	}
-	// Without the watch, a run's steps are its own.
-	s := &trapped{site: unserved(t, mode, "EBRGATE_WATCH_INTERVAL=1h", fmt.Sprint("EBRGATE_CALL_TIMEOUT=", callTimeout))}
+	// The watch is all but off, so every step that the trap counts belongs to a run.
+	s := &trapped{site: setUpSite(t, mode, "EBRGATE_WATCH_INTERVAL=1h", fmt.Sprint("EBRGATE_CALL_TIMEOUT=", callTimeout))}
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Log(s.trying)
@@ -42,17 +44,17 @@ func newTrapped(t *testing.T, mode gate.Mode) *trapped {
 	if mode == gate.Fenced {
 		s.Start("tailer")
 	}
-	// A successor is handed the event sooner than in production, whose timing the standby tests keep.
+	// A short ack wait gives a successor the event sooner. The standby tests use the real one.
 	s.setAckWait(50 * time.Millisecond)
 
-	s.trap.watchGoldenGate(s.Deployment)
-	s.supervise(&s.trap, "NATS_URL="+s.tap(&s.trap, s.NATS(), s.trap.natsMessages(false)), "actuator")
-	s.idle()
+	s.trap.WatchGoldenGate(s.Deployment)
+	s.supervise(&s.trap, "NATS_URL="+s.trap.TapNATS(t, s.NATS(), false), "actuator")
+	s.awaitIdle()
 	return s
 }
 
 // supervise starts a service, and another each time that the trap kills it. It returns the way to stop that.
-func (s *site) supervise(t *trap, words ...string) (stop func()) {
+func (s *site) supervise(t *trap.Trap, words ...string) (stop func()) {
 	var mu sync.Mutex
 	mu.Lock()
 	defer mu.Unlock()
@@ -66,34 +68,33 @@ func (s *site) supervise(t *trap, words ...string) (stop func()) {
 			service = s.Start(words...)
 		}
 	}
-	t.with(func() { t.kill = func() { kill(true) } })
+	t.KillWith(func() { kill(true) })
 	service = s.Start(words...)
 	return func() { kill(false) }
 }
 
-// idle waits until every event is acked, and the actuator asks for the next.
-func (s *trapped) idle() {
+// awaitIdle waits until every event is acked, and the actuator asks for the next.
+func (s *trapped) awaitIdle() {
 	s.t.Helper()
-	s.Await("the actuator to be idle", func() (idle bool) {
-		if d := s.durable(); d.NumAckPending == 0 && d.NumPending == 0 {
-			s.trap.with(func() { idle = s.trap.pulling && !s.trap.killing })
-		}
-		return idle
+	s.Await("the actuator to be idle", func() bool {
+		d := s.durable()
+		return d.NumAckPending == 0 && d.NumPending == 0 && s.trap.Pulling()
 	})
 }
 
 // A trial is a procedure, named by its outcome, and what goes wrong in it.
 type trial struct {
 	outcome events.OutcomeKind
-	mishap
+	trap.Fault
 }
 
-// try marks a run and awaits the outcome, with the trap set. It returns the steps taken, and whether one was struck.
-func (s *trapped) try(run *rig.Run, trial trial) (steps []step, struck bool) {
+// try marks a run and awaits the outcome, with the trap set. It returns the steps taken, and whether the fault fired.
+func (s *trapped) try(run *rig.Run, trial trial) (steps []trap.Step, fired bool) {
 	s.t.Helper()
-	s.trying = fmt.Sprintf("run %s was to be %s despite %s", run.ID, trial.outcome, trial.mishap)
+	s.trying = fmt.Sprintf("run %s was to be %s despite %s", run.ID, trial.outcome, trial.Fault)
 	trail := s.held.Snapshot().Trail
-	s.trap.set(trial.mishap)
+	s.trap.Set(trial.Fault)
+	//exhaustive:ignore
 	switch trial.outcome {
 	case events.Held:
 		run.Mark(events.Started)
@@ -106,13 +107,13 @@ func (s *trapped) try(run *rig.Run, trial trial) (steps []step, struck bool) {
 		}
 	}
 	run.Await(trial.outcome)
-	s.atRest()
+	s.wantOnlyHeldReplicatDown()
 	if trial.outcome == events.Released {
-		equal(s.t, "orders on the target at the outcome", run.Arrived(here), 2)
+		testkit.Equal(s.t, run.Arrived(here), 2, "orders on the target at the outcome")
 	}
-	s.idle()
-	s.onTrail(trail)
-	return s.trap.disarm()
+	s.awaitIdle()
+	s.wantTrail(trail)
+	return s.trap.Disarm()
 }
 
 func (s *trapped) newRun() *rig.Run {
@@ -120,13 +121,13 @@ func (s *trapped) newRun() *rig.Run {
 	return s.gate.Run(events.RunID(fmt.Sprint("RUN_", s.runs)))
 }
 
-// survey lists the trials for a clean hold, release and discard, each step with the blows that are given for it.
-func (s *trapped) survey(blows func(step) []blow) (holds, ends []trial) {
+// survey lists the trials for a clean hold, release and discard, each step with the failures that are given for it.
+func (s *trapped) survey(failures func(trap.Step) []trap.Failure) (holds, ends []trial) {
 	trials := func(run *rig.Run, outcome events.OutcomeKind) (all []trial) {
 		steps, _ := s.try(run, trial{outcome: outcome})
 		for _, step := range steps {
-			for _, blow := range blows(step) {
-				all = append(all, trial{outcome, mishap{blow, step}})
+			for _, failure := range failures(step) {
+				all = append(all, trial{outcome, trap.Fault{Failure: failure, Step: step}})
 			}
 		}
 		s.t.Logf("%s takes %d steps", outcome, len(steps))
@@ -137,7 +138,7 @@ func (s *trapped) survey(blows func(step) []blow) (holds, ends []trial) {
 	discards := trials(first, events.Discarded)
 	s.try(second, trial{outcome: events.Held})
 	releases := trials(second, events.Released)
-	// In turns, since it takes a release to show what a discard has left behind.
+	// Discards and releases alternate, since only a release shows what a discard has left behind.
 	for i := range max(len(discards), len(releases)) {
 		ends = slices.Concat(ends, discards[min(i, len(discards)):min(i+1, len(discards))], releases[min(i, len(releases)):min(i+1, len(releases))])
 	}
@@ -145,30 +146,30 @@ func (s *trapped) survey(blows func(step) []blow) (holds, ends []trial) {
 }
 
 // sweep makes every trial in a run of its own. Much of that is waiting, so the runs share several sites.
-func sweep(t *testing.T, mode gate.Mode, sites int, blows func(step) []blow) {
-	holds, ends := newTrapped(t, mode).survey(blows)
-	var next, struck atomic.Int64
+func sweep(t *testing.T, mode gate.Mode, sites int, failures func(trap.Step) []trap.Failure) {
+	holds, ends := newTrapped(t, mode).survey(failures)
+	var next, fired atomic.Int64
 	concurrently(t, sites, func(t *testing.T) {
 		s := newTrapped(t, mode)
 		for i := int(next.Add(1)) - 1; i < max(len(holds), len(ends)); i = int(next.Add(1)) - 1 {
 			run := s.newRun()
 			for _, trial := range []trial{nth(holds, i, events.Held), nth(ends, i, events.Released)} {
 				if _, hit := s.try(run, trial); hit {
-					struck.Add(1)
-				} else if trial.changes && trial.nth == 1 { // polls, and the records of a wait, vary from run to run
-					t.Fatalf("a run was %s without meeting %s", trial.outcome, trial.mishap)
+					fired.Add(1)
+				} else if trial.Changes && trial.Nth == 1 { // polls, and the records of a wait, vary from run to run
+					t.Fatalf("a run was %s without meeting %s", trial.outcome, trial.Fault)
 				}
 			}
 		}
-		s.finish()
-		s.calm()
+		s.releaseOneMoreAndJudge()
+		s.wantNoTrouble()
 	})
-	mostStruck(t, int(struck.Load()), len(holds)+len(ends))
+	wantMostFired(t, int(fired.Load()), len(holds)+len(ends))
 }
 
-func mostStruck(t *testing.T, struck, of int) {
+func wantMostFired(t *testing.T, fired, of int) {
 	t.Helper()
-	if t.Logf("%d of %d mishaps struck", struck, of); 2*struck <= of {
+	if t.Logf("%d of %d faults fired", fired, of); 2*fired <= of {
 		t.Error("that is too few to show anything")
 	}
 }
@@ -189,19 +190,19 @@ func concurrently(t *testing.T, n int, test func(*testing.T)) {
 	all.Wait()
 }
 
-// kills spares the kill before a read, which leaves the same behind as the one after it.
-func kills(s step) []blow {
-	if !s.changes && !exhaustive {
-		return []blow{killAfter}
+// kills leaves out the kill before a read, which has the same effect as the kill after it.
+func kills(s trap.Step) []trap.Failure {
+	if !s.Changes && !exhaustive {
+		return []trap.Failure{trap.KillAfter}
 	}
-	return []blow{killBefore, killAfter}
+	return []trap.Failure{trap.KillBefore, trap.KillAfter}
 }
 
-func lostReplies(s step) []blow {
-	if !s.changes && !exhaustive || s.name == "ack" || strings.HasPrefix(s.name, "publish") {
+func lostReplies(s trap.Step) []trap.Failure {
+	if !s.Changes && !exhaustive || s.Name == "ack" || strings.HasPrefix(s.Name, "publish") {
 		return nil
 	}
-	return []blow{loseReply}
+	return []trap.Failure{trap.LoseReply}
 }
 
 func TestAFencedGateSurvivesKill9OfTheActuatorAtEveryStep(t *testing.T) {

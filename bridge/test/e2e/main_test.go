@@ -11,7 +11,10 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/rig"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/simtest"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
@@ -43,9 +46,9 @@ func newSite(t *testing.T, o rig.Options) *site {
 	return &site{Rig: r, t: t, gate: r.Gate("default"), held: r.Deployment.Process("EBRINSR")}
 }
 
-// unserved is a gate that has been set up. A fenced one has the processes that setup
+// setUpSite is a gate that has been set up. A fenced one has the processes that setup
 // makes. A plain one has the published pattern's, and its events are published directly.
-func unserved(t *testing.T, mode gate.Mode, env ...string) *site {
+func setUpSite(t *testing.T, mode gate.Mode, env ...string) *site {
 	t.Helper()
 	s := newSite(t, rig.Options{Mode: mode, Env: env})
 	if mode == gate.Plain {
@@ -55,21 +58,11 @@ func unserved(t *testing.T, mode gate.Mode, env ...string) *site {
 	return s
 }
 
-func served(t *testing.T, mode gate.Mode) *site {
+func servedSite(t *testing.T, mode gate.Mode) *site {
 	t.Helper()
-	s := unserved(t, mode)
+	s := setUpSite(t, mode)
 	s.serve()
 	return s
-}
-
-func inBothModes(t *testing.T, scenario func(*testing.T, gate.Mode)) {
-	t.Parallel()
-	for _, mode := range []gate.Mode{gate.Fenced, gate.Plain} {
-		t.Run(string(mode), func(t *testing.T) {
-			t.Parallel()
-			scenario(t, mode)
-		})
-	}
 }
 
 func (s *site) serve() {
@@ -80,7 +73,7 @@ func (s *site) serve() {
 
 func (s *site) durable() *jetstream.ConsumerInfo {
 	s.t.Helper()
-	durable, err := s.JetStream.Consumer(s.t.Context(), events.InstallStream, s.Bus.Journal(here, s.gate.Name).Durable())
+	durable, err := s.JetStream.Consumer(s.t.Context(), events.InstallStream, journal.Of(s.Bus, here, s.gate.Name).Durable())
 	s.OK(err)
 	return durable.CachedInfo()
 }
@@ -94,41 +87,31 @@ func (s *site) setAckWait(wait time.Duration) {
 	s.OK(err)
 }
 
-// installs counts the install stream's messages.
-func (s *site) installs() int {
+// installCount counts the install stream's messages.
+func (s *site) installCount() int {
 	s.t.Helper()
 	stream, err := s.JetStream.Stream(s.t.Context(), events.InstallStream)
 	s.OK(err)
 	return int(stream.CachedInfo().State.Msgs)
 }
 
-func (s *site) onTrail(name string) {
+func (s *site) wantTrail(name string) {
 	s.t.Helper()
-	equal(s.t, "the trail of EBRINSX", s.Deployment.Process("EBRINSX").Snapshot().Trail, name)
-	equal(s.t, "the trail of EBRINSR", s.held.Snapshot().Trail, name)
+	testkit.Equal(s.t, s.Deployment.Process("EBRINSX").Snapshot().Trail, name, "the trail of EBRINSX")
+	testkit.Equal(s.t, s.held.Snapshot().Trail, name, "the trail of EBRINSR")
 }
 
-func (s *site) exec(user, sql string, args ...sim.Value) {
+// insertAppOrder has the application insert an order, and waits until the target has it.
+func (s *site) insertAppOrder(id int) {
 	s.t.Helper()
-	s.OK(s.DB.Session(user).Exec(sql, args...))
-}
-
-// order has the application insert an order, and waits until the target has it.
-func (s *site) order(id int64) {
-	s.t.Helper()
-	s.exec(sim.AppUser, "INSERT INTO "+sim.SourceTable+" (ORDER_ID, STATUS_CODE) VALUES (:1, 'N')", id)
-	s.Await(fmt.Sprint("the app path to apply order ", id), func() bool { return s.text(id) != noRow })
-}
-
-func (s *site) setText(user string, order int64, text string) {
-	s.t.Helper()
-	s.exec(user, "UPDATE "+sim.SourceTable+" SET STATUS_TEXT = :1 WHERE ORDER_ID = :2", text, order)
+	simtest.Exec(s.t, s.DB, sim.AppUser, "INSERT INTO "+sim.SourceTable+" (ORDER_ID, STATUS_CODE) VALUES (:1, 'N')", id)
+	s.Await(fmt.Sprint("the app path to apply order ", id), func() bool { return s.targetText(id) != noRow })
 }
 
 const noRow, null = "(no row)", "(null)"
 
-// text is an order's STATUS_TEXT on the target.
-func (s *site) text(order int64) string {
+// targetText is an order's STATUS_TEXT on the target.
+func (s *site) targetText(order int) string {
 	s.t.Helper()
 	rows, err := s.DB.Session(sim.DBA).Query("SELECT COALESCE(STATUS_TEXT, :1) AS T FROM "+sim.TargetTable+" WHERE ORDER_ID = :2", null, order)
 	s.OK(err)
@@ -138,8 +121,8 @@ func (s *site) text(order int64) string {
 	return rows[0]["T"].(string)
 }
 
-// drained waits until processes have nothing left to read, after which what the target lacks is not merely late.
-func (s *site) drained(names ...string) {
+// awaitDrained waits until processes have nothing left to read, so that a row missing from the target is not just late.
+func (s *site) awaitDrained(names ...string) {
 	s.t.Helper()
 	for _, name := range names {
 		s.Await(name+" to reach its end", func() bool { return s.Deployment.Process(name).Snapshot().AtEnd })
@@ -149,12 +132,12 @@ func (s *site) drained(names ...string) {
 // startByHand starts the held Replicat as a DBA would, and waits until it can do no more.
 func (s *site) startByHand() {
 	s.t.Helper()
-	s.drained("EBRINSX")
+	s.awaitDrained("EBRINSX")
 	s.OK(s.held.Start())
-	s.spent()
+	s.awaitHeldReplicatDone()
 }
 
-func (s *site) spent() {
+func (s *site) awaitHeldReplicatDone() {
 	s.t.Helper()
 	s.Await("EBRINSR to go down or reach its end", func() bool {
 		now := s.held.Snapshot()
@@ -162,22 +145,22 @@ func (s *site) spent() {
 	})
 }
 
-// atRest checks that the held Replicat alone is down.
-func (s *site) atRest() {
+// wantOnlyHeldReplicatDown checks that the held Replicat alone is down.
+func (s *site) wantOnlyHeldReplicatDown() {
 	s.t.Helper()
 	for _, name := range []string{"EBRAPPX", "EBRAPPR", "EBRINSX"} {
-		equal(s.t, name, s.Deployment.Process(name).State(), sim.Running)
+		testkit.Equal(s.t, s.Deployment.Process(name).State(), sim.Running, name)
 	}
-	equal(s.t, "EBRINSR", s.held.State(), sim.Stopped)
+	testkit.Equal(s.t, s.held.State(), sim.Stopped, "EBRINSR")
 }
 
-// finish takes one more run through, whose release would bring along anything left behind, and judges all runs.
-func (s *site) finish() {
+// releaseOneMoreAndJudge takes one more run through, whose release would bring along anything left behind, and judges all runs.
+func (s *site) releaseOneMoreAndJudge() {
 	s.t.Helper()
 	s.gate.Hold("LAST").Complete()
 	s.Check()
-	s.atRest()
-	joined := s.gate.State(here).Joined
+	s.wantOnlyHeldReplicatDown()
+	joined := s.gate.State(here).Joined()
 	for _, r := range s.Deployment.Requests() {
 		if r.Changes() && r.Time.After(joined) && strings.Contains(r.Path+r.Body, "EBRAPP") {
 			s.t.Errorf("the app path was touched: %+v", r)
@@ -192,7 +175,7 @@ func (s *site) awaitCause(kind events.OutcomeKind, cause events.Cause) rig.Outco
 
 func (s *site) awaitWaiting(words string) {
 	s.t.Helper()
-	s.Await("the gate to wait for "+words, func() bool { return strings.Contains(s.gate.State(here).Waiting, words) })
+	s.Await("the gate to wait for "+words, func() bool { return strings.Contains(s.gate.State(here).Waiting(), words) })
 }
 
 // timesOut runs a command with --timeout until one exits with 4 and names what it waits for, and returns that line.
@@ -209,24 +192,10 @@ func timesOut(r *rig.Rig, waitingFor string, words ...string) (line string) {
 	return line
 }
 
-// calm checks that nothing was blocked, rejected or alerted.
-func (s *site) calm() {
+// wantNoTrouble checks that nothing was blocked, rejected or alerted.
+func (s *site) wantNoTrouble() {
 	s.t.Helper()
 	if troubles := slices.DeleteFunc(slices.Clone(s.Outcomes()), func(o rig.Outcome) bool { return o.Cause == "" }); len(troubles) > 0 {
 		s.t.Errorf("needless trouble: %q", troubles)
-	}
-}
-
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Fatalf("%s: got %v, want %v", what, got, want)
-	}
-}
-
-func contains(t *testing.T, text, words string) {
-	t.Helper()
-	if !strings.Contains(text, words) {
-		t.Fatalf("%q is not in:\n%s", words, text)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/rig"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
@@ -17,29 +18,29 @@ import (
 
 func TestFortyRollbacksInARowAndThenAnInstallThatArrivesWhole(t *testing.T) {
 	t.Parallel()
-	s := served(t, gate.Plain)
+	s := servedSite(t, gate.Plain)
 	trails := map[string]bool{"ea": true, "ei": true}
 	for i := range 40 {
 		s.gate.Hold(events.RunID(fmt.Sprint("BAD_", i))).Rollback().Await(events.Discarded)
 		trails[s.held.Snapshot().Trail] = true
 	}
-	equal(t, "trails used", len(trails), 42)
+	testkit.Equal(t, len(trails), 42, "trails used")
 	s.gate.Hold("GOOD").Write(20).Complete()
 	s.Check()
-	s.atRest()
-	s.calm()
+	s.wantOnlyHeldReplicatDown()
+	s.wantNoTrouble()
 }
 
 func TestACompleteAfterARollbackIsRejectedAndAppliesNothing(t *testing.T) {
 	t.Parallel()
-	s := served(t, gate.Plain)
+	s := servedSite(t, gate.Plain)
 	run := s.gate.Hold("BAD").Rollback()
 	run.Await(events.Discarded)
 	next := s.gate.Hold("NEXT")
-	equal(t, "cause", run.Mark(events.Completed).Await(events.Rejected).Cause, events.WrongState)
+	testkit.Equal(t, run.Mark(events.Completed).Await(events.Rejected).Cause, events.WrongState, "cause")
 	s.Start("mark", "complete", "--run", "BAD", "--wait").Exits(3, "discarded")
 	next.Rollback().Await(events.Discarded)
-	s.finish()
+	s.releaseOneMoreAndJudge()
 }
 
 var ends = map[string]func(*rig.Run) *rig.Run{"release": (*rig.Run).Complete, "rebuild": (*rig.Run).Rollback}
@@ -49,21 +50,21 @@ func TestARunAnnouncedBeforeTheLastIsSettledBlocksAndNeitherLeaksOrIsLost(t *tes
 	for procedure, end := range ends {
 		t.Run(procedure, func(t *testing.T) {
 			t.Parallel()
-			s := served(t, gate.Plain)
+			s := servedSite(t, gate.Plain)
 			first := s.gate.Hold("FIRST")
 			s.actuator.Terminate()
 			end(first)
 			hasty := s.gate.Begin("HASTY").Write(2)
 			s.serve()
-			equal(t, "cause", first.Await(events.Blocked).Cause, events.MixedRuns)
-			equal(t, "changes applied", len(s.DB.Applied()), 0)
-			s.onTrail("ei")
+			testkit.Equal(t, first.Await(events.Blocked).Cause, events.MixedRuns, "cause")
+			testkit.Equal(t, len(s.DB.Applied()), 0, "changes applied")
+			s.wantTrail("ei")
 
-			// The two share a trail, so they can only share a fate.
+			// The two runs share a trail, so both must be released or both discarded.
 			end(hasty)
 			s.Must("resolve", "retry", "--reason", "both ended alike", "--yes")
 			s.Check()
-			s.finish()
+			s.releaseOneMoreAndJudge()
 		})
 	}
 }
@@ -73,7 +74,7 @@ func TestARunAnnouncedInMidReleaseOrMidRebuildRaisesAnAlert(t *testing.T) {
 	for procedure, end := range ends {
 		t.Run(procedure, func(t *testing.T) {
 			t.Parallel()
-			s := served(t, gate.Plain)
+			s := servedSite(t, gate.Plain)
 			first := s.gate.Hold("FIRST")
 			begun, announced := make(chan struct{}), make(chan struct{})
 			s.Deployment.Inject(sim.Fault{Match: sim.Request.Changes, After: func(sim.Request) {
@@ -84,9 +85,9 @@ func TestARunAnnouncedInMidReleaseOrMidRebuildRaisesAnAlert(t *testing.T) {
 			s.Until(begun)
 			hasty := s.gate.Begin("HASTY")
 			close(announced)
-			contains(t, s.awaitCause(events.Alert, events.MixedRuns).Reason, "HASTY")
+			testkit.Contains(t, s.awaitCause(events.Alert, events.MixedRuns).Reason, "HASTY")
 
-			hasty.Await(events.Held) // it kept the other rule, so no harm is done
+			hasty.Await(events.Held) // it waits for held before it writes, so its rows are not mixed in
 			hasty.Write(2).Complete()
 			s.Check()
 		})
@@ -98,7 +99,7 @@ func TestNothingArrivesOfARollbackWhileTheExtractLagsAndTheNextTrailHasOldFiles(
 	for release, is19c := range map[string]bool{"23ai": false, "19c, which lists no trails": true} {
 		t.Run(release, func(t *testing.T) {
 			t.Parallel()
-			s := unserved(t, gate.Plain)
+			s := setUpSite(t, gate.Plain)
 			s.Deployment.Set(func(sw *sim.Switches) { sw.Release19c = is19c })
 			s.OK(s.Deployment.Do(http.MethodPost, "/extracts/OLDX", `{"source": {"tranlogs": "integrated"}, "registration": {"optimized": false},
 				"begin": "now", "status": "running", "targets": [{"name": "ej"}], "credentials": {"domain": "OracleGoldenGate", "alias": "srcAtp"},
@@ -107,35 +108,35 @@ func TestNothingArrivesOfARollbackWhileTheExtractLagsAndTheNextTrailHasOldFiles(
 			extract := s.Deployment.Process("EBRINSX")
 			extract.SetLag(time.Hour)
 			run := s.gate.Hold("BAD")
-			s.drained("OLDX")
+			s.awaitDrained("OLDX")
 			s.OK(s.Deployment.Process("OLDX").Stop())
 			s.OK(s.Deployment.Do(http.MethodDelete, "/extracts/OLDX", nil))
-			equal(t, "old files under ej", len(s.Deployment.TrailFiles("ej")) > 0, true)
+			testkit.Equal(t, len(s.Deployment.TrailFiles("ej")) > 0, true, "old files under ej")
 			s.Deployment.Inject(sim.Fault{Method: http.MethodDelete, Path: "EBRINSX", After: func(sim.Request) { extract.SetLag(0) }})
 
 			run.Write(5).Rollback().Await(events.Discarded)
 			if !is19c {
-				s.onTrail("ek")
+				s.wantTrail("ek")
 			}
-			s.finish()
+			s.releaseOneMoreAndJudge()
 		})
 	}
 }
 
 func TestAReplicatThatTheScriptsLeftRunningIsStoppedWithAnAlert(t *testing.T) {
 	t.Parallel()
-	s := unserved(t, gate.Plain)
+	s := setUpSite(t, gate.Plain)
 	s.OK(s.held.Start())
 	s.serve()
-	contains(t, s.awaitCause(events.Alert, events.ReplicatRunning).Reason, "may have applied")
+	testkit.Contains(t, s.awaitCause(events.Alert, events.ReplicatRunning).Reason, "may have applied")
 	s.gate.Hold("BAD").Rollback().Await(events.Discarded)
-	s.finish()
+	s.releaseOneMoreAndJudge()
 }
 
 func TestARebuildKeepsEveryLineAndItsPasswordReachesNoOutcomeAndNoLog(t *testing.T) {
 	t.Parallel()
 	const password = "Tr0ub4dor_3"
-	s := unserved(t, gate.Plain, "EBRGATE_LOG_LEVEL=debug")
+	s := setUpSite(t, gate.Plain, "EBRGATE_LOG_LEVEL=debug")
 	s.DB.AddUser(sim.User{Name: "OGG", Password: password})
 	files := map[string][]string{}
 	for name, path := range map[string]string{"EBRINSX": "/extracts/", "EBRINSR": "/replicats/"} {
@@ -145,28 +146,28 @@ func TestARebuildKeepsEveryLineAndItsPasswordReachesNoOutcomeAndNoLog(t *testing
 	}
 	s.serve()
 
-	// GoldenGate quotes the password in a refusal and in a report, and each time an actuator that is new hears it.
+	// GoldenGate quotes the password in a refusal and in a report, and a newly started actuator reads each.
 	run := s.gate.Hold("BAD")
-	mend := s.Deployment.Inject(sim.Fault{
+	removeFault := s.Deployment.Inject(sim.Fault{
 		Method: http.MethodPost, Body: `"config"`, Path: "/extracts/", Times: sim.Always, Answer: sim.Refused, Code: "OGG-10143", Text: "Parsing error at " + password,
 	})
-	contains(t, fmt.Sprint(run.Rollback().Await(events.Blocked).Detail), "Parsing error")
+	testkit.Contains(t, fmt.Sprint(run.Rollback().Await(events.Blocked).Detail), "Parsing error")
 	s.actuator.Terminate()
 	s.Must("resolve", "retry", "--reason", "once more", "--yes")
 	s.serve()
 	s.actuator.AwaitLog("Parsing error")
 	shown := s.Must("status") + s.Must("status", "--json")
-	mend()
-	s.Start("resolve", "retry", "--reason", "mended", "--yes").Wait() // the next try may have come first
+	removeFault()
+	s.Start("resolve", "retry", "--reason", "fixed", "--yes").Wait() // the next try may have come first
 	run.Await(events.Discarded)
 	for name, lines := range files {
 		want := strings.Replace(strings.Join(lines, "\n"), "EXTTRAIL ei", "EXTTRAIL ej", 1)
-		equal(t, name, strings.Join(s.Deployment.Process(name).Snapshot().Config, "\n"), want)
+		testkit.Equal(t, strings.Join(s.Deployment.Process(name).Snapshot().Config, "\n"), want, name)
 	}
 
 	run = s.gate.Hold("GOOD")
 	s.held.AbendAfter(1, "OGG-00664", "Login with "+password+" was lost.")
-	contains(t, run.Complete().Await(events.Blocked).Reason, "was lost")
+	testkit.Contains(t, run.Complete().Await(events.Blocked).Reason, "was lost")
 	s.actuator.Terminate()
 	s.serve()
 	s.Must("resolve", "retry", "--reason", "it is back", "--yes")

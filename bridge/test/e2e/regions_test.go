@@ -5,27 +5,17 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/rig"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
 
-// fanOut has the source in north, and its targets elsewhere.
-func fanOut(r *rig.Rig, targets ...string) *rig.Gate {
-	r.Configure(r.Deployments() + fmt.Sprintf(`
-sources:
-  north: {%s, targets: {%s: {alias: srcAtp}}}
-gates:
-  default: {user: EBR_INSTALL_USER}
-`, r.Login("north"), strings.Join(targets, ": {alias: srcAtp}, ")))
-	return r.Gate("default")
-}
-
 func actuatorOf(r *rig.Rig, d events.Deployment) *rig.Process {
 	return r.Start("EBRGATE_DEPLOYMENT="+string(d), "actuator")
 }
 
-func insert(r *rig.Rig, session *sim.Session, order int64) {
+func insert(r *rig.Rig, session *sim.Session, order int) {
 	r.OK(session.Exec("INSERT INTO "+sim.SourceTable+" (ORDER_ID) VALUES (:1)", order))
 }
 
@@ -50,7 +40,7 @@ func TestFanOutWaitsForEveryDeploymentAndNamesTheOneWhoseActuatorIsDown(t *testi
 	t.Parallel()
 	r := rig.New(t, rig.Options{Sites: []string{"north", "south", "west"}})
 	r.Region("south").DB.AdvanceSCN(1 << 40) // SCNs of different databases are unrelated
-	g := fanOut(r, "south", "west")
+	g := r.FanOut("south", "west")
 	r.Must("setup")
 	r.Start("tailer")
 	actuatorOf(r, "south")
@@ -66,10 +56,10 @@ func TestFanOutWaitsForEveryDeploymentAndNamesTheOneWhoseActuatorIsDown(t *testi
 	patient := r.Start("mark", "complete", "--run", "GOOD", "--wait", "--timeout", "2m")
 	run.Await(events.Released, "south")
 	last := timesOut(r, "actuator", "mark", "complete", "--run", "GOOD", "--wait")
-	equal(t, "west alone is named in "+last, strings.Contains(last, "west") && !strings.Contains(last, "south"), true)
-	equal(t, "orders in south", run.Arrived("south"), 2)
-	equal(t, "orders in west", run.Arrived("west"), 0)
-	equal(t, "mark still waits", patient.Running(), true)
+	testkit.Equal(t, strings.Contains(last, "west") && !strings.Contains(last, "south"), true, "west alone is named in "+last)
+	testkit.Equal(t, run.Arrived("south"), 2, "orders in south")
+	testkit.Equal(t, run.Arrived("west"), 0, "orders in west")
+	testkit.Equal(t, patient.Running(), true, "mark still waits")
 
 	// South goes on alone, and west catches up run by run.
 	g.Begin("BAD_TOO").Write(2).Rollback()
@@ -82,7 +72,7 @@ func TestFanOutWaitsForEveryDeploymentAndNamesTheOneWhoseActuatorIsDown(t *testi
 func TestARemoteReleaseWaitsForItsDistributionPath(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t, rig.Options{Sites: []string{"north", "south"}})
-	g := fanOut(r, "south")
+	g := r.FanOut("south")
 	r.Must("setup")
 	r.Start("tailer")
 	actuatorOf(r, "south")
@@ -90,8 +80,8 @@ func TestARemoteReleaseWaitsForItsDistributionPath(t *testing.T) {
 	path.PauseAfter(3) // the barrier, the start and one order
 	run := g.Hold("SLOW").Complete()
 	r.Await("the first order", func() bool { return run.Arrived("south") == 1 })
-	r.Await("the gate to wait", func() bool { return strings.Contains(g.State("south").Waiting, "to apply") })
-	equal(t, "released in part", run.Has(events.Released, "south"), false)
+	r.Await("the gate to wait", func() bool { return strings.Contains(g.State("south").Waiting(), "to apply") })
+	testkit.Equal(t, run.Has(events.Released, "south"), false, "released in part")
 	path.Resume()
 	r.Check()
 }
@@ -99,7 +89,7 @@ func TestARemoteReleaseWaitsForItsDistributionPath(t *testing.T) {
 func TestADeploymentAddedLaterJoinsBetweenRunsAndReplaysNothingOld(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t, rig.Options{Sites: []string{"north", "south", "west"}})
-	g := fanOut(r, "south")
+	g := r.FanOut("south")
 	r.Must("setup")
 	r.Start("tailer")
 	actuatorOf(r, "south")
@@ -108,7 +98,7 @@ func TestADeploymentAddedLaterJoinsBetweenRunsAndReplaysNothingOld(t *testing.T)
 	g.Hold("OLD_AND_BAD").Rollback().Await(events.Discarded)
 
 	open := g.Hold("OPEN")
-	both := fanOut(r, "south", "west")
+	both := r.FanOut("south", "west")
 	r.Start("setup").Exits(1, "between runs")
 	open.Complete().Await(events.Released)
 	r.Must("setup")
@@ -157,19 +147,19 @@ gates:
 	south.Hold("RUN_002").Complete()
 	r.Check()
 
-	// These travel behind anything that was on its way back.
+	// Once these have arrived, any change that was replicated back to its source has arrived too.
 	insert(r, north.Source.Session(sim.AppUser), 4)
 	insert(r, south.Source.Session(sim.AppUser), 5)
 	awaitOrders(r, "north", sim.SourceTable, "1 2 3 4 5")
 	awaitOrders(r, "south", sim.SourceTable, "2 3 4 5")
 	r.Check()
 	for _, g := range []*rig.Gate{north, south} {
-		equal(t, "changes applied in "+string(g.Name), len(g.Source.Applied()), 4)
+		testkit.Equal(t, len(g.Source.Applied()), 4, "changes applied in "+string(g.Name))
 		markers, err := g.Source.Rows("EBRGATE.MARKER")
 		r.OK(err)
-		equal(t, "markers in "+string(g.Name), len(markers), 4)
+		testkit.Equal(t, len(markers), 4, "markers in "+string(g.Name))
 	}
-	equal(t, "outcomes", len(r.Outcomes()), 8)
+	testkit.Equal(t, len(r.Outcomes()), 8, "outcomes")
 }
 
 func TestABlockedGateAndAHungOneDelayNoOther(t *testing.T) {
@@ -186,7 +176,7 @@ gates:
 	r.Start("actuator")
 	blocked, hung := r.Gate("blocked").Hold("RUN"), r.Gate("hung").Hold("RUN")
 	r.Deployment.Process("AR").AbendAfter(0, "OGG-00918", "Key column ORDER_ID is missing from map.")
-	contains(t, blocked.Complete().Await(events.Blocked).Reason, "OGG-00918")
+	testkit.Contains(t, blocked.Complete().Await(events.Blocked).Reason, "OGG-00918")
 	arrived, answer := make(chan struct{}), make(chan struct{})
 	r.Deployment.Inject(sim.Fault{Path: "/replicats/BR", Before: func(sim.Request) {
 		close(arrived)
@@ -197,9 +187,9 @@ gates:
 
 	r.Gate("free").Hold("BAD").Rollback()
 	r.Gate("free").Hold("GOOD").Complete().Await(events.Released)
-	equal(t, "orders of the other two", blocked.Arrived(here)+hung.Arrived(here), 0)
+	testkit.Equal(t, blocked.Arrived(here)+hung.Arrived(here), 0, "orders of the other two")
 
 	close(answer)
-	r.Must("resolve", "retry", "--gate", "blocked", "--reason", "mended", "--yes")
+	r.Must("resolve", "retry", "--gate", "blocked", "--reason", "fixed", "--yes")
 	r.Check()
 }

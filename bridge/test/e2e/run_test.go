@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/rig"
 	"github.com/ebrgate/ebrgate/events"
 )
@@ -17,37 +18,37 @@ func (s *site) wrap(id events.RunID) (wrapper *rig.Process, end func()) {
 	s.t.Helper()
 	working := filepath.Join(s.t.TempDir(), "working")
 	s.OK(os.WriteFile(working, nil, 0o600))
-	// It lets go of the wrapper's output, or the rig would wait for it after a kill.
+	// The installer closes its output, or the rig would wait for it after killing the wrapper.
 	const installer = `echo "the installer runs" >&2; exec >&- 2>&-; while [ -e "$0" ]; do sleep 0.1; done`
 	wrapper = s.Start("PATH="+os.Getenv("PATH"), "run", "--run", string(id), "--", "sh", "-c", installer, working)
 	return wrapper.AwaitLog("the installer runs"), func() { s.OK(os.Remove(working)) }
 }
 
 func TestARunStaysHeldWhenItsWrapperIsKilledAndStatusSaysHowToFinishIt(t *testing.T) {
-	inBothModes(t, func(t *testing.T, mode gate.Mode) {
-		s := served(t, mode)
+	rig.InBothModes(t, func(t *testing.T, mode gate.Mode) {
+		s := servedSite(t, mode)
 		run := s.gate.Run("ORPHAN")
 		wrapper, end := s.wrap(run.ID)
 		run.Write(2)
 		wrapper.Kill()
 		end()
-		s.drained("EBRINSX")
+		s.awaitDrained("EBRINSX")
 
 		status := s.Must("status")
-		contains(t, status, " held ")
+		testkit.Contains(t, status, " held ")
 		_, next, _ := strings.Cut(status, "next: ebrgate ")
 		next, _, _ = strings.Cut(next, "\n")
 		run.Expect(events.Released)
 		s.Must(strings.Fields(next)...)
-		equal(t, "orders on the target", run.Arrived(here), 2)
-		s.finish()
-		s.calm()
+		testkit.Equal(t, run.Arrived(here), 2, "orders on the target")
+		s.releaseOneMoreAndJudge()
+		s.wantNoTrouble()
 	})
 }
 
 func TestALongReleaseShowsItsStepTimeAndTrailPosition(t *testing.T) {
 	t.Parallel()
-	s := served(t, gate.Fenced)
+	s := servedSite(t, gate.Fenced)
 	run := s.gate.Run("SLOW")
 	wrapper, end := s.wrap(run.ID)
 	run.Write(8).Expect(events.Released)

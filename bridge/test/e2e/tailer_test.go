@@ -6,65 +6,67 @@ import (
 	"testing"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/rig"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/trap"
 	"github.com/ebrgate/ebrgate/events"
 )
 
-// An errand marks something while no tailer runs, and returns the wait for its outcome.
-type errand func() (await func())
+// A backlog is what a tailer finds when it starts. It writes the markers, and returns the wait for their outcome.
+type backlog func() (await func())
 
-// sweepTailer goes round some errands, with a new tailer for each. The first round
+// sweepTailer goes round some backlogs, with a new tailer for each. The first round
 // counts the tailer's steps, and each later one kills it at one of them.
-func (s *site) sweepTailer(errands ...errand) {
-	var trap trap
+func (s *site) sweepTailer(backlogs ...backlog) {
+	var tailerTrap trap.Trap
 	words := []string{
-		"NATS_URL=" + s.tap(&trap, s.NATS(), trap.natsMessages(true)), "ORACLE_DSN=" + s.tap(&trap, s.DSN, trap.queries), "tailer",
+		"NATS_URL=" + tailerTrap.TapNATS(s.t, s.NATS(), true), "ORACLE_DSN=" + tailerTrap.TapDatabase(s.t, s.DSN), "tailer",
 	}
-	try := func(e errand, m mishap) ([]step, bool) {
+	try := func(e backlog, m trap.Fault) ([]trap.Step, bool) {
 		await := e()
-		trap.set(m)
-		defer s.supervise(&trap, words...)()
+		tailerTrap.Set(m)
+		defer s.supervise(&tailerTrap, words...)()
 		await()
-		return trap.disarm()
+		return tailerTrap.Disarm()
 	}
 
-	mishaps := make([][]mishap, len(errands))
-	rounds, struck := 0, 0
-	for i, e := range errands {
-		steps, _ := try(e, mishap{})
-		for !steps[len(steps)-1].changes { // it has gone back to polling
+	faults := make([][]trap.Fault, len(backlogs))
+	rounds, fired := 0, 0
+	for i, e := range backlogs {
+		steps, _ := try(e, trap.Fault{})
+		for !steps[len(steps)-1].Changes { // it has gone back to polling
 			steps = steps[:len(steps)-1]
 		}
 		for _, step := range steps {
-			for _, blow := range kills(step) {
-				mishaps[i] = append(mishaps[i], mishap{blow, step})
+			for _, failure := range kills(step) {
+				faults[i] = append(faults[i], trap.Fault{Failure: failure, Step: step})
 			}
 		}
-		s.t.Logf("errand %d takes %d steps", i+1, len(steps))
-		rounds = max(rounds, len(mishaps[i]))
+		s.t.Logf("backlog %d takes %d steps", i+1, len(steps))
+		rounds = max(rounds, len(faults[i]))
 	}
 	for round := range rounds {
-		for i, e := range errands {
-			var m mishap
-			if round < len(mishaps[i]) {
-				m = mishaps[i][round]
+		for i, e := range backlogs {
+			var m trap.Fault
+			if round < len(faults[i]) {
+				m = faults[i][round]
 			}
 			if _, hit := try(e, m); hit {
-				struck++
-			} else if m.changes {
-				s.t.Fatalf("errand %d did not meet %s", i+1, m)
+				fired++
+			} else if m.Changes {
+				s.t.Fatalf("backlog %d did not meet %s", i+1, m)
 			}
 		}
 	}
-	mostStruck(s.t, struck, len(slices.Concat(mishaps...)))
+	wantMostFired(s.t, fired, len(slices.Concat(faults...)))
 	s.Check()
-	s.atRest()
-	s.calm()
+	s.wantOnlyHeldReplicatDown()
+	s.wantNoTrouble()
 }
 
 func TestAFencedGateSurvivesKill9OfTheTailerAtEveryStep(t *testing.T) {
 	t.Parallel()
-	s := unserved(t, gate.Fenced, "EBRGATE_WATCH_INTERVAL=1h")
+	s := setUpSite(t, gate.Fenced, "EBRGATE_WATCH_INTERVAL=1h")
 	s.Start("actuator")
 	var n int
 	var open *rig.Run
@@ -79,12 +81,12 @@ func TestAFencedGateSurvivesKill9OfTheTailerAtEveryStep(t *testing.T) {
 			good := s.gate.Begin(events.RunID(fmt.Sprint("GOOD_", n))).Write(2).Complete()
 			return func() { good.Await(events.Released) }
 		})
-	equal(t, "markers on the bus", s.installs(), 4*n)
+	testkit.Equal(t, s.installCount(), 4*n, "markers on the bus")
 }
 
 func TestThePublishedMarkerRowsSurviveKill9OfTheTailerAtEveryStep(t *testing.T) {
 	t.Parallel()
-	s := withMarkerRows(unserved(t, gate.Plain, "EBRGATE_WATCH_INTERVAL=1h"))
+	s := withMarkerRows(setUpSite(t, gate.Plain, "EBRGATE_WATCH_INTERVAL=1h"))
 	s.tailer.Kill()
 	var open *rig.Run
 	s.sweepTailer(

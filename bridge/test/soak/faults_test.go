@@ -47,8 +47,8 @@ func upTo(r *rand.Rand, limit time.Duration) time.Duration {
 	return time.Duration(r.Int64N(int64(limit)))
 }
 
-// torment injects a lane's faults, in shuffled rounds, until ctx ends.
-func (s *site) torment(ctx context.Context, r *rand.Rand, runsBetween int64, faults []fault) {
+// injectFaults injects a lane's faults, in shuffled rounds, until ctx ends.
+func (s *site) injectFaults(ctx context.Context, r *rand.Rand, runsBetween int64, faults []fault) {
 	for {
 		for _, i := range r.Perm(len(faults)) {
 			due := s.settled.Load() + runsBetween
@@ -115,7 +115,7 @@ func cutLink(reset bool) func(*site, context.Context, *rand.Rand) bool {
 	return func(s *site, _ context.Context, r *rand.Rand) bool {
 		struck := s.cluster.link.cut(reset)
 		time.Sleep(time.Second + upTo(r, 7*time.Second))
-		s.cluster.link.mend()
+		s.cluster.link.restore()
 		return struck
 	}
 }
@@ -129,7 +129,7 @@ func (s *site) crash(v *service, r *rand.Rand) bool {
 }
 
 // A call is an actuator's start of a held Replicat, kept waiting on its way. The
-// actuator has stored its intent, and GoldenGate has yet to hear of it.
+// actuator has stored its intent, and GoldenGate has not received the call.
 type call struct {
 	actuator *service
 	body     string
@@ -184,8 +184,8 @@ func (s *site) freeze(ctx context.Context, r *rand.Rand) bool {
 	defer c.actuator.process.Signal(syscall.SIGCONT)
 	for _, g := range s.gates {
 		if strings.Contains(c.body, `"`+g.Path.Targets[0].Replicat.Name+`"`) {
-			run := g.State(region).Run.ID
-			s.Await("the standby to release "+string(run), func() bool { return g.State(region).Run.ID != run || run == "" })
+			run := g.State(region).Run().ID
+			s.Await("the standby to release "+string(run), func() bool { return g.State(region).Run().ID != run || run == "" })
 			time.Sleep(upTo(r, 2*time.Second))
 			return ctx.Err() == nil // or the call has been let through early
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/base/retry"
 	"github.com/ebrgate/ebrgate/events"
 )
 
@@ -17,9 +18,9 @@ var ErrIDReused = errors.New("another event has this source and id: give each ev
 
 const inFlightPause = 5 * time.Millisecond
 
-// Announce stores an install event once, however often and however late it is
+// PublishInstall stores an install event once, however often and however late it is
 // sent again, and reports whether it was there already.
-func (b *Bus) Announce(ctx context.Context, e events.Install) (duplicate bool, err error) {
+func (b *Bus) PublishInstall(ctx context.Context, e events.Install) (duplicate bool, err error) {
 	msg, err := installMsg(events.InstallSubject(e.Gate, e.Key()), e)
 	if err != nil {
 		return false, err
@@ -28,28 +29,37 @@ func (b *Bus) Announce(ctx context.Context, e events.Install) (duplicate bool, e
 		return false, err
 	}
 	msg.Header.Set(jetstream.ExpectedLastSubjSeqHeader, "0")
-	for {
-		if _, err := b.publish(ctx, msg); !errors.Is(err, ErrRace) {
+	for range retry.Every(inFlightPause).Attempts(ctx) {
+		if _, err := b.Publish(ctx, msg); !errors.Is(err, ErrRace) {
 			return false, err
 		}
-		stored, err := b.last(ctx, events.InstallStream, msg.Subject)
+		stored, err := b.Last(ctx, events.InstallStream, msg.Subject)
 		if err != nil {
 			return false, err
 		}
 		if stored == nil {
-			time.Sleep(inFlightPause) // the other write is still in flight, and may yet fail
-			continue
+			continue // the other write is still in flight, and may yet fail
 		}
 		first, _ := events.DecodeInstall(stored.Header, stored.Data)
-		if !reflect.DeepEqual(substance(first), substance(e)) {
+		if !reflect.DeepEqual(withoutTimeAndTrace(first), withoutTimeAndTrace(e)) {
 			return false, ErrIDReused
 		}
 		return true, nil
 	}
+	return false, context.Cause(ctx)
 }
 
-// substance leaves out what a sender may stamp anew on a repeat.
-func substance(e events.Install) events.Install {
+// InstallSeq is where [Bus.PublishInstall] stored an event, or 0.
+func (b *Bus) InstallSeq(ctx context.Context, e events.Install) (uint64, error) {
+	msg, err := b.Last(ctx, events.InstallStream, events.InstallSubject(e.Gate, e.Key()))
+	if msg == nil {
+		return 0, err
+	}
+	return msg.Sequence, nil
+}
+
+// withoutTimeAndTrace drops the fields that may differ when a sender repeats an event.
+func withoutTimeAndTrace(e events.Install) events.Install {
 	e.Time, e.Trace = time.Time{}, events.Trace{}
 	return e
 }
@@ -59,8 +69,9 @@ func installMsg(subject string, e events.Install) (*nats.Msg, error) {
 	return &nats.Msg{Subject: subject, Data: body, Header: nats.Header{"Content-Type": {events.ContentType}}}, err
 }
 
-func (b *Bus) publish(ctx context.Context, msg *nats.Msg) (uint64, error) {
-	return ask(ctx, b, msg.Subject, func(ctx context.Context) (uint64, error) {
+// Publish stores a message and returns its sequence.
+func (b *Bus) Publish(ctx context.Context, msg *nats.Msg) (uint64, error) {
+	return call(ctx, b, msg.Subject, func(ctx context.Context) (uint64, error) {
 		ack, err := b.js.PublishMsg(ctx, msg)
 		if err != nil {
 			return 0, err

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
 	"github.com/ebrgate/ebrgate/events"
 )
@@ -17,9 +18,7 @@ var announced = events.Install{ID: " 42", Source: "URN:ems#", Kind: events.Compl
 func wantAnnounced(t *testing.T, server *bustest.Server, want uint64) {
 	t.Helper()
 	stream, err := server.JetStream().Stream(t.Context(), events.InstallStream)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.OK(t, err)
 	if got := stream.CachedInfo().State.Msgs; got != want {
 		t.Errorf("the stream holds %d events, want %d", got, want)
 	}
@@ -29,15 +28,13 @@ func TestAnnounceKnowsARepeatAfterTheDuplicateWindowAndARestart(t *testing.T) {
 	server := bustest.Start(t)
 	js := server.JetStream()
 	stream, err := js.Stream(t.Context(), events.InstallStream)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.OK(t, err)
 	config := stream.CachedInfo().Config
 	config.Duplicates = 100 * time.Millisecond
 	if _, err := js.UpdateStream(t.Context(), config); err != nil {
 		t.Fatal(err)
 	}
-	if duplicate, err := server.Connect().Announce(t.Context(), announced); duplicate || err != nil {
+	if duplicate, err := server.Connect().PublishInstall(t.Context(), announced); duplicate || err != nil {
 		t.Fatalf("first: %t, %v", duplicate, err)
 	}
 	time.Sleep(2 * config.Duplicates)
@@ -47,13 +44,13 @@ func TestAnnounceKnowsARepeatAfterTheDuplicateWindowAndARestart(t *testing.T) {
 
 	restamped, contrary, elsewhere := announced, announced, announced
 	restamped.Time, contrary.Kind, elsewhere.Source = time.Now(), events.RolledBack, "/ems/us"
-	if duplicate, err := b.Announce(t.Context(), restamped); !duplicate || err != nil {
+	if duplicate, err := b.PublishInstall(t.Context(), restamped); !duplicate || err != nil {
 		t.Errorf("a repeat: %t, %v", duplicate, err)
 	}
-	if _, err := b.Announce(t.Context(), contrary); !errors.Is(err, bus.ErrIDReused) {
+	if _, err := b.PublishInstall(t.Context(), contrary); !errors.Is(err, bus.ErrIDReused) {
 		t.Errorf("another event with that id: %v", err)
 	}
-	if duplicate, err := b.Announce(t.Context(), elsewhere); duplicate || err != nil {
+	if duplicate, err := b.PublishInstall(t.Context(), elsewhere); duplicate || err != nil {
 		t.Errorf("that id from another source: %t, %v", duplicate, err)
 	}
 	wantAnnounced(t, server, 2)
@@ -66,7 +63,7 @@ func TestOneOfManyAnnouncersComesFirst(t *testing.T) {
 	for range 8 {
 		b := server.Connect()
 		senders.Go(func() {
-			if duplicate, err := b.Announce(t.Context(), announced); err != nil {
+			if duplicate, err := b.PublishInstall(t.Context(), announced); err != nil {
 				t.Error(err)
 			} else if !duplicate {
 				firsts.Add(1)

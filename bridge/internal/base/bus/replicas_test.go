@@ -8,7 +8,11 @@ import (
 	"testing"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/gatetest"
 	"github.com/ebrgate/ebrgate/events"
 )
 
@@ -38,26 +42,34 @@ func TestOnThreeReplicas(t *testing.T) {
 	var rivals []*bus.Bus
 	for i := range 5 {
 		b := cluster.Connect(cluster.Hubs[i%3].URL, bustest.Admin)
-		bustest.Eventually(t, func() error { return b.Verify(t.Context()) })
+		testkit.Eventually(t, func() error { return b.Verify(t.Context()) })
 		rivals = append(rivals, b)
 	}
 	judge, js := rivals[0], cluster.JetStream(cluster.HubURL(), bustest.Admin)
-	if n := must(judge.Replicas(t.Context())); n != 3 {
+	if n := testkit.Must(judge.Replicas(t.Context())); n != 3 {
 		t.Fatalf("the streams have %d replicas", n)
 	}
-	stored := func(stream string) uint64 { return must(js.Stream(t.Context(), stream)).CachedInfo().State.Msgs }
+	stored := func(stream string) uint64 {
+		return testkit.Must(js.Stream(t.Context(), stream)).CachedInfo().State.Msgs
+	}
 
 	t.Run("appends to different subjects of a journal have one winner", func(t *testing.T) {
-		entries := entryOfEachKind(judge.Journal("north", "crew"))
+		outcome := func(kind events.OutcomeKind) *events.Outcome {
+			return &events.Outcome{ID: "1", Kind: kind, Deployment: "north", Gate: "crew", Run: "r"}
+		}
+		entries := []journal.Entry{{}, {Outcome: outcome(events.Released)}, {Outcome: outcome(events.Discarded)}, {Plan: &gate.Plan{}}, {Ruling: &journal.Ruling{}}}
+		for i := range entries {
+			entries[i].State = gatetest.State{Owner: fmt.Sprint(i)}.Build()
+		}
 		var tip uint64
 		for range races {
 			winner := race(t, rivals, bus.ErrRace, func(i int, b *bus.Bus) error {
-				_, err := b.Journal("north", "crew").Append(t.Context(), tip, entries[i])
+				_, err := journal.Of(b, "north", "crew").Append(t.Context(), tip, entries[i])
 				return err
 			})
-			record := must(judge.Journal("north", "crew").Load(t.Context()))
-			if tip++; record.Seq != tip || record.State.Owner != entries[winner].State.Owner {
-				t.Fatalf("%s won, and the journal ends with %+v", entries[winner].State.Owner, record)
+			record := testkit.Must(journal.Of(judge, "north", "crew").Load(t.Context()))
+			if tip++; record.Seq != tip || record.State.Owner() != entries[winner].State.Owner() {
+				t.Fatalf("%s won, and the journal ends with %+v", entries[winner].State.Owner(), record)
 			}
 		}
 	})
@@ -69,7 +81,7 @@ func TestOnThreeReplicas(t *testing.T) {
 				var tip uint64
 				var err error
 				for n := 0; n < races && err == nil; n++ {
-					tip, err = b.Journal("south", events.Gate(fmt.Sprint("gate-", i))).Append(t.Context(), tip, ownedBy("a"))
+					tip, err = journal.Of(b, "south", events.Gate(fmt.Sprint("gate-", i))).Append(t.Context(), tip, journal.Entry{State: gatetest.State{}.Build()})
 				}
 				if err != nil {
 					t.Error(err)
@@ -80,12 +92,12 @@ func TestOnThreeReplicas(t *testing.T) {
 	})
 
 	t.Run("one batch of markers is stored whole and its rivals not at all", func(t *testing.T) {
-		before, tips := stored(events.InstallStream), bus.Tips{}
+		before, tips := stored(events.InstallStream), bus.LastSeqs{}
 		for n := range uint64(races) {
 			batch := []events.Install{numberedMarker("a", 2*n+1), numberedMarker("b", n+1), numberedMarker("a", 2*n+2)}
-			own := make([]bus.Tips, len(rivals))
+			own := make([]bus.LastSeqs, len(rivals))
 			tips = own[race(t, rivals, bus.ErrRace, func(i int, b *bus.Bus) error {
-				own[i] = bus.Tips{"a": tips["a"], "b": tips["b"]}
+				own[i] = bus.LastSeqs{"a": tips["a"], "b": tips["b"]}
 				return b.AppendMarkers(t.Context(), own[i], batch)
 			})]
 			wantLastMarker(t, judge, "a", 2*n+2, tips["a"])
@@ -101,7 +113,7 @@ func TestOnThreeReplicas(t *testing.T) {
 		for range races {
 			batch := []events.Install{numberedMarker("c", number+1), numberedMarker("c", number+2)}
 			winner := race(t, rivals, bus.ErrRace, func(i int, b *bus.Bus) error {
-				return b.AppendMarkers(t.Context(), bus.Tips{"c": tip}, batch[:1+i%2])
+				return b.AppendMarkers(t.Context(), bus.LastSeqs{"c": tip}, batch[:1+i%2])
 			})
 			number, tip = number+uint64(1+winner%2), stored(events.InstallStream)
 			wantLastMarker(t, judge, "c", number, tip)
@@ -114,7 +126,7 @@ func TestOnThreeReplicas(t *testing.T) {
 			race(t, rivals, errRepeat, func(_ int, b *bus.Bus) error {
 				e := announced
 				e.ID = fmt.Sprint("same-", n)
-				duplicate, err := b.Announce(t.Context(), e)
+				duplicate, err := b.PublishInstall(t.Context(), e)
 				if duplicate {
 					return errRepeat
 				}
@@ -123,7 +135,7 @@ func TestOnThreeReplicas(t *testing.T) {
 			race(t, rivals, bus.ErrIDReused, func(i int, b *bus.Bus) error {
 				e := announced
 				e.ID, e.Run = fmt.Sprint("reused-", n), events.RunID(fmt.Sprint(i))
-				_, err := b.Announce(t.Context(), e)
+				_, err := b.PublishInstall(t.Context(), e)
 				return err
 			})
 		}

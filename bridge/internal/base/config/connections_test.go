@@ -2,20 +2,16 @@ package config
 
 import (
 	"bytes"
-	"crypto/x509"
 	"encoding/json"
-	"encoding/pem"
 	"fmt"
 	"log/slog"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
-	"github.com/ebrgate/ebrgate/bridge/internal/base/bus/embedded"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg"
 )
@@ -29,15 +25,13 @@ func TestSecretsNeverPrint(t *testing.T) {
 	wantEqual(t, login.Password.Reveal(), "hunter2")
 
 	var out bytes.Buffer
-	for _, v := range []any{login.Password, &login, struct{ hidden Secret }{login.Password}, c, c.origin.env} {
+	for _, v := range []any{login.Password, &login, struct{ hidden Secret }{login.Password}, c, c.unchecked.env} {
 		for _, verb := range []string{"%v", "%+v", "%#v", "%s", "%q", "%d"} {
 			fmt.Fprintf(&out, verb, v)
 		}
 		slog.New(slog.NewTextHandler(&out, nil)).Info("", "v", v)
 		slog.New(slog.NewJSONHandler(&out, nil)).Info("", "v", v)
-		if err := json.NewEncoder(&out).Encode(v); err != nil {
-			t.Fatal(err)
-		}
+		testkit.OK(t, json.NewEncoder(&out).Encode(v))
 	}
 	if strings.Contains(out.String(), "hunter2") || !strings.Contains(out.String(), mask) {
 		t.Errorf("printed %s", &out)
@@ -49,13 +43,13 @@ func TestSecretFiles(t *testing.T) {
 		return mustLoad(t, "", published, vars{"OGG_PASSWORD": "", "OGG_PASSWORD_FILE": file}).GoldenGateOptions("default")
 	}
 	for _, content := range []string{" pä ", " pä \n", " pä \r\n\r\n", "\ufeff pä \r\n", "\xff\xfe \x00p\x00\xe4\x00 \x00\r\x00\n\x00"} {
-		o, err := options(writeFile(t, "password", content))
+		o, err := options(testkit.TempFile(t, "password", content))
 		wantProblems(t, err)
 		wantEqual(t, o.Password, " pä ")
 	}
 	for _, file := range []string{
-		writeFile(t, "empty", "\n"), writeFile(t, "lines", "user\nhunter2\n"), writeFile(t, "huge", strings.Repeat("x", maxSecretSize+1)),
-		writeFile(t, "latin1", "hunter2\xe4"), t.TempDir(), "hunter2",
+		testkit.TempFile(t, "empty", "\n"), testkit.TempFile(t, "lines", "user\nhunter2\n"), testkit.TempFile(t, "huge", strings.Repeat("x", maxSecretSize+1)),
+		testkit.TempFile(t, "latin1", "hunter2\xe4"), t.TempDir(), "hunter2",
 	} {
 		_, err := options(file)
 		wantProblems(t, err, "OGG_PASSWORD_FILE: ")
@@ -67,7 +61,7 @@ func TestGoldenGate(t *testing.T) {
 	wantProblems(t, err)
 	wantEqual(t, o, gg.Options{URL: "https://ogg.example.com", Username: "oggadmin", Password: "hunter2", Timeout: 30 * time.Second, MaxInFlight: 64})
 
-	cert, key := certificate(t)
+	cert, key := testkit.Certificate(t, "client")
 	o, err = mustLoad(t, "", vars{
 		"OGG_BASE_URL": "http://ogg.example.com", "EBRGATE_OGG_ALLOW_HTTP": "yes", "OGG_VERIFY_TLS": "False", "EBRGATE_OGG_TOKEN": "t",
 		"EBRGATE_OGG_CA_FILE": cert, "EBRGATE_OGG_CERT_FILE": cert, "EBRGATE_OGG_KEY_FILE": key,
@@ -79,7 +73,7 @@ func TestGoldenGate(t *testing.T) {
 		CAFile: cert, CertFile: cert, KeyFile: key, Timeout: time.Second, MaxInFlight: 10,
 	})
 
-	_, err = mustLoad(t, "").GoldenGate("default")
+	_, err = mustLoad(t, "").GoldenGateOptions("default")
 	wantProblems(t, err, "OGG_BASE_URL: is not set", "OGG_USERNAME: is not set", "OGG_PASSWORD: is not set, nor is OGG_PASSWORD_FILE")
 	for want, change := range map[string]vars{
 		"OGG_BASE_URL: would send the login unencrypted":    {"OGG_BASE_URL": "http://ogg.example.com"},
@@ -88,9 +82,8 @@ func TestGoldenGate(t *testing.T) {
 		"OGG_PASSWORD_FILE: is set, and so is OGG_PASSWORD": {"OGG_PASSWORD_FILE": cert},
 		"EBRGATE_OGG_TOKEN: is set, and so is OGG_PASSWORD": {"EBRGATE_OGG_TOKEN": "t"},
 		"EBRGATE_OGG_KEY_FILE: is not set":                  {"EBRGATE_OGG_CERT_FILE": cert},
-		"deployment default: the GoldenGate CA file":        {"EBRGATE_OGG_CA_FILE": key},
 	} {
-		_, err := mustLoad(t, "", published, change).GoldenGate("default")
+		_, err := mustLoad(t, "", published, change).GoldenGateOptions("default")
 		wantProblems(t, err, want)
 	}
 }
@@ -111,14 +104,12 @@ gates: {crew: {source: north}}
 	north, err := c.GoldenGateOptions("north")
 	wantProblems(t, err)
 	wantEqual(t, north.URL+" "+north.Password, "https://north.example.com hunter2")
-	_, err = c.GoldenGate("south")
+	_, err = c.GoldenGateOptions("south")
 	wantProblems(t, err, "gates.yaml:4: deployments.south.password_env: is not set, nor is deployments.south.password_file")
-	_, err = c.GoldenGate("west")
+	_, err = c.GoldenGateOptions("west")
 	wantProblems(t, err, "gates.yaml:5: deployments.west.password_env: the variable that it names is not set")
 
-	if err := os.WriteFile(filepath.Join(filepath.Dir(c.origin.env.vars.Config.text), "east.txt"), []byte("east\n"), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	testkit.WriteFile(t, filepath.Join(filepath.Dir(c.unchecked.env.vars.Config.text), "east.txt"), "east\n")
 	east, err := c.GoldenGateOptions("east")
 	wantProblems(t, err)
 	wantEqual(t, east.Password, "east")
@@ -131,44 +122,32 @@ gates: {crew: {source: north}}
 }
 
 func TestNATS(t *testing.T) {
+	at := vars{"NATS_URL": " nats://bus:4222 ", "EBRGATE_MODE": "not needed here"}
+	for _, login := range []string{"NATS_TOKEN_FILE=" + testkit.TempFile(t, "token", token+"\r\n"), "NATS_USER=" + token} {
+		n, err := NewEnv(testkit.Env(at, login)).NATS()
+		wantProblems(t, err)
+		testkit.Equal(t, []string{n.URL.Reveal(), n.User, n.Token.Reveal()}, []string{"nats://bus:4222", "", token})
+	}
+	_, err := NewEnv(merged(at, vars{"NATS_PASSWORD": "hunter2", "NATS_CREDS": "absent", "EBRGATE_NATS_DOMAIN": "a.b"})).NATS()
+	wantProblems(t, err, "EBRGATE_NATS_DOMAIN: ", "NATS_USER: is not set", "NATS_CREDS: cannot read")
+	_, err = NewEnv(nil).NATS()
+	wantProblems(t, err, "NATS_URL: is not set")
+}
+
+func TestAnnouncedBus(t *testing.T) {
 	dir := t.TempDir()
-	server, err := embedded.Start(embedded.Options{Dir: dir, Token: token})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer server.Close()
-	connect := func(env vars) error {
-		o, err := NewEnv(env).NATS()
-		if err != nil {
-			return err
-		}
-		o.Log = slog.New(slog.DiscardHandler)
-		b, err := bus.Connect(o)
-		if err == nil {
-			b.Close()
-		}
-		return err
-	}
-
-	at := vars{"NATS_URL": server.URL(), "EBRGATE_MODE": "not needed here"}
-	wantProblems(t, connect(merged(at, vars{"NATS_TOKEN_FILE": writeFile(t, "token", token+"\r\n")})))
-	wantProblems(t, connect(merged(at, vars{"NATS_USER": token, "EBRGATE_NATS_INBOX_PREFIX": "_INBOX.crew"})))
-	if connect(at) == nil {
-		t.Error("connected with no token")
-	}
-	wantProblems(t, connect(merged(at, vars{"NATS_PASSWORD": "hunter2", "NATS_CREDS": "absent", "EBRGATE_NATS_DOMAIN": "a.b"})),
-		"EBRGATE_NATS_DOMAIN: ", "NATS_USER: is not set", "NATS_CREDS: cannot read")
-
-	serve := vars{"EBRGATE_DATA_DIR": dir}
-	withdraw, err := AnnounceBus(dir, server.URL(), NewSecret(token))
+	env := NewEnv(vars{"EBRGATE_DATA_DIR": dir})
+	withdraw, err := AnnounceBus(dir, "nats://127.0.0.1:1", NewSecret(token))
 	wantProblems(t, err)
 	if info, err := os.Stat(filepath.Join(dir, "bus.json")); err != nil || info.Mode().Perm() != 0o600 {
 		t.Errorf("bus.json is %v, %v", info, err)
 	}
-	wantProblems(t, connect(serve))
+	n, err := env.NATS()
+	wantProblems(t, err)
+	testkit.Equal(t, []string{n.URL.Reveal(), n.Token.Reveal()}, []string{"nats://127.0.0.1:1", token})
 	wantProblems(t, withdraw())
-	wantProblems(t, connect(serve), "NATS_URL: is not set, and no `ebrgate serve` is running")
-	wantProblems(t, connect(nil), "NATS_URL: is not set")
+	_, err = env.NATS()
+	wantProblems(t, err, "NATS_URL: is not set, and no `ebrgate serve` is running")
 }
 
 func TestDataDir(t *testing.T) {
@@ -183,27 +162,13 @@ func TestDataDir(t *testing.T) {
 	}
 }
 
-func certificate(t *testing.T) (certFile, keyFile string) {
-	server := httptest.NewTLSServer(nil)
-	server.Close()
-	pair := server.TLS.Certificates[0]
-	key, err := x509.MarshalPKCS8PrivateKey(pair.PrivateKey)
-	if err != nil {
-		t.Fatal(err)
-	}
-	write := func(kind string, der []byte) string {
-		return writeFile(t, "pem", string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der})))
-	}
-	return write("CERTIFICATE", pair.Certificate[0]), write("PRIVATE KEY", key)
-}
-
 func TestIngress(t *testing.T) {
 	file := codeBlock(t, "### Publishers", "yaml")
 	in, err := mustLoad(t, file).Ingress()
 	wantProblems(t, err)
 	wantEqual(t, in.Addr, "")
 
-	cert, key := certificate(t)
+	cert, key := testkit.Certificate(t, "client")
 	in, err = mustLoad(t, file, vars{
 		"EBRGATE_INGRESS_ADDR": ":8443", "EBRGATE_INGRESS_CERT_FILE": cert, "EBRGATE_INGRESS_KEY_FILE": key, "EMS_TOKEN": token,
 	}).Ingress()
@@ -221,6 +186,8 @@ func TestIngress(t *testing.T) {
 		"EBRGATE_INGRESS_ADDR: reaches beyond loopback": {"EBRGATE_INGRESS_ADDR": ":8080"},
 		"EBRGATE_INGRESS_TOKEN: is not set":             {"EBRGATE_INGRESS_TOKEN": ""},
 		"EBRGATE_INGRESS_TOKEN: the token is shorter":   {"EBRGATE_INGRESS_TOKEN": "hunter2"},
+		"EBRGATE_INGRESS_TOKEN: the token is short":     {"EBRGATE_INGRESS_TOKEN": strings.Repeat(" ", minTokenLength)},
+		"EBRGATE_INGRESS_GATES: there is no gate":       {"EBRGATE_INGRESS_GATES": "nowhere"},
 		"EBRGATE_INGRESS_GATES: gate default is fenced": {"EBRGATE_MODE": ""},
 	} {
 		_, err := mustLoad(t, "", good, change).Ingress()

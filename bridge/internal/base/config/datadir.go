@@ -8,9 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/nats-io/nats.go"
-
-	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/google/renameio/v2"
 )
 
 // DataDir is where `ebrgate serve` keeps its bus. It may not exist yet.
@@ -37,27 +35,21 @@ type announcement struct {
 // AnnounceBus tells the other commands, through a file in dir that only its
 // owner can read, where the embedded bus is. withdraw removes the file.
 func AnnounceBus(dir, url string, token Secret) (withdraw func() error, err error) {
-	f, err := os.CreateTemp(dir, announcementFile+".*") // mode 0600
-	if err != nil {
-		return nil, fmt.Errorf("announce the bus: %w", err)
-	}
-	defer os.Remove(f.Name())
 	path := filepath.Join(dir, announcementFile)
-	if err = errors.Join(json.NewEncoder(f).Encode(announcement{url, token.Reveal()}), f.Close()); err == nil {
-		err = os.Rename(f.Name(), path)
-	}
-	if err != nil {
+	text, _ := json.Marshal(announcement{url, token.Reveal()}) // two strings
+	_ = os.Remove(path)                                        // or a stale file would pass its permissions on
+	if err := renameio.WriteFile(path, text, 0o600, renameio.WithTempDir(dir)); err != nil {
 		return nil, fmt.Errorf("announce the bus: %w", err)
 	}
 	return func() error { return os.Remove(path) }, nil
 }
 
-func (e Env) announcedBus() (bus.Options, error) {
+func (e Env) announcedBus() (NATS, error) {
 	r, at := &reader{}, e.vars.NATSURL.place()
 	dir, err := e.DataDir()
 	if err != nil {
 		r.require(at, "the NATS server, or set EBRGATE_DATA_DIR to that of a running `ebrgate serve`")
-		return bus.Options{}, r.err()
+		return NATS{}, r.err()
 	}
 	var a announcement
 	path := filepath.Join(dir, announcementFile)
@@ -69,5 +61,5 @@ func (e Env) announcedBus() (bus.Options, error) {
 	case json.Unmarshal([]byte(text), &a) != nil || a.URL == "":
 		r.fail(at, "is not set, and %s is damaged; restart `ebrgate serve`", path)
 	}
-	return bus.Options{URL: a.URL, Auth: []nats.Option{nats.Token(a.Token)}}, r.err()
+	return NATS{URL: NewSecret(a.URL), Token: NewSecret(a.Token)}, r.err()
 }

@@ -47,7 +47,7 @@ var parseServiceURL = urlOf("https", "http")
 // GoldenGateOptions checks and returns how to reach one of [Config.Deployments].
 // It reads that deployment's secrets and no others.
 func (c *Config) GoldenGateOptions(d events.Deployment) (gg.Options, error) {
-	r, s := &reader{}, c.origin.goldenGates[d]
+	r, s := &reader{}, c.unchecked.goldenGates[d]
 	r.require(s.url, "GoldenGate's Administration Service, as https://host:port")
 	o := gg.Options{
 		URL: read(r, s.url, parseServiceURL), DistributionURL: read(r, s.distributionURL, parseServiceURL),
@@ -73,19 +73,6 @@ func (c *Config) GoldenGateOptions(d events.Deployment) (gg.Options, error) {
 		}
 	}
 	return o, r.err()
-}
-
-// GoldenGate returns a client for one of [Config.Deployments]. It makes no call.
-func (c *Config) GoldenGate(d events.Deployment) (*gg.Client, error) {
-	o, err := c.GoldenGateOptions(d)
-	if err != nil {
-		return nil, err
-	}
-	client, err := gg.New(o)
-	if err != nil {
-		return nil, Error{{Setting: "deployment " + string(d), Message: err.Error()}}
-	}
-	return client, nil
 }
 
 // A receiver is where distribution paths enter a deployment.

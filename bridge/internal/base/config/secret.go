@@ -1,6 +1,8 @@
 package config
 
 import (
+	"crypto/sha256"
+	"crypto/subtle"
 	"fmt"
 	"io"
 	"strings"
@@ -34,6 +36,13 @@ func (s Secret) Reveal() string {
 	return *s.text
 }
 
+// Matches reports whether the secret is set and is this text. It compares digests,
+// so that the time it takes gives away neither the secret nor its length.
+func (s Secret) Matches(text string) bool {
+	given, secret := sha256.Sum256([]byte(text)), sha256.Sum256([]byte(s.Reveal()))
+	return subtle.ConstantTimeCompare(given[:], secret[:]) == 1 && s.IsSet()
+}
+
 // Format implements [fmt.Formatter].
 func (Secret) Format(f fmt.State, _ rune) { _, _ = io.WriteString(f, mask) }
 
@@ -51,10 +60,10 @@ type secretSource struct {
 func (l *loader) secretKeys(s *section, name string) secretSource {
 	source := secretSource{file: s.get(name + "_file").filePath(), namedBy: s.text(name + "_env")}
 	if variable := read(l.reader, source.namedBy, parseVariableName); variable != "" {
-		source.variable = l.origin.env.secretFrom(variable)
+		source.variable = l.unchecked.env.secretFrom(variable)
 	}
 	if source.namedBy.given() {
-		l.refuse("is set, and so is "+name+"_env; keep one of them", source.file)
+		l.failIfGiven("is set, and so is "+name+"_env; keep one of them", source.file)
 	}
 	return source
 }
@@ -84,7 +93,7 @@ func (s secretSource) place() setting {
 func (r *reader) requireSecret(s secretSource, what string) Secret {
 	if !s.given() {
 		at := s.place()
-		at.instead = s.file.name
+		at.fallbackName = s.file.name
 		r.require(at, what)
 	}
 	return r.secret(s)
@@ -94,7 +103,7 @@ func (r *reader) requireSecret(s secretSource, what string) Secret {
 func (r *reader) secret(s secretSource) Secret {
 	if !s.file.given() {
 		if !s.variable.value.IsSet() {
-			r.refuse("the variable that it names is not set", s.namedBy)
+			r.failIfGiven("the variable that it names is not set", s.namedBy)
 		}
 		return s.variable.value
 	}

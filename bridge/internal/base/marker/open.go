@@ -8,70 +8,63 @@ import (
 	"time"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
-	"github.com/ebrgate/ebrgate/gg/sim/simsql"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/retry"
 )
 
 // A Login says how to reach a source database.
 type Login struct {
-	DSN       string // an Easy Connect string, a TNS alias, a descriptor, or the simulator's sim://
+	DSN       string // an Easy Connect string, a TNS alias or a descriptor
 	User      string
 	Password  string
 	ConfigDir string // holds tnsnames.ora and sqlnet.ora; TNS_ADMIN if empty
 }
 
+// A Driver makes a database/sql connector: [OracleDriver], or the simulator's.
+type Driver func(Login) (driver.Connector, error)
+
 // OpenSource is [Open] for a source in the settings.
-func OpenSource(site *config.Config, source string) (*DB, error) {
+func OpenSource(d Driver, site *config.Config, source string) (*DB, error) {
 	o, err := site.Oracle(source)
 	if err != nil {
 		return nil, err
 	}
-	return Open(Login{DSN: o.DSN, User: o.User, Password: o.Password.Reveal(), ConfigDir: o.TNSAdmin})
+	return Open(d, Login{DSN: o.DSN, User: o.User, Password: o.Password.Reveal(), ConfigDir: o.TNSAdmin})
 }
 
 // Open prepares a database. The first call connects.
-func Open(l Login) (*DB, error) {
-	connector, err := connectorFor(l)
+func Open(d Driver, l Login) (*DB, error) {
+	connector, err := d(l)
 	if err != nil {
 		return nil, err
 	}
-	db := sql.OpenDB(newCareful(connector))
+	db := sql.OpenDB(newLockoutGuard(connector))
 	db.SetMaxOpenConns(2)
 	return New(db, Oracle), nil
 }
 
-func connectorFor(l Login) (driver.Connector, error) {
-	if simsql.IsDSN(l.DSN) {
-		return simsql.Connector(l.DSN, l.User, l.Password)
-	}
-	return oracleConnector(l)
-}
-
 // Oracle's default profile locks an account after ten failed logins, however far
 // apart. These waits (10 minutes, 1, 6 and 36 hours) allow five in a week.
-const (
-	firstLoginWait  = 10 * time.Minute
-	loginWaitGrowth = 6
-)
+var loginWaits = retry.Backoff{First: 10 * time.Minute, Max: 365 * 24 * time.Hour, Growth: 6}
 
-// careful logs in one session at a time, and after a refusal answers for the
-// database, so that no caller's retries can lock the account.
-type careful struct {
+// A lockoutGuard keeps callers' retries from locking the account. It logs in one
+// session at a time, and after a refusal repeats that error without asking the database.
+type lockoutGuard struct {
 	driver.Connector
-	turn chan struct{} // guards what follows
+	loggingIn chan struct{} // guards what follows
 
 	refusal error
 	until   time.Time
-	wait    time.Duration
+	waits   retry.Delays
 }
 
-func newCareful(c driver.Connector) *careful {
-	return &careful{Connector: c, turn: make(chan struct{}, 1), wait: firstLoginWait}
+func newLockoutGuard(c driver.Connector) *lockoutGuard {
+	return &lockoutGuard{Connector: c, loggingIn: make(chan struct{}, 1), waits: loginWaits.Start()}
 }
 
 // Connect returns when ctx ends, which godror's own does not.
-func (c *careful) Connect(ctx context.Context) (driver.Conn, error) {
+func (c *lockoutGuard) Connect(ctx context.Context) (driver.Conn, error) {
 	select {
-	case c.turn <- struct{}{}:
+	case c.loggingIn <- struct{}{}:
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
@@ -82,12 +75,12 @@ func (c *careful) Connect(ctx context.Context) (driver.Conn, error) {
 	done := make(chan session)
 	go func() {
 		conn, err := c.login(ctx)
-		<-c.turn
+		<-c.loggingIn
 		select {
 		case done <- session{conn, err}:
 		case <-ctx.Done():
 			if err == nil {
-				_ = conn.Close() // nobody is left to tell
+				_ = conn.Close() // the caller has given up
 			}
 		}
 	}()
@@ -99,17 +92,16 @@ func (c *careful) Connect(ctx context.Context) (driver.Conn, error) {
 	}
 }
 
-func (c *careful) login(ctx context.Context) (driver.Conn, error) {
+func (c *lockoutGuard) login(ctx context.Context) (driver.Conn, error) {
 	if time.Now().Before(c.until) {
 		return nil, c.refusal
 	}
 	conn, err := c.Connector.Connect(ctx)
 	switch err = explain(err); {
 	case err == nil:
-		c.wait = firstLoginWait
+		c.waits.Reset()
 	case errors.Is(err, ErrLogin):
-		c.refusal, c.until = err, time.Now().Add(c.wait)
-		c.wait *= loginWaitGrowth
+		c.refusal, c.until = err, time.Now().Add(c.waits.NextBackOff())
 	}
 	return conn, err
 }

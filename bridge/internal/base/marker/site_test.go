@@ -3,12 +3,15 @@ package marker
 import (
 	"cmp"
 	"crypto/rand"
+	"database/sql/driver"
 	"os"
 	"strings"
 	"testing"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
+	"github.com/ebrgate/ebrgate/gg/sim/simsql"
 )
 
 // A site is a database with the package installed, in which a test makes its own
@@ -17,8 +20,8 @@ type site interface {
 	// user makes a user who owns a table SCRATCH. With a gate, it is that gate's
 	// installer. With the role, it is an operator. With neither, it may only log in.
 	user(t *testing.T, name, password string, gate events.Gate, operator bool) (dsn string)
-	// upsetSession gives a session settings that an installer's may have, and that must change no rule.
-	upsetSession(t *testing.T, db *DB)
+	// changeSessionSettings gives a session settings that an installer's may have, and that must change no rule.
+	changeSessionSettings(t *testing.T, db *DB)
 }
 
 type simSite struct{ db *sim.Database }
@@ -27,22 +30,22 @@ func newSimSite(t *testing.T) simSite {
 	w := sim.NewWorld(sim.Options{})
 	t.Cleanup(w.Close)
 	db, err := w.AddDatabase("SRC")
-	check(t, err)
+	testkit.OK(t, err)
 	return simSite{db}
 }
 
 func (s simSite) user(t *testing.T, name, password string, gate events.Gate, operator bool) string {
 	s.db.AddUser(sim.User{Name: name, Password: password, Operator: operator, Reader: operator})
-	check(t, s.db.Exec("CREATE TABLE "+name+".SCRATCH (ID INTEGER PRIMARY KEY)"))
+	testkit.OK(t, s.db.Exec("CREATE TABLE "+name+".SCRATCH (ID INTEGER PRIMARY KEY)"))
 	if gate != "" {
-		check(t, s.db.AddGate(string(gate), name))
+		testkit.OK(t, s.db.AddGate(string(gate), name))
 	}
 	dsn, err := s.db.Listen()
-	check(t, err)
+	testkit.OK(t, err)
 	return dsn
 }
 
-func (simSite) upsetSession(*testing.T, *DB) {} // it has no such settings
+func (simSite) changeSessionSettings(*testing.T, *DB) {} // it has no such settings
 
 // An oracleSite is a scratch database. Its users are dropped again, but their
 // gates and markers stay, as the tables are insert-only.
@@ -68,7 +71,7 @@ func (s oracleSite) user(t *testing.T, name, password string, gate events.Gate, 
 			t.Logf("drop user %s: %v", name, err)
 		}
 	})
-	exec(t, s.admin, "GRANT CREATE SESSION, UNLIMITED TABLESPACE, EXECUTE_CATALOG_ROLE TO "+name) // the last, to set a tag
+	exec(t, s.admin, "GRANT CREATE SESSION, UNLIMITED TABLESPACE, EXECUTE_CATALOG_ROLE TO "+name) // the role is needed to set a tag
 	exec(t, s.admin, "CREATE TABLE "+name+".SCRATCH (ID INTEGER PRIMARY KEY)")
 	if gate != "" {
 		exec(t, s.admin, "INSERT INTO ebrgate.gate (name, install_user) VALUES (:1, :2)", string(gate), name)
@@ -81,7 +84,7 @@ func (s oracleSite) user(t *testing.T, name, password string, gate events.Gate, 
 	return s.dsn
 }
 
-func (oracleSite) upsetSession(t *testing.T, db *DB) {
+func (oracleSite) changeSessionSettings(t *testing.T, db *DB) {
 	exec(t, db, "ALTER SESSION SET NLS_COMP = LINGUISTIC NLS_SORT = BINARY_CI")
 	exec(t, db, "ALTER SESSION FORCE PARALLEL DML")
 }
@@ -110,26 +113,26 @@ func newOperator(t *testing.T, s site) account  { return newAccount(t, s, false,
 
 func (a account) mark(t *testing.T, kind events.InstallKind, gate events.Gate, run events.RunID) {
 	t.Helper()
-	check(t, a.Mark(t.Context(), kind, cmp.Or(gate, a.gate), run))
+	testkit.OK(t, a.Mark(t.Context(), kind, cmp.Or(gate, a.gate), run))
+}
+
+func driverFor(l Login) (driver.Connector, error) {
+	if simsql.IsDSN(l.DSN) {
+		return simsql.Connector(l.DSN, l.User, l.Password)
+	}
+	return OracleDriver(l)
 }
 
 func connect(t *testing.T, l Login) *DB {
 	t.Helper()
-	db, err := Open(l)
-	check(t, err)
-	t.Cleanup(func() { check(t, db.Close()) })
+	db, err := Open(driverFor, l)
+	testkit.OK(t, err)
+	t.Cleanup(func() { testkit.OK(t, db.Close()) })
 	return db
 }
 
 func exec(t *testing.T, db *DB, text string, args ...any) {
 	t.Helper()
 	_, err := db.sql.ExecContext(t.Context(), text, args...)
-	check(t, err)
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.OK(t, err)
 }

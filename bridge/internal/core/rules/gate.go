@@ -28,8 +28,8 @@ type Gate struct {
 	Dictionary  *Dictionary // of the source database; nil if it was not read
 
 	inferred bool
-	pumps    side   // that pass the installer's trail on
-	existing *index // the dictionary's tables; nil if they are not known
+	pumps    processList // that pass the installer's trail on
+	existing *index      // the dictionary's tables; nil if they are not known
 }
 
 // A Report is what was checked and what was found.
@@ -51,91 +51,104 @@ type Summary struct {
 // Set checks processes as a whole. The known gates come from the settings; the
 // parts of the processes that they leave out are inferred.
 func Set(processes []*Process, known []Gate) Report {
-	all := side(processes)
-	var found []Finding
+	all := processList(processes)
 	for _, p := range all {
-		found = append(found, p.wellFormed()...)
+		p.checkSyntax()
 	}
-	gates, doubts := inferGates(all, known)
-	report := Report{Gates: []Summary{}}
+	gates := inferGates(all, known)
+	checkLoops(all)
+	checkTrails(all, gates)
+	report, checked := Report{Gates: []Summary{}}, all
 	for _, g := range gates {
-		found = slices.Concat(found, g.check(), g.managed(all))
-		report.Gates = append(report.Gates, g.summary())
+		g.check()
+		g.checkManagers(all)
+		report.Gates, checked = append(report.Gates, g.summary()), slices.Concat(checked, g.installerPath(), g.appPath())
 	}
-	report.Findings = Sorted(slices.Concat(found, doubts, loops(all), trails(all, gates)))
+	report.Findings = takeFindings(checked...)
 	return report
 }
 
-// wellFormed applies the rules that hold whatever part the process plays.
-func (p *Process) wellFormed() []Finding {
-	if p.Kind == "" && p.refusal == nil {
-		return []Finding{p.notAProcess()}
+// checkSyntax applies the rules that hold whatever part the process plays.
+func (p *Process) checkSyntax() {
+	if p.Kind == "" && p.parseErr == nil {
+		p.reportNotAProcess()
+		return
 	}
-	found := slices.Concat(p.unread(p.file.Problems), p.unknownWords(), p.desupported())
+	p.reportUnread(p.file.Problems)
+	p.checkKeywords()
+	p.checkDesupported()
 	if p.captures() {
-		found = append(found, p.tagSyntax()...)
+		p.checkTagSyntax()
 	}
-	return found
 }
 
-func (p *Process) notAProcess() Finding {
+func (p *Process) reportNotAProcess() {
 	isLibrary := p.file.Macros > 0 && len(p.file.Statements)+len(p.file.Problems) == 0
 	if isLibrary || p.has("PORT", "GGSCHEMA", "DEFSFILE", "COMMAND") || p.has("CHECKPOINTTABLE") && !p.has("MAP") {
-		return p.Finding(Note, NotAProcess, "not the file of an Extract or a Replicat, so only what it starts and purges was checked", "")
+		p.report(Note, NotAProcess, "not the file of an Extract or a Replicat, so only what it starts and purges was checked", "")
+		return
 	}
-	return p.Finding(CannotVerify, NotAProcess,
+	p.report(CannotVerify, NotAProcess,
 		"the file has no EXTRACT or REPLICAT line and no other file obeys it, so its part in a gate is not known", "add the line, or leave the file out")
 }
 
-func (g Gate) check() []Finding {
+func (g Gate) check() {
 	if g.Dictionary != nil {
 		g.existing = new(indexOf(slices.Collect(maps.Keys(g.Dictionary.Tables))))
 	}
 	name := cmp.Or(g.Name, "default")
-	var found []Finding
 	if x := g.Extract; x != nil {
-		isolation := x.isolates(name, g.User, g.Fenced)
-		found = slices.Concat(isolation, x.includeTags(!Has(isolation, Error), "add to each TABLE: "+userFilter(g.User)), x.beforeImages(g.Held))
+		before := len(x.findings)
+		x.checkIsolation(name, g.User, g.Fenced)
+		x.checkIncludeTags(!Has(x.findings[before:], Error), "add to each TABLE: "+UserFilter(g.User))
+		x.checkBeforeImages(g.Held)
 	}
 	for _, p := range g.AppExtracts {
 		if g.User != "" {
-			found = append(found, p.userExcluded(g.User)...)
+			p.checkUserExcluded(g.User)
 		}
-		found = slices.Concat(found, p.untaggedKept(), p.includeTags(p.LeavesOut(g.User), excludeLine("", cmp.Or(g.User, "INSTALL_USER"))),
-			p.markersLeftOut(g.Fenced, MarkersInAppPath, "the app path captures markers and barriers, which on a target look like new runs"))
+		p.checkUntaggedKept()
+		p.checkIncludeTags(p.LeavesOut(g.User), ExcludeUser("", cmp.Or(g.User, "INSTALL_USER")))
+		p.checkMarkersLeftOut(g.Fenced, MarkersInAppPath, "the app path captures markers and barriers, which on a target look like new runs")
 	}
 	overwritten := indexOf(g.Overwritten)
 	for _, p := range g.Held {
-		found = slices.Concat(found, p.holds(name, g.Fenced), p.releases(overwritten))
+		p.checkHold(name, g.Fenced)
+		p.checkRelease(overwritten)
 	}
 	for _, p := range g.AppReplicats {
-		found = append(found, p.errorsHidden(Warning, "an application change to a row that is still held is dropped unnoticed")...)
+		p.checkHiddenErrors(Warning, "an application change to a row that is still held is dropped unnoticed")
 	}
 	for _, p := range slices.Concat(g.Held, g.AppReplicats) {
 		if !g.Fenced || !slices.Contains(g.Held, p) {
-			found = append(found, p.markersLeftOut(false, MarkersMapped, markersMapped)...)
+			p.checkMarkersLeftOut(false, MarkersMapped, markersMapped)
 		}
 	}
-	return slices.Concat(found, g.sameCapture(), g.sameDelivery(), g.configuredTables(), g.ddlRoutes(), g.inDatabase(), g.modeHint())
+	g.checkSameCapture()
+	g.checkSameDelivery()
+	g.checkConfiguredTables()
+	g.checkDDL()
+	g.checkDictionary()
+	g.hintAtPlainMode()
 }
 
-// modeHint explains the errors of a plain gate that the settings call fenced, which is their default.
-func (g Gate) modeHint() []Finding {
+// hintAtPlainMode explains the errors of a plain gate that the settings call fenced, which is their default.
+func (g Gate) hintAtPlainMode() {
 	if !g.Fenced || g.Extract == nil || g.installerPath().partial() || slices.ContainsFunc(g.installerPath(), (*Process).namesMarkers) {
-		return nil
+		return
 	}
-	return []Finding{g.Extract.Finding(Note, GateMode,
-		"the settings make this gate fenced, but its processes have nothing of a fenced gate", "to keep them as they are, set EBRGATE_MODE=plain")}
+	g.Extract.report(Note, GateMode,
+		"the settings make this gate fenced, but its processes have nothing of a fenced gate", "to keep them as they are, set EBRGATE_MODE=plain")
 }
 
-func (g Gate) installerPath() side {
+func (g Gate) installerPath() processList {
 	if g.Extract == nil {
 		return g.Held
 	}
-	return slices.Concat(side{g.Extract}, g.pumps, g.Held)
+	return slices.Concat(processList{g.Extract}, g.pumps, g.Held)
 }
 
-func (g Gate) appPath() side { return slices.Concat(g.AppExtracts, g.AppReplicats) }
+func (g Gate) appPath() processList { return slices.Concat(g.AppExtracts, g.AppReplicats) }
 
 func (g Gate) summary() Summary {
 	return Summary{g.Name, g.User, g.Fenced, g.inferred, g.appPath().names(), g.installerPath().names()}
@@ -160,30 +173,28 @@ func (p *Process) trails() []string {
 	return trails
 }
 
-// trails checks that the held trail is written and read by its own gate alone.
-func trails(all side, gates []Gate) []Finding {
-	var found []Finding
+// checkTrails checks that the held trail is written and read by its own gate alone.
+func checkTrails(all processList, gates []Gate) {
 	for _, g := range gates {
 		for _, p := range g.installerPath() {
 			for _, q := range all.only(func(q *Process) bool { return q.Site == p.Site && !slices.Contains(g.installerPath(), q) }) {
 				if p.sharesTrail(q) && (q.Kind == gg.Replicat || q.captures()) {
-					found = append(found, q.Finding(Error, TrailMixed,
+					q.report(Error, TrailMixed,
 						fmt.Sprintf("%s uses the held trail of the installer path, so changes that are to be held are mixed with others or applied at once", q.Name),
-						"give the installer path a trail of its own"))
+						"give the installer path a trail of its own")
 				}
 			}
 		}
 		if x := g.Extract; x != nil && x.live != nil {
 			for _, r := range g.Held {
 				if r.Site == x.Site && !r.sharesTrail(x) {
-					found = append(found, r.Finding(Error, TrailMixed,
+					r.report(Error, TrailMixed,
 						fmt.Sprintf("the held Replicat does not read the trail that %s writes, so a release applies nothing of the run", x.Name),
-						"create the Replicat on the trail "+x.live.Trail.Name))
+						"create the Replicat on the trail "+x.live.Trail.Name)
 				}
 			}
 		}
 	}
-	return found
 }
 
 func (p *Process) sharesTrail(q *Process) bool {

@@ -19,18 +19,20 @@ type Process struct {
 	// Site tells deployments apart: a name or an alias means something only within its own.
 	Site string
 
-	file    *prm.File
-	live    *gg.Definition      // nil for a file
-	refusal error               // why the file could not be read at all
-	head    prm.Pos             // where a finding about something absent points
-	login   string              // equal for two processes of a site that use one database
-	user    string              // whom it logs in as, if the file says
-	options map[string][]option // by parameter and name, such as "DBOPTIONS SETTAG"
-	tables  *selection          // what an Extract captures or a Replicat maps
+	file     *prm.File
+	live     *gg.Definition      // nil for a file
+	parseErr error               // why the file could not be read at all
+	head     prm.Pos             // where a finding about something absent points
+	login    string              // equal for two processes of a site that use one database
+	user     string              // whom it logs in as, if the file says
+	options  map[string][]option // by parameter and name, such as "DBOPTIONS SETTAG"
+	tables   *selection          // what an Extract captures or a Replicat maps
 
 	// partial is set if a part that could not be read may hold what a rule finds
 	// absent. That part has a finding of its own, so the rule stays silent.
 	partial bool
+
+	findings []Finding // of the check under way, so a process is in one check at a time
 }
 
 // ReadFile reads a parameter file of the given site.
@@ -52,7 +54,7 @@ func newProcess(site, name string, file *prm.File, err error, live *gg.Definitio
 	if err != nil {
 		file = &prm.File{Name: name}
 	}
-	p := &Process{Site: site, file: file, live: live, refusal: err, head: prm.Pos{File: name}, options: optionsOf(file)}
+	p := &Process{Site: site, file: file, live: live, parseErr: err, head: prm.Pos{File: name}, options: optionsOf(file)}
 	p.login, p.user = loginOf(file)
 	if live != nil {
 		p.Process = live.Process
@@ -66,7 +68,7 @@ func newProcess(site, name string, file *prm.File, err error, live *gg.Definitio
 		}
 	}
 	p.tables = selectTables(file, p.Kind)
-	p.partial = err != nil || len(p.blindSpots()) > 0
+	p.partial = err != nil || len(p.hidingProblems()) > 0
 	return p
 }
 
@@ -103,16 +105,16 @@ func (p *Process) Schemas() []string {
 }
 
 // Statements in which a variable could change what is captured or applied.
-var decisive = []string{
+var selectionKeywords = []string{
 	"TABLE", "MAP", "TABLEEXCLUDE", "MAPEXCLUDE", "SCHEMAEXCLUDE", "CATALOGEXCLUDE", "SOURCECATALOG",
 	"TRANLOGOPTIONS", "GROUPTRANSOPS", "DDL",
 }
 
-// blindSpots are the problems that may hide something that a rule looks for.
-func (p *Process) blindSpots() []prm.Problem {
+// hidingProblems are the problems that may hide something that a rule looks for.
+func (p *Process) hidingProblems() []prm.Problem {
 	harmless := map[prm.Pos]bool{}
 	for _, s := range p.file.Statements {
-		if s.Unresolved && !slices.Contains(decisive, s.Keyword) {
+		if s.Unresolved && !slices.Contains(selectionKeywords, s.Keyword) {
 			harmless[s.Pos] = true
 		}
 	}
@@ -172,12 +174,12 @@ func optionsOf(file *prm.File) map[string][]option {
 	return options
 }
 
-// Finding is a finding about the process as a whole.
-func (p *Process) Finding(severity Severity, id ID, message, fix string) Finding {
-	return p.at(p.head, severity, id, message, fix)
+// report records a finding about the process as a whole.
+func (p *Process) report(severity Severity, id ID, message, fix string) {
+	p.reportAt(p.head, severity, id, message, fix)
 }
 
-func (p *Process) at(pos prm.Pos, severity Severity, id ID, message, fix string) Finding {
+func (p *Process) reportAt(pos prm.Pos, severity Severity, id ID, message, fix string) {
 	f := Finding{ID: id, Severity: severity, Line: pos.Line, Message: message, Fix: fix}
 	if p.live == nil {
 		f.File = pos.File
@@ -190,13 +192,20 @@ func (p *Process) at(pos prm.Pos, severity Severity, id ID, message, fix string)
 	if p.live != nil && p.Site != "" {
 		f.Process = fmt.Sprintf("%s in %s", p, p.Site)
 	}
-	return f
+	p.findings = append(p.findings, f)
 }
 
-// lacks is the error that something is absent from the file, if that is certain.
-func (p *Process) lacks(id ID, message, fix string) []Finding {
-	if p.partial {
-		return nil
+// reportMissing reports that something is absent from the file, if that is certain.
+func (p *Process) reportMissing(id ID, message, fix string) {
+	if !p.partial {
+		p.report(Error, id, message, fix)
 	}
-	return []Finding{p.Finding(Error, id, message, fix)}
+}
+
+// takeFindings returns what has been reported of processes, and leaves them ready for another check.
+func takeFindings(processes ...*Process) (all []Finding) {
+	for _, p := range processes {
+		all, p.findings = append(all, p.findings...), nil
+	}
+	return Sorted(all)
 }

@@ -37,7 +37,7 @@ func (p *Process) filteredUsers() []string {
 	var users []string
 	for _, e := range p.tables.named.entries {
 		if filtersByUser(e.Statement) {
-			users = append(users, favoured(e.Statement)...)
+			users = append(users, usersSingledOut(e.Statement)...)
 		}
 	}
 	return users
@@ -64,93 +64,85 @@ func (p *Process) containers() []string {
 	return slices.Sorted(maps.Keys(containers))
 }
 
-func excludeLine(container, user string) string {
-	return "TRANLOGOPTIONS EXCLUDEUSER " + prm.Name{Schema: container, Table: user}.String()
-}
+const leakEffect = "the installer's changes go down the app path at once, even those of a run that rolls back"
 
-func userFilter(user string) string {
-	return "FILTER (@STREQ (@GETENV ('TRANSACTION', 'USERNAME'), " + literal(cmp.Or(user, "INSTALL_USER")) + "))"
-}
-
-func literal(text string) string { return prm.Nodes{{Kind: prm.Literal, Text: text}}.String() }
-
-const goesUngated = "the installer's changes go down the app path at once, even those of a run that rolls back"
-
-// userExcluded checks that the app Extract p leaves out the installer's changes.
-func (p *Process) userExcluded(user string) []Finding {
+// checkUserExcluded checks that the app Extract p leaves out the installer's changes.
+func (p *Process) checkUserExcluded(user string) {
 	if p.filtersOut(user) {
-		return nil
+		return
 	}
 	exclusions := p.exclusionsOf(user)
 	if len(exclusions) == 0 {
-		return p.notExcluded(user)
+		p.reportNotExcluded(user)
+		return
 	}
 	if s, ok := p.file.Last("NOUSERID"); ok {
-		return []Finding{p.at(s.Pos, Error, UserNotExcluded, "EXCLUDEUSER does not work with NOUSERID, so "+goesUngated, "USERIDALIAS alias")}
+		p.reportAt(s.Pos, Error, UserNotExcluded, "EXCLUDEUSER does not work with NOUSERID, so "+leakEffect, "USERIDALIAS alias")
+		return
 	}
 	in := func(container string) bool {
 		return slices.ContainsFunc(exclusions, func(x exclusion) bool { return x.container == container })
 	}
 	first, containers := exclusions[0], p.containers()
 	if len(containers) == 0 && !in("") && !p.registeredWith(first.container) {
-		return []Finding{p.at(first.Pos, CannotVerify, UserContainer,
-			fmt.Sprintf("the user is excluded in the container %s, but no table names a container; unless the Extract reads that one from the root, %s", first.container, goesUngated),
-			excludeLine("", user))}
+		p.reportAt(first.Pos, CannotVerify, UserContainer,
+			fmt.Sprintf("the user is excluded in the container %s, but no table names a container; unless the Extract reads that one from the root, %s", first.container, leakEffect),
+			ExcludeUser("", user))
+		return
 	}
-	var found []Finding
 	for _, container := range containers {
 		switch {
 		case in(container):
 		case in(""), strings.ContainsAny(container, "*?"):
-			found = append(found, p.at(first.Pos, CannotVerify, UserContainer,
-				fmt.Sprintf("tables are named in the container %s and the user is not; if the Extract reads from the root, the name does not match and %s", container, goesUngated),
-				excludeLine(container, user)))
+			p.reportAt(first.Pos, CannotVerify, UserContainer,
+				fmt.Sprintf("tables are named in the container %s and the user is not; if the Extract reads from the root, the name does not match and %s", container, leakEffect),
+				ExcludeUser(container, user))
 		default:
-			found = append(found, p.at(first.Pos, Error, UserContainer,
-				fmt.Sprintf("the user is excluded in %s but the tables are in %s, so %s", first.container, container, goesUngated),
-				excludeLine(container, user)))
+			p.reportAt(first.Pos, Error, UserContainer,
+				fmt.Sprintf("the user is excluded in %s but the tables are in %s, so %s", first.container, container, leakEffect),
+				ExcludeUser(container, user))
 		}
 	}
-	return found
 }
 
 func (p *Process) registeredWith(container string) bool {
 	return p.live != nil && slices.ContainsFunc(p.live.Registration.Containers, func(c string) bool { return strings.EqualFold(c, container) })
 }
 
-func (p *Process) notExcluded(user string) []Finding {
-	fix := excludeLine(cmp.Or(p.containers()...), user)
+func (p *Process) reportNotExcluded(user string) {
+	fix := ExcludeUser(cmp.Or(p.containers()...), user)
 	if ids := p.options["TRANLOGOPTIONS EXCLUDEUSERID"]; len(ids) > 0 {
-		return []Finding{p.at(ids[0].Pos, CannotVerify, UserNotExcluded,
-			fmt.Sprintf("a user is excluded by number, which changes when the user is created again; unless it is %s's, %s", user, goesUngated), fix)}
+		p.reportAt(ids[0].Pos, CannotVerify, UserNotExcluded,
+			fmt.Sprintf("a user is excluded by number, which changes when the user is created again; unless it is %s's, %s", user, leakEffect), fix)
+		return
 	}
 	for _, x := range p.exclusions() {
 		if strings.EqualFold(x.user, user) {
-			return []Finding{p.at(x.Pos, Error, UserNotExcluded,
-				fmt.Sprintf("the excluded user %s is not %s: letter case counts, so %s", x.user, user, goesUngated), fix)}
+			p.reportAt(x.Pos, Error, UserNotExcluded,
+				fmt.Sprintf("the excluded user %s is not %s: letter case counts, so %s", x.user, user, leakEffect), fix)
+			return
 		}
 	}
-	return p.lacks(UserNotExcluded, fmt.Sprintf("%s is not excluded from %s, so %s", user, p.Name, goesUngated), fix)
+	p.reportMissing(UserNotExcluded, fmt.Sprintf("%s is not excluded from %s, so %s", user, p.Name, leakEffect), fix)
 }
 
-// userIsolated checks that the installer Extract p takes the user's changes and no one else's.
-func (p *Process) userIsolated(user string) []Finding {
-	var found []Finding
+// checkUserIsolated checks that the installer Extract p takes the user's changes and no one else's.
+func (p *Process) checkUserIsolated(user string) {
 	for _, x := range p.exclusionsOf(user) {
-		found = append(found, p.at(x.Pos, Error, UserNotCaptured,
-			"the installer Extract excludes the installer, whose changes are then in neither trail", "remove "+excludeLine(x.container, user)))
+		p.reportAt(x.Pos, Error, UserNotCaptured,
+			"the installer Extract excludes the installer, whose changes are then in neither trail", "remove "+ExcludeUser(x.container, user))
 	}
 	entries := slices.DeleteFunc(p.tables.all(), func(e *entry) bool { return isMarkerSchema(e.name) })
 	if len(entries) == 0 {
-		return append(found, p.lacks(UserNotCaptured, "the installer Extract captures no table, so the installer's changes are in neither trail",
-			"TABLE SCHEMA.TABLE, "+userFilter(user)+";")...)
+		p.reportMissing(UserNotCaptured, "the installer Extract captures no table, so the installer's changes are in neither trail",
+			"TABLE SCHEMA.TABLE, "+UserFilter(user)+";")
+		return
 	}
 	for _, e := range entries {
-		if severity, id, message := isolation(e, user); message != "" {
-			found = append(found, p.at(e.Pos, severity, id, message, withUserFilter(e, user)))
+		if severity, id, message := isolationFault(e, user); message != "" {
+			p.reportAt(e.Pos, severity, id, message, withUserFilter(e, user))
 		}
 	}
-	return found
 }
 
 // withUserFilter rewrites a TABLE with the right filter. It leaves out the
@@ -162,21 +154,21 @@ func withUserFilter(e *entry, user string) string {
 			parts = append(parts, fmt.Sprintf("%s (%s)", o.Name, o.Args))
 		}
 	}
-	return strings.Join(append(parts, userFilter(user)), ", ") + ";"
+	return strings.Join(append(parts, UserFilter(user)), ", ") + ";"
 }
 
-// isolation says what is wrong with one TABLE of an installer Extract, if anything.
-func isolation(e *entry, user string) (Severity, ID, string) {
+// isolationFault says what is wrong with one TABLE of an installer Extract, if anything.
+func isolationFault(e *entry, user string) (Severity, ID, string) {
 	const twice = "are applied twice: at once by the app path, and again at the release"
 	if !filtersByUser(e.Statement) {
 		return Error, UserNotFiltered, fmt.Sprintf("%s is not limited to the installer, so the application's changes to it %s", e.name, twice)
 	}
 	ours, theirs := row{user: user}.passes(e.Statement), row{user: anyoneElse}.passes(e.Statement)
-	others := slices.DeleteFunc(favoured(e.Statement), func(name string) bool { return name == user })
+	others := slices.DeleteFunc(usersSingledOut(e.Statement), func(name string) bool { return name == user })
 	switch {
 	case ours == never && len(others) > 0:
 		return Error, UserNotCaptured, fmt.Sprintf("the filter on %s compares with %s, but the session's user name is exactly %s, so the installer's changes are in neither trail",
-			e.name, literal(others[0]), literal(user))
+			e.name, prm.Quote(others[0]), prm.Quote(user))
 	case ours == never:
 		return Error, UserNotCaptured, fmt.Sprintf("the filter on %s lets no change of %s pass, so the installer's changes are in neither trail", e.name, user)
 	case slices.ContainsFunc(e.Filters, func(f prm.Filter) bool { return mentionsUser(f.Expr) && len(f.Operations) < 3 }) && theirs != never:
@@ -188,7 +180,7 @@ func isolation(e *entry, user string) (Severity, ID, string) {
 	}
 	// A literal in another letter case, as under @UPPER, is no other user.
 	if i := slices.IndexFunc(others, func(name string) bool { return !strings.EqualFold(name, user) }); i >= 0 {
-		return Error, UserNotFiltered, fmt.Sprintf("the filter on %s also passes %s, whose changes are then held, released and discarded with the installer's", e.name, literal(others[i]))
+		return Error, UserNotFiltered, fmt.Sprintf("the filter on %s also passes %s, whose changes are then held, released and discarded with the installer's", e.name, prm.Quote(others[i]))
 	}
 	return "", "", ""
 }

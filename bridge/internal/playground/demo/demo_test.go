@@ -10,18 +10,17 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/playground/demo"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
 
-func start(t *testing.T, regions int) *demo.Stage {
+func start(t *testing.T, regions int) *demo.Demo {
 	t.Helper()
 	stage, err := demo.Start(t.Context(), regions)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.OK(t, err)
 	t.Cleanup(stage.Close)
 	return stage
 }
@@ -37,27 +36,25 @@ func drop(d *sim.Deployment, collection, name, word string) error {
 func TestThePlayFailsWhenTheRowsAreWrong(t *testing.T) {
 	for want, c := range map[string]struct {
 		regions  int
-		sabotage func(*demo.Stage) error
+		sabotage func(*demo.Demo) error
 	}{
-		"step 1: wrong: target should hold order 1": {1, func(s *demo.Stage) error {
+		"step 1: wrong: target should hold order 1": {1, func(s *demo.Demo) error {
 			return s.Sandbox.Deployment.Process("EBRAPPR").Stop()
 		}},
-		"step 2: wrong: target should hold order 1: null": {1, func(s *demo.Stage) error {
+		"step 2: wrong: target should hold order 1: null": {1, func(s *demo.Demo) error {
 			return drop(s.Sandbox.Deployment, "/extracts/", "EBRAPPX", "EXCLUDEUSER")
 		}},
-		"step 6: wrong: target should hold": {1, func(s *demo.Stage) error {
+		"step 6: wrong: target should hold": {1, func(s *demo.Demo) error {
 			s.Sandbox.Deployment.Set(func(sw *sim.Switches) { sw.AbortDoesNotFire = true })
 			return nil
 		}},
-		"step 1: wrong: Replicat SAPPR is abended": {2, func(s *demo.Stage) error {
+		"step 1: wrong: Replicat SAPPR is abended": {2, func(s *demo.Demo) error {
 			return drop(s.Sandbox.Sites[1].Deployment, "/extracts/", "SAPPX", "EXCLUDETAG")
 		}},
 	} {
 		t.Run(want, func(t *testing.T) {
 			stage := start(t, c.regions)
-			if err := c.sabotage(stage); err != nil {
-				t.Fatal(err)
-			}
+			testkit.OK(t, c.sabotage(stage))
 			if err := stage.Play(t.Context(), io.Discard); !errors.Is(err, demo.ErrWrong) || !strings.Contains(err.Error(), want) {
 				t.Errorf("got %v", err)
 			}
@@ -67,18 +64,16 @@ func TestThePlayFailsWhenTheRowsAreWrong(t *testing.T) {
 
 func TestTrafficShowsEveryEndingAtEveryGate(t *testing.T) {
 	stage := start(t, 2)
-	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
+	ctx, stop := context.WithTimeout(t.Context(), testkit.Patience)
 	defer stop()
-	if err := stage.Play(ctx, io.Discard); err != nil {
-		t.Fatal(err)
-	}
+	testkit.OK(t, stage.Play(ctx, io.Discard))
 	ended := make(chan error, 1)
 	go func() {
 		defer stop()
 		ended <- stage.Traffic(ctx, time.Millisecond)
 	}()
 	seen := map[string]bool{}
-	_ = stage.Bus.Changes(ctx, bus.Query{Follow: true}, func(c bus.Change) error {
+	_ = journal.Changes(ctx, stage.Bus, journal.Query{Follow: true}, func(c journal.Change) error {
 		if o := c.Outcome; o.Kind != events.Alert {
 			seen[string(o.Gate)+" "+string(o.Kind)] = true
 		}

@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg"
 	"github.com/ebrgate/ebrgate/gg/sim"
@@ -49,25 +49,25 @@ func (t table) read() (orders, error) {
 	return have, err
 }
 
-// A play is the telling of a script.
-type play struct {
-	*Stage
+// A printer prints a script's steps.
+type printer struct {
+	*Demo
 	out   io.Writer
 	shown uint64 // the last outcome that was printed
 }
 
-// Play acts out the stage's script, and prints the events, rows and processes after each step.
-func (s *Stage) Play(ctx context.Context, out io.Writer) error {
+// Play runs the script, and prints the events, rows and processes after each step.
+func (s *Demo) Play(ctx context.Context, out io.Writer) error {
 	regions := s.regions()
 	script := oneRegion(regions[0])
 	if len(regions) == 2 {
 		script = twoRegions(regions[0], regions[1])
 	}
-	p := &play{Stage: s, out: out}
+	p := &printer{Demo: s, out: out}
 	fmt.Fprintln(out, "The tailer, NATS and the actuator are real. Oracle and GoldenGate are simulated.")
 	for i, step := range script {
 		fmt.Fprintf(out, "\n%d. %s\n", i+1, step.title)
-		err := perform(ctx, append(step.actions, s.settle)...)
+		err := runActions(ctx, append(step.actions, s.awaitQuiet)...)
 		if ctx.Err() != nil {
 			return errors.New("interrupted")
 		}
@@ -81,10 +81,10 @@ func (s *Stage) Play(ctx context.Context, out io.Writer) error {
 	return nil
 }
 
-func (p *play) line(label, text string) { fmt.Fprintf(p.out, "   %-10s %s\n", label, text) }
+func (p *printer) line(label, text string) { fmt.Fprintf(p.out, "   %-10s %s\n", label, text) }
 
-func (p *play) showEvents(ctx context.Context) error {
-	return p.Bus.Changes(ctx, bus.Query{After: p.shown}, func(c bus.Change) error {
+func (p *printer) showEvents(ctx context.Context) error {
+	return journal.Changes(ctx, p.Bus, journal.Query{After: p.shown}, func(c journal.Change) error {
 		if c.Err != nil {
 			return c.Err
 		}
@@ -104,7 +104,7 @@ func (p *play) showEvents(ctx context.Context) error {
 	})
 }
 
-func (p *play) showRows(t table, want orders) error {
+func (p *printer) showRows(t table, want orders) error {
 	have, err := t.read()
 	if err != nil {
 		return err
@@ -117,7 +117,7 @@ func (p *play) showRows(t table, want orders) error {
 }
 
 // showProcesses asks the Admin API. Between steps, all but the held Replicats must be running.
-func (p *play) showProcesses(ctx context.Context) (wrong error) {
+func (p *printer) showProcesses(ctx context.Context) (wrong error) {
 	for _, d := range p.Site.Deployments {
 		var states []string
 		for _, process := range p.processes(d) {
@@ -139,7 +139,7 @@ func (p *play) showProcesses(ctx context.Context) (wrong error) {
 	return wrong
 }
 
-func (s *Stage) processes(in events.Deployment) (processes []gg.Process) {
+func (s *Demo) processes(in events.Deployment) (processes []gg.Process) {
 	for _, g := range s.Site.Gates {
 		for _, path := range []config.Path{s.Site.SourceOf(g).App, g.Path} {
 			if path.Deployment == in {

@@ -17,8 +17,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
-	"github.com/ebrgate/ebrgate/bridge/internal/base/pause"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/retry"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg"
 )
@@ -37,6 +38,9 @@ type Actuator struct {
 	workers []*worker
 }
 
+// firstLookLimit makes a silent link cost a run about as much time as a dead actuator does.
+const firstLookLimit = 4 * time.Second
+
 // New prepares an actuator.
 func New(o Options) *Actuator {
 	host, _ := os.Hostname() // it only helps a reader of the journal
@@ -44,9 +48,10 @@ func New(o Options) *Actuator {
 	a := &Actuator{Options: o}
 	a.Log = o.Log.With("deployment", o.Specs[0].Deployment)
 	for _, spec := range o.Specs {
-		journal := o.Bus.Journal(spec.Deployment, spec.Gate)
-		w := &worker{bus: o.Bus, journal: journal, Driver: Driver{
-			Spec: spec, Name: name, Journal: journal, GoldenGate: o.GoldenGate, Now: time.Now, Log: a.Log.With("gate", spec.Gate),
+		j := journal.Of(o.Bus, spec.Deployment, spec.Gate)
+		w := &worker{journal: j, Driver: Driver{
+			Spec: spec, Name: name, Journal: j, GoldenGate: o.GoldenGate, Now: time.Now, Log: a.Log.With("gate", spec.Gate),
+			FirstLookLimit: firstLookLimit,
 		}}
 		w.trouble.Store(&errStarting)
 		a.workers = append(a.workers, w)
@@ -64,7 +69,7 @@ func (a *Actuator) OnOutcome(fn func(events.Outcome)) {
 // Run serves until ctx ends, and then returns nil. It outlasts any outage, and
 // fails only if a stream was recreated or could lose messages.
 func (a *Actuator) Run(ctx context.Context) error {
-	stop, err := a.Bus.Attend(a.Specs[0].Deployment)
+	stop, err := a.Bus.AnswerPings(a.Specs[0].Deployment)
 	if err != nil {
 		return err
 	}
@@ -83,14 +88,12 @@ func (a *Actuator) Run(ctx context.Context) error {
 }
 
 func (a *Actuator) guardStreams(ctx context.Context) error {
-	for {
+	for range retry.Every(min(a.Specs[0].WatchInterval, 5*time.Second)).Attempts(ctx) {
 		if err := a.Bus.Verify(ctx); fatal(err) {
 			return err
 		}
-		if err := pause.For(ctx, min(a.Specs[0].WatchInterval, 5*time.Second)); err != nil {
-			return err
-		}
 	}
+	return ctx.Err()
 }
 
 // Ready returns nil while the bus and GoldenGate answer for every gate. A

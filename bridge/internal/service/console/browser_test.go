@@ -9,47 +9,44 @@ import (
 	"testing"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/events"
 )
 
-// TestInABrowser sets the scene for .ci/console.mjs, and changes it on each cue that the script prints.
+// TestInABrowser serves some gates to .ci/console.mjs, and makes each change that the script prints the name of.
 func TestInABrowser(t *testing.T) {
 	script := os.Getenv("EBRGATE_TEST_BROWSER_SCRIPT")
 	if script == "" {
 		t.Skip("run .ci/checks/console")
 	}
-	r := newRig(t)
-	defer must(r.bus.Attend("north"))()
-	defer must(r.bus.Attend("south"))()
-	crew := r.join("north", "crew").hold("R0").end(gate.Discarding).settle(events.Discarded).hold("R1")
-	r.join("south", "odd").hold(markup).block(marked())
-	r.serve()
-	addr := must(url.Parse(r.console.URL())).Host
-	cues := map[string]func(){
-		"release": func() { crew.end(gate.Releasing).open() },
+	f := newFixture(t)
+	defer testkit.Must(f.bus.AnswerPings("north"))()
+	defer testkit.Must(f.bus.AnswerPings("south"))()
+	crew := f.join("north", "crew").hold("R0").end(gate.Discarding).settle(events.Discarded).hold("R1")
+	f.join("south", "odd").hold(markup).block(problemWithMarkup())
+	f.serve()
+	addr := testkit.Must(url.Parse(f.console.URL())).Host
+	changes := map[string]func(){
+		"release": func() { crew.end(gate.CatchingUp).open() },
 		"block":   func() { crew.block(conflict) },
 		"grow": func() {
 			for n := range 498 {
-				r.join([]events.Deployment{"north", "south"}[n%2], events.Gate(fmt.Sprintf("app%03d", n)))
+				f.join([]events.Deployment{"north", "south"}[n%2], events.Gate(fmt.Sprintf("app%03d", n)))
 			}
 		},
-		"stop the bus":     r.nats.Stop,
-		"start the bus":    r.nats.Resume,
-		"stop the server":  func() { r.stop() },
-		"start the server": func() { r.serve("EBRGATE_CONSOLE_ADDR", addr) },
+		"stop the bus":     f.nats.Stop,
+		"start the bus":    f.nats.Resume,
+		"stop the server":  func() { f.stop() },
+		"start the server": func() { f.serve("EBRGATE_CONSOLE_ADDR=" + addr) },
 	}
 
-	node := exec.CommandContext(t.Context(), "node", script, "scenes", r.console.URL())
+	node := exec.CommandContext(t.Context(), "node", script, "scenes", f.console.URL())
 	node.Stderr = t.Output()
-	done, asked := must(node.StdinPipe()), bufio.NewScanner(must(node.StdoutPipe()))
-	if err := node.Start(); err != nil {
-		t.Fatal(err)
-	}
+	done, asked := testkit.Must(node.StdinPipe()), bufio.NewScanner(testkit.Must(node.StdoutPipe()))
+	testkit.OK(t, node.Start())
 	for asked.Scan() {
-		cues[asked.Text()]()
+		changes[asked.Text()]()
 		fmt.Fprintln(done)
 	}
-	if err := node.Wait(); err != nil {
-		t.Fatal(err)
-	}
+	testkit.OK(t, node.Wait())
 }

@@ -11,8 +11,8 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -21,7 +21,10 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"pgregory.net/rapid"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/listener"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/events/eventstest"
@@ -33,66 +36,52 @@ const (
 	started    = `{"specversion":"1.0","id":"1","source":"/ems","type":"ebrgate.install.started.v1","data":{"gate":"crew","run":"R1"}}`
 )
 
-var modes = map[events.Gate]gate.Mode{"crew": gate.Plain, "fleet": gate.Plain, "cargo": gate.Fenced}
+var gates = []config.Gate{{Name: "crew", Mode: gate.Plain}, {Name: "fleet", Mode: gate.Plain}, {Name: "cargo", Mode: gate.Fenced}}
 
-// A site is the endpoint on loopback, in front of a real bus.
-type site struct {
-	*Server
+// An endpoint is the server on loopback, in front of a real bus.
+type endpoint struct {
+	*listener.Server
+	handler
 	nats     *bustest.Server
 	installs jetstream.Stream
 	client   *http.Client
-	logFile  string
+	log      testkit.Buffer
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
+func start(t testing.TB, o Options) *endpoint {
+	s := &endpoint{nats: bustest.Start(t), client: &http.Client{Transport: &http.Transport{}}}
+	s.installs = testkit.Must(s.nats.JetStream().Stream(t.Context(), events.InstallStream))
+	o.Addr, o.Gates, o.Bus, o.Log = "127.0.0.1:0", gates, s.nats.Connect(), slog.New(slog.NewTextHandler(&s.log, nil))
+	o.Publishers = []config.Publisher{
+		{Token: config.NewSecret(crewToken), Gates: []events.Gate{"crew"}}, {Token: config.NewSecret(fleetToken), Gates: []events.Gate{"fleet"}},
 	}
-	return value
-}
-
-func start(t testing.TB, o Options) *site {
-	s := &site{nats: bustest.Start(t), client: &http.Client{Transport: &http.Transport{}}, logFile: filepath.Join(t.TempDir(), "log")}
-	s.installs = must(s.nats.JetStream().Stream(t.Context(), events.InstallStream))
-	log := must(os.Create(s.logFile))
-	o.Addr, o.Modes, o.Bus, o.Log = "127.0.0.1:0", modes, s.nats.Connect(), slog.New(slog.NewTextHandler(log, nil))
-	o.Tokens = []Token{{crewToken, []events.Gate{"crew"}}, {fleetToken, []events.Gate{"fleet"}}}
-	s.Server = must(Listen(o))
-	ctx, done := t.Context(), make(chan error)
-	go func() { done <- s.Run(ctx) }()
-	t.Cleanup(func() {
-		s.client.CloseIdleConnections()
-		if err := <-done; err != nil {
-			t.Error(err)
-		}
-		log.Close()
-	})
+	s.Server, s.handler = testkit.Must(Listen(o)), handler{o}
+	testkit.Go(t, s.Run)
+	t.Cleanup(func() { s.client.CloseIdleConnections() })
 	return s
 }
 
-func (s *site) send(method, url string, header http.Header, body string) reply {
-	request := must(http.NewRequest(method, url, strings.NewReader(body)))
+func (s *endpoint) send(method, url string, header http.Header, body string) reply {
+	request := testkit.Must(http.NewRequest(method, url, strings.NewReader(body)))
 	request.Header.Set("Authorization", "Bearer "+crewToken)
 	maps.Copy(request.Header, header)
-	response, err := s.client.Do(request)
-	if err != nil {
-		panic(err)
-	}
-	defer response.Body.Close()
-	r := reply{status: response.StatusCode}
-	_ = json.NewDecoder(response.Body).Decode(&r) // net/http's own refusals are not JSON
+	response := testkit.Must(testkit.Send(s.client, request))
+	r := reply{status: response.Code}
+	_ = json.Unmarshal([]byte(response.Body), &r) // net/http's own refusals are not JSON
 	return r
 }
 
-func (s *site) post(header http.Header, body string) reply {
+func (s *endpoint) post(header http.Header, body string) reply {
 	return s.send(http.MethodPost, s.URL(), header, body)
 }
 
-func (s *site) count() uint64 { return must(s.installs.Info(context.Background())).State.Msgs }
+func (s *endpoint) count() uint64 {
+	return testkit.Must(s.installs.Info(context.Background())).State.Msgs
+}
 
-func (s *site) last() events.Install {
-	msg := must(s.installs.GetLastMsgForSubject(context.Background(), events.InstallSubject("crew", "*")))
-	return must(events.DecodeInstall(msg.Header, msg.Data))
+func (s *endpoint) last() events.Install {
+	msg := testkit.Must(s.installs.GetLastMsgForSubject(context.Background(), events.InstallSubject("crew", "*")))
+	return testkit.Must(events.DecodeInstall(msg.Header, msg.Data))
 }
 
 func TestAnEventIsStoredOnceWhicheverModeItComesIn(t *testing.T) {
@@ -103,9 +92,9 @@ func TestAnEventIsStoredOnceWhicheverModeItComesIn(t *testing.T) {
 		e.Gate, e.ID = "crew", fmt.Sprint(e.ID, "/", sent)
 		post := func(e events.Install) reply {
 			if rapid.Bool().Draw(t, "binary") {
-				return s.post(eventstest.BinaryHeader(e), string(must(json.Marshal(e))))
+				return s.post(eventstest.BinaryHeader(e), string(testkit.Must(json.Marshal(e))))
 			}
-			return s.post(http.Header{"Content-Type": {events.ContentType}}, string(must(e.Encode())))
+			return s.post(http.Header{"Content-Type": {events.ContentType}}, string(testkit.Must(e.Encode())))
 		}
 		before := s.count()
 		if got := post(e); got != (reply{status: http.StatusAccepted, Result: "stored"}) {
@@ -155,7 +144,7 @@ func TestARefusalStoresNothingAndShowsNoToken(t *testing.T) {
 			t.Errorf("got %+v, want %d for %q", c.got, c.status, c.field)
 		}
 	}
-	if log := string(must(os.ReadFile(s.logFile))); s.count() != 0 || strings.Contains(log, "0123456789abcdef") || !strings.Contains(log, "status=401") {
+	if log := s.log.String(); s.count() != 0 || strings.Contains(log, "0123456789abcdef") || !strings.Contains(log, "status=401") {
 		t.Errorf("%d stored; the log is\n%s", s.count(), log)
 	}
 }
@@ -167,12 +156,8 @@ func TestNo2xxWhileTheBusIsAway(t *testing.T) {
 		t.Fatalf("got %+v", got)
 	}
 	s.nats.Resume()
-	for deadline := time.Now().Add(time.Minute); s.post(nil, started).Result == ""; time.Sleep(50 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("the endpoint did not recover")
-		}
-	}
-	s.installs = must(s.nats.JetStream().Stream(t.Context(), events.InstallStream))
+	testkit.Await(t, "the endpoint to recover", func() bool { return s.post(nil, started).Result != "" })
+	s.installs = testkit.Must(s.nats.JetStream().Stream(t.Context(), events.InstallStream))
 	if n := s.count(); n != 1 {
 		t.Errorf("%d stored", n)
 	}
@@ -181,7 +166,7 @@ func TestNo2xxWhileTheBusIsAway(t *testing.T) {
 func TestOverTLSWithATrace(t *testing.T) {
 	issuer := httptest.NewTLSServer(nil) // only for its certificate
 	issuer.Close()
-	s := start(t, Options{TLS: issuer.TLS})
+	s := start(t, Options{Ingress: config.Ingress{TLS: issuer.TLS}})
 	s.client = issuer.Client()
 	if got := s.send("POST", strings.Replace(s.URL(), "https", "http", 1), nil, ""); got.status != http.StatusBadRequest || got.Field != "" {
 		t.Errorf("without TLS: %+v", got)
@@ -196,24 +181,13 @@ func TestOverTLSWithATrace(t *testing.T) {
 
 func TestAStalledSenderIsCutOff(t *testing.T) {
 	s := start(t, Options{ReadTimeout: 200 * time.Millisecond})
-	conn := must(net.Dial("tcp", strings.TrimPrefix(s.port.URL(), "http://")))
+	conn := testkit.Must(net.Dial("tcp", testkit.Must(url.Parse(s.URL())).Host))
 	defer conn.Close()
-	_ = conn.SetDeadline(time.Now().Add(time.Minute))
+	_ = conn.SetDeadline(time.Now().Add(testkit.Patience))
 	fmt.Fprintf(conn, "POST /events HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer %s\r\nContent-Length: 999\r\n\r\n%s", crewToken, started)
 	// On a busy machine the time may be up before the header has been read, and then there is no answer.
 	if line, err := bufio.NewReader(conn).ReadString('\n'); os.IsTimeout(err) || err == nil && !strings.Contains(line, "408") || s.count() != 0 {
 		t.Errorf("got %q, %v with %d stored", line, err, s.count())
-	}
-}
-
-func TestATokenIsTiedToPlainGates(t *testing.T) {
-	for _, tokens := range [][]Token{
-		nil, {{" ", []events.Gate{"crew"}}}, {{crewToken, nil}},
-		{{crewToken, []events.Gate{"crew", "cargo"}}}, {{crewToken, []events.Gate{"nowhere"}}},
-	} {
-		if _, err := newAccess(tokens, modes); err == nil || strings.Contains(err.Error(), crewToken) {
-			t.Errorf("%v: got %v", tokens, err)
-		}
 	}
 }
 
@@ -239,14 +213,12 @@ func FuzzRequest(f *testing.F) {
 		s.ServeHTTP(response, request)
 
 		var answer reply
-		if err := json.Unmarshal(response.Body.Bytes(), &answer); err != nil {
-			t.Fatal(err)
-		}
+		testkit.OK(t, json.Unmarshal(response.Body.Bytes(), &answer))
 		stored := s.count() > before
 		if response.Code >= 500 || stored != (response.Code == http.StatusAccepted) || response.Code > 202 && response.Code != 401 && answer.Field == "" {
 			t.Fatalf("%d %+v, stored: %t", response.Code, answer, stored)
 		}
-		if stored && (strings.TrimSpace(token) != crewToken || s.last().Key() != must(events.DecodeInstall(request.Header, []byte(body))).Key()) {
+		if stored && (strings.TrimSpace(token) != crewToken || s.last().Key() != testkit.Must(events.DecodeInstall(request.Header, []byte(body))).Key()) {
 			t.Fatalf("token %q stored %s", token, body)
 		}
 	})

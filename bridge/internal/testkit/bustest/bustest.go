@@ -3,7 +3,6 @@
 package bustest
 
 import (
-	"log/slog"
 	"net/url"
 	"strconv"
 	"testing"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus/embedded"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 )
 
 // A Server is one NATS server on loopback that stops with its test.
@@ -59,10 +59,8 @@ func (s *Server) Resume() {
 // Connect opens another Bus, closed with the test.
 func (s *Server) Connect() *bus.Bus {
 	s.t.Helper()
-	b, err := bus.Connect(bus.Options{URL: s.URL, Log: slog.New(slog.DiscardHandler)})
-	if err != nil {
-		s.t.Fatal(err)
-	}
+	b, err := bus.Connect(bus.Options{URL: s.URL, Log: testkit.Quiet})
+	testkit.OK(s.t, err)
 	s.t.Cleanup(b.Close)
 	return b
 }
@@ -70,15 +68,16 @@ func (s *Server) Connect() *bus.Bus {
 // JetStream is a plain client, for doing what ebrgate never would.
 func (s *Server) JetStream() jetstream.JetStream {
 	s.t.Helper()
-	return plainClient(s.t, s.URL)
+	return JetStream(s.t, s.URL)
 }
 
-func plainClient(t testing.TB, url string, options ...nats.Option) jetstream.JetStream {
+// JetStream is a plain client of any server, closed with the test.
+func JetStream(t testing.TB, url string, options ...nats.Option) jetstream.JetStream {
 	t.Helper()
 	conn, err := nats.Connect(url, append(options, nats.MaxReconnects(-1))...)
-	check(t, err)
+	testkit.OK(t, err)
 	t.Cleanup(conn.Close)
 	js, err := jetstream.New(conn)
-	check(t, err)
+	testkit.OK(t, err)
 	return js
 }

@@ -15,17 +15,18 @@ import (
 
 // A database is the audit of one source database.
 type database struct {
-	ledger
+	recorder
 	source     config.Source
 	gates      []config.Gate
 	deployment *deployment // where its Extracts run
+	driver     marker.Driver
 	db         *marker.DB
 
 	denied []string // the views that the user may not read
 }
 
 // audit returns the dictionary, or nil if the tables could not be read.
-func (d *database) audit(ctx context.Context, site *config.Config, found cast) *rules.Dictionary {
+func (d *database) audit(ctx context.Context, site *config.Config, found foundProcesses) *rules.Dictionary {
 	d.part = "database of source " + d.source.Name
 	if err := d.connect(ctx, site); err != nil {
 		d.notRead("the database", "its marker package, logging, keys, views and triggers suit the gate", err, "")
@@ -46,7 +47,7 @@ func (d *database) audit(ctx context.Context, site *config.Config, found cast) *
 }
 
 func (d *database) connect(ctx context.Context, site *config.Config) (err error) {
-	if d.db, err = marker.OpenSource(site, d.source.Name); err != nil {
+	if d.db, err = marker.OpenSource(d.driver, site, d.source.Name); err != nil {
 		return err
 	}
 	if _, err = d.db.Texts(ctx, "SELECT 'up' FROM dual"); err != nil {
@@ -70,9 +71,9 @@ func (d *database) query(ctx context.Context, columns, view, where string, args 
 	return rows, err == nil
 }
 
-func (d *database) schemas(found cast) []string {
+func (d *database) schemas(found foundProcesses) []string {
 	var schemas []string
-	for _, p := range found.fill([]slot{extractOf(d.source.App)}) {
+	for _, p := range found.lookUp([]configuredProcess{extractOf(d.source.App)}) {
 		schemas = p.Schemas()
 	}
 	for _, g := range d.gates {

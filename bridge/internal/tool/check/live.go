@@ -9,6 +9,8 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/connect"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/marker"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/rules"
 	"github.com/ebrgate/ebrgate/events"
 )
@@ -16,17 +18,17 @@ import (
 // Live audits the deployments, the bus and the source databases that the
 // settings describe. A part that cannot be reached is a finding that cannot be
 // verified, and the others are still audited. The error is for bad settings.
-func Live(ctx context.Context, site *config.Config, connectBus func() (*bus.Bus, error)) (rules.Report, error) {
+func Live(ctx context.Context, site *config.Config, driver marker.Driver, connectBus func() (*bus.Bus, error)) (rules.Report, error) {
 	deployments := map[events.Deployment]*deployment{}
 	for _, name := range site.Deployments {
-		client, err := site.GoldenGate(name)
+		client, err := connect.GoldenGate(site, name)
 		if err != nil && len(site.Deployments) == 1 {
 			return rules.Report{}, err
 		}
 		if err == nil {
 			defer client.Close()
 		}
-		deployments[name] = &deployment{name: name, site: site, client: client, failure: err, cast: cast{}}
+		deployments[name] = &deployment{name: name, site: site, client: client, failure: err, named: foundProcesses{}}
 	}
 	var group sync.WaitGroup
 	var found []rules.Finding
@@ -36,16 +38,16 @@ func Live(ctx context.Context, site *config.Config, connectBus func() (*bus.Bus,
 	}
 	group.Wait()
 
-	all := cast{}
+	all := foundProcesses{}
 	var processes []*rules.Process
 	for _, name := range site.Deployments {
 		d := deployments[name]
 		found, processes = append(found, d.found...), append(processes, d.processes...)
-		maps.Copy(all, d.cast)
+		maps.Copy(all, d.named)
 	}
 	var gates []rules.Gate
 	for _, s := range site.Sources {
-		db := &database{source: s, gates: site.GatesOf(s.Name), deployment: deployments[s.App.Deployment]}
+		db := &database{driver: driver, source: s, gates: site.GatesOf(s.Name), deployment: deployments[s.App.Deployment]}
 		dictionary := db.audit(ctx, site, all)
 		found = append(found, db.found...)
 		for _, g := range db.gates {
@@ -57,23 +59,23 @@ func Live(ctx context.Context, site *config.Config, connectBus func() (*bus.Bus,
 	return merge(rules.Set(processes, gates), found), ctx.Err()
 }
 
-// A ledger collects the findings about one part of the system.
-type ledger struct {
+// A recorder collects the findings about one part of the system.
+type recorder struct {
 	part  string
 	found []rules.Finding
 }
 
-func (l *ledger) add(severity rules.Severity, id rules.ID, message, fix string) {
+func (l *recorder) add(severity rules.Severity, id rules.ID, message, fix string) {
 	l.found = append(l.found, rules.Finding{ID: id, Severity: severity, Process: l.part, Message: message, Fix: fix})
 }
 
 // notRead records that what could not be read might hide the given risk.
-func (l *ledger) notRead(what, risk string, err error, fix string) {
+func (l *recorder) notRead(what, risk string, err error, fix string) {
 	l.add(rules.CannotVerify, rules.NotRead, fmt.Sprintf("%s could not be read, so it is not known whether %s: %v", what, risk, err), fix)
 }
 
 func auditBus(ctx context.Context, connect func() (*bus.Bus, error)) []rules.Finding {
-	l := ledger{part: "bus"}
+	l := recorder{part: "bus"}
 	copies := 0
 	b, err := connect()
 	if err == nil {

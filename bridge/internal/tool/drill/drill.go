@@ -18,8 +18,9 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/connect"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/marker"
-	"github.com/ebrgate/ebrgate/bridge/internal/base/pause"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/retry"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/installer"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
@@ -32,10 +33,11 @@ type Options struct {
 	Site       *config.Config
 	Gate       config.Gate
 	Deployment events.Deployment // whose GoldenGate is tested
+	Driver     marker.Driver
 	Dial       func() (*bus.Bus, error)
 	Log        *slog.Logger
 
-	By      string        // who answers for a run that the drill settles
+	By      string        // whose name is recorded if the drill settles a run
 	Timeout time.Duration // for each step
 	// SkipDiscarded goes on although the trail holds changes that must never be applied.
 	SkipDiscarded bool
@@ -52,9 +54,9 @@ type Drill struct {
 	gg        *gg.Client
 	installer *installer.Client
 
-	prefix string // of the runs that are this drill's to end
-	marker uint64 // the number of the last marker that is accounted for
-	tally  tally  // what the installer Extract had captured by then
+	prefix string        // of the runs that are this drill's to end
+	marker uint64        // the number of the last marker that is accounted for
+	counts captureCounts // what the installer Extract had captured by then
 	report Report
 }
 
@@ -74,16 +76,16 @@ func Open(o Options) (_ *Drill, err error) {
 			d.Close()
 		}
 	}()
-	if d.gg, err = o.Site.GoldenGate(o.Deployment); err != nil {
+	if d.gg, err = connect.GoldenGate(o.Site, o.Deployment); err != nil {
 		return nil, err
 	}
-	if d.db, err = marker.OpenSource(o.Site, o.Gate.Source); err != nil {
+	if d.db, err = marker.OpenSource(o.Driver, o.Site, o.Gate.Source); err != nil {
 		return nil, err
 	}
 	if d.bus, err = o.Dial(); err != nil {
 		return nil, err
 	}
-	if d.installer, err = installer.Open(installer.Options{Site: o.Site, Gate: o.Gate, Dial: o.Dial, Log: o.Log, Progress: o.Progress}); err != nil {
+	if d.installer, err = installer.Open(installer.Options{Site: o.Site, Gate: o.Gate, Driver: o.Driver, Dial: o.Dial, Log: o.Log, Progress: o.Progress}); err != nil {
 		return nil, err
 	}
 	return d, nil
@@ -112,7 +114,7 @@ var errBroken = errors.New("an assumption is broken")
 // what kept it from either; a broken assumption is a finding.
 func (d *Drill) Run(ctx context.Context) (*Report, error) {
 	d.prefix = status.DrillPrefix + d.report.Began.Format("20060102T150405") + "-" + rand.Text()[:4] + "-"
-	if err := d.ready(ctx); err != nil {
+	if err := d.checkReady(ctx); err != nil {
 		return d.report.end(err)
 	}
 	var err error
@@ -139,12 +141,12 @@ func (d *Drill) firstRelease(ctx context.Context) error {
 	}
 	def, defErr := d.gg.Definition(ctx, d.spec.Replicat)
 	if defErr == nil && d.report.Findings[Conflicts].Verdict == NotTested {
-		d.report.Findings.rules(def)
+		d.report.Findings.judgeConflictRules(def)
 	}
 	return cmp.Or(err, defErr)
 }
 
-// barrierAndDiscard makes its plain start while a run of its own is open, so
+// barrierAndDiscard starts the Replicat without an SCN while a run of its own is open, so
 // that no real one can begin in front of a Replicat that may not stop.
 func (d *Drill) barrierAndDiscard(ctx context.Context) error {
 	start, err := d.hold(ctx, "2")
@@ -153,7 +155,7 @@ func (d *Drill) barrierAndDiscard(ctx context.Context) error {
 	}
 	const tries = 3 // the actuator's watch stops a Replicat that it finds running
 	for range tries {
-		if err = d.plainStart(ctx); !errors.Is(err, errUndecided) {
+		if err = d.startWithoutSCN(ctx); !errors.Is(err, errUndecided) {
 			break
 		}
 	}
@@ -170,7 +172,7 @@ func (d *Drill) barrierAndDiscard(ctx context.Context) error {
 func (d *Drill) secondRelease(ctx context.Context) error {
 	t, err := d.release(ctx, "3")
 	if err == nil {
-		d.report.Findings.discard(t.life)
+		d.report.Findings.judgeDiscard(t.life)
 	}
 	return err
 }
@@ -191,7 +193,7 @@ func (d *Drill) hold(ctx context.Context, name string) (*events.Install, error) 
 	if err := d.await(ctx, mark); err != nil {
 		return nil, err
 	}
-	return start, d.captured(ctx, gg.SCN(start.Marker.SCN))
+	return start, d.awaitCaptured(ctx, gg.SCN(start.Marker.SCN))
 }
 
 // release takes an empty run through, and judges the life that the actuator starts for it.
@@ -226,7 +228,7 @@ func (d *Drill) mark(ctx context.Context, kind events.InstallKind, run events.Ru
 	mark, err := d.installer.Mark(ctx, kind, run)
 	if err == nil {
 		d.marker++
-		d.note("run %s marked %s", run, kind)
+		d.logStep("run %s marked %s", run, kind)
 	}
 	return mark, err
 }
@@ -236,7 +238,7 @@ func (d *Drill) await(ctx context.Context, mark installer.Mark) error {
 	defer cancel()
 	done, err := d.installer.Wait(ctx, mark)
 	for _, at := range done {
-		d.note("%s", mark.Answer(at))
+		d.logStep("%s", mark.DoneAt(at))
 		if at == d.Deployment && mark.Kind == events.Completed {
 			d.report.Findings.confirm(Proof, "the actuator published released on it")
 		}
@@ -247,8 +249,8 @@ func (d *Drill) await(ctx context.Context, mark installer.Mark) error {
 // owns reports whether a run is this drill's to end.
 func (d *Drill) owns(run events.RunID) bool { return strings.HasPrefix(string(run), d.prefix) }
 
-// note adds to the transcript, so it takes no text from GoldenGate or the database.
-func (d *Drill) note(format string, args ...any) {
+// logStep adds to the transcript, so it takes no text from GoldenGate or the database.
+func (d *Drill) logStep(format string, args ...any) {
 	line := fmt.Sprintf(format, args...)
 	d.report.steps = append(d.report.steps, step{time.Since(d.report.Began), line})
 	if d.Progress != nil {
@@ -258,19 +260,19 @@ func (d *Drill) note(format string, args ...any) {
 
 var errTimeout = errors.New("timed out")
 
-// poll looks until it is done, for at most a limit. It outlasts GoldenGate's passing faults.
+var pollDelays = retry.Backoff{First: 5 * time.Millisecond, Max: time.Second, Growth: 1.2}
+
+// poll looks until it is done, for at most a limit. It retries GoldenGate's transient faults.
 func poll(ctx context.Context, limit time.Duration, look func() (done bool, err error)) error {
-	for began := time.Now(); ; {
+	began := time.Now()
+	for range pollDelays.Attempts(ctx) {
 		done, err := look()
-		waited := time.Since(began)
 		switch {
-		case err == nil && done, err != nil && !gg.Passing(err):
+		case err == nil && done, err != nil && !gg.IsTransient(err):
 			return err
-		case waited > limit:
+		case time.Since(began) > limit:
 			return cmp.Or(err, errTimeout)
 		}
-		if err := pause.For(ctx, min(max(waited/5, 5*time.Millisecond), time.Second)); err != nil {
-			return err
-		}
 	}
+	return ctx.Err()
 }

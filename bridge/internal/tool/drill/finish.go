@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/tool/resolve"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
 	"github.com/ebrgate/ebrgate/events"
 )
@@ -31,9 +32,9 @@ func (d *Drill) finish(ctx context.Context) error {
 		err = d.awaitIdle(ctx, limit)
 	}
 	if err != nil {
-		return fmt.Errorf("the drill could not leave the gate idle: %w; once that is mended: %s", err, d.finishCommand())
+		return fmt.Errorf("the drill could not leave the gate idle: %w; once that is corrected: %s", err, d.finishCommand())
 	}
-	d.note("no run of the drill is left open")
+	d.logStep("no run of the drill is left open")
 	return nil
 }
 
@@ -55,14 +56,14 @@ func (d *Drill) endRun(ctx context.Context) error {
 func (d *Drill) awaitIdle(ctx context.Context, limit time.Duration) error {
 	var pending error
 	err := poll(ctx, limit, func() (bool, error) {
-		seats, err := d.seats(ctx)
+		deployments, err := d.readDeployments(ctx)
 		if err != nil {
 			pending = err
 			return false, nil //nolint:nilerr // the bus may come back
 		}
 		pending = nil
-		for _, seat := range seats {
-			pending = errors.Join(pending, d.tidy(ctx, seat))
+		for _, at := range deployments {
+			pending = errors.Join(pending, d.advanceToIdle(ctx, at))
 		}
 		return pending == nil, nil
 	})
@@ -72,58 +73,58 @@ func (d *Drill) awaitIdle(ctx context.Context, limit time.Duration) error {
 	return nil
 }
 
-// tidy moves one deployment on, and says what it still lacks.
-func (d *Drill) tidy(ctx context.Context, seat status.Facts) error {
-	s := seat.Record.State
-	lacks := func(what string) error { return fmt.Errorf("deployment %s %s", seat.Deployment, what) }
+// advanceToIdle settles a stuck run of the drill at one deployment, and says why that is not idle yet.
+func (d *Drill) advanceToIdle(ctx context.Context, at status.Facts) error {
+	s := at.Record.State
+	lacks := func(what string) error { return fmt.Errorf("deployment %s %s", at.Deployment, what) }
 	ours := func(p gate.Problem) bool { return p.Cause == events.ReplicatMoved || p.Cause == events.ReplicatRunning }
 	switch {
-	case d.owns(s.Run.ID) && d.stuck(seat):
-		if err := d.settle(ctx, seat); err != nil {
+	case d.owns(s.Run().ID) && d.stuck(at):
+		if err := d.settle(ctx, at); err != nil {
 			return err
 		}
 		return lacks("has not published the settled run")
-	case !seat.Actuator && (d.owns(s.Run.ID) || s.Marker < d.marker):
+	case !at.Actuator && (d.owns(s.Run().ID) || s.Marker() < d.marker):
 		return lacks("has no actuator running")
-	case s.Marker < d.marker:
+	case s.Marker() < d.marker:
 		return lacks("has not taken the last marker: is a tailer running?")
-	case d.owns(s.Run.ID):
-		return lacks("has not settled run " + s.Run.ID.Display())
-	case !s.Open() && d.owns(s.Last.Run) && (!s.Rest.Known || slices.ContainsFunc(s.Alerts, ours)):
+	case d.owns(s.Run().ID):
+		return lacks("has not settled run " + s.Run().ID.Display())
+	case !s.Open() && d.owns(s.Last().Run) && (!s.LastStop().Known || slices.ContainsFunc(s.Alerts(), ours)):
 		return lacks("has not seen its held Replicat at rest")
 	}
 	return nil
 }
 
 // stuck reports whether an ended run will get no outcome by itself. A Replicat
-// that still moves is left to reach its fence: stopped, it would rest past a barrier.
-func (d *Drill) stuck(seat status.Facts) bool {
-	s := seat.Record.State
-	if !s.Settling() || s.Run.ByHand != "" || s.Block.Gap != (gate.Gap{}) {
+// that still moves is left to reach its fence: if it were stopped, its checkpoint would lie past a barrier.
+func (d *Drill) stuck(at status.Facts) bool {
+	s := at.Record.State
+	if !s.Settling() || s.Stage() == gate.SettledByHand {
 		return false
 	}
-	refuted := seat.Deployment == d.Deployment && s.Run.Phase == gate.Releasing && d.report.Findings.Count(Broken) > 0
-	still := seat.Actuator && time.Since(s.Run.Since) > d.Timeout && time.Since(s.Run.Progress.At) > d.Timeout
+	refuted := at.Deployment == d.Deployment && status.PhaseOf(s) == status.Releasing && d.report.Findings.Count(Broken) > 0
+	still := at.Actuator && time.Since(s.Run().Since) > d.Timeout && time.Since(s.Run().Progress.At) > d.Timeout
 	return s.Blocked() || refuted || still
 }
 
-// settle gives an empty run the outcome that its marker asked for, on the record.
-func (d *Drill) settle(ctx context.Context, seat status.Facts) error {
-	s := seat.Record.State
+// settle records a resolution that gives an empty run the outcome that its marker asked for.
+func (d *Drill) settle(ctx context.Context, at status.Facts) error {
+	s := at.Record.State
 	reason := "ebrgate drill ends its own empty run"
 	for a, finding := range d.report.Findings {
 		if finding.Verdict == Broken {
 			reason += fmt.Sprintf("; assumption %s is broken at deployment %s", Assumption(a), d.Deployment)
 		}
 	}
-	request := status.Request{Shown: seat, Resolution: events.Resolution{Action: events.Settled, By: d.By, Reason: reason}}
+	request := resolve.Request{Shown: at, Resolution: events.Resolution{Action: events.Settled, By: d.By, Reason: reason}}
 	if err := request.Record(ctx, d.bus); err != nil {
 		return err
 	}
 	why := "stuck"
 	if s.Blocked() {
-		why = fmt.Sprintf("blocked (%s)", s.Block.Cause)
+		why = fmt.Sprintf("blocked (%s)", s.Block().Cause)
 	}
-	d.note("run %s was %s at deployment %s, and the drill has settled it", s.Run.ID.Display(), why, seat.Deployment)
+	d.logStep("run %s was %s at deployment %s, and the drill has settled it", s.Run().ID.Display(), why, at.Deployment)
 	return nil
 }

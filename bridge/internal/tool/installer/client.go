@@ -3,7 +3,6 @@
 package installer
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -12,7 +11,7 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/marker"
-	"github.com/ebrgate/ebrgate/bridge/internal/base/pause"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/retry"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/events"
 )
@@ -31,13 +30,14 @@ var (
 
 // Options are a client's parts.
 type Options struct {
-	Site  *config.Config
-	Gate  config.Gate
-	Dial  func() (*bus.Bus, error) // fails while NATS is away
-	Trace events.Trace             // for the events of a plain gate
-	Log   *slog.Logger
+	Site   *config.Config
+	Gate   config.Gate
+	Driver marker.Driver            // for the database of a fenced gate
+	Dial   func() (*bus.Bus, error) // fails while NATS is away
+	Trace  events.Trace             // for the events of a plain gate
+	Log    *slog.Logger
 
-	// Progress hears what a wait of more than a moment is waiting for. It may be nil.
+	// Progress is told what a long wait is waiting for. It may be nil.
 	Progress func(line string)
 }
 
@@ -58,7 +58,7 @@ type dialled struct {
 func Open(o Options) (c *Client, err error) {
 	c = &Client{Options: o}
 	if o.Gate.Mode == gate.Fenced {
-		if c.db, err = marker.OpenSource(o.Site, o.Gate.Source); err != nil {
+		if c.db, err = marker.OpenSource(o.Driver, o.Site, o.Gate.Source); err != nil {
 			return nil, err
 		}
 	}
@@ -109,31 +109,24 @@ func (c *Client) Close() {
 	}
 }
 
-func passing(err error) bool {
+func isTransient(err error) bool {
 	_, settings := errors.AsType[config.Error](err)
-	return !settings && !bus.Lasting(err)
+	return !settings && !bus.IsPermanent(err)
 }
 
-// retry returns the last error that says more than that time ran out.
-func (c *Client) retry(ctx context.Context, retryable func(error) bool, try func() error) error {
-	var last error
-	for delay := 50 * time.Millisecond; ; delay = min(2*delay, time.Second) {
-		err := try()
-		switch {
-		case err != nil && ctx.Err() != nil:
-			return cmp.Or(last, err)
-		case err == nil || !retryable(err):
-			return err
-		case last == nil || last.Error() != err.Error():
-			c.tell("trying again: " + err.Error())
+// keepTrying retries until ctx ends, and reports each new reason for it.
+func (c *Client) keepTrying(ctx context.Context, retryable func(error) bool, try func() error) error {
+	var reported string
+	return retry.Backoff{First: 50 * time.Millisecond, Max: time.Second}.Do(ctx, func(err error) bool {
+		if retryable(err) && err.Error() != reported {
+			reported = err.Error()
+			c.reportProgress("trying again: " + reported)
 		}
-		if last = err; pause.For(ctx, delay) != nil {
-			return last
-		}
-	}
+		return retryable(err)
+	}, try)
 }
 
-func (c *Client) tell(line string) {
+func (c *Client) reportProgress(line string) {
 	if c.Progress != nil {
 		c.Progress(line)
 	}

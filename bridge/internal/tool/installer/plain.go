@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/events"
 )
 
@@ -17,40 +18,40 @@ func (c *Client) publish(ctx context.Context, kind events.InstallKind, run event
 		Gate: c.Gate.Name, Run: run,
 	}
 	m := Mark{Kind: kind, Gate: c.Gate.Name, Run: run, event: e.ID}
-	err := c.retry(ctx, passing, func() error {
+	err := c.keepTrying(ctx, isTransient, func() error {
 		b, err := c.bus(ctx)
 		if err == nil {
-			_, err = b.Announce(ctx, e)
+			_, err = b.PublishInstall(ctx, e)
 		}
 		if err == nil {
-			m.seq, err = b.Sequence(ctx, e)
+			m.seq, err = b.InstallSeq(ctx, e)
 		}
 		return err
 	})
 	if err == nil && kind == events.Started {
-		err = c.unused(ctx, run)
+		err = c.checkRunIDUnused(ctx, run)
 	}
 	return m, err
 }
 
-// Doomed is for a caller that will not [Client.Wait]. It reports an event that the
+// CheckNotRejected is for a caller that will not [Client.Wait]. It reports an event that the
 // journal already shows to be rejected. A marker has been judged by the database.
-func (c *Client) Doomed(ctx context.Context, m Mark) error {
+func (c *Client) CheckNotRejected(ctx context.Context, m Mark) error {
 	if c.Gate.Mode != gate.Plain {
 		return nil
 	}
 	for _, d := range c.Gate.Deployments() {
-		journal := c.conn.Journal(d, c.Gate.Name)
-		record, err := journal.Load(ctx)
+		j := journal.Of(c.conn, d, c.Gate.Name)
+		record, err := j.Load(ctx)
 		if err != nil {
 			continue // the event is stored, and the caller may have no right to read
 		}
-		if record.State.Mode != gate.Plain {
-			return fmt.Errorf("%w: %s", ErrRejected, c.otherMode(record.State.Mode))
+		if record.State.Mode() != gate.Plain {
+			return fmt.Errorf("%w: %s", ErrRejected, c.modeMismatch(record.State.Mode()))
 		}
-		next, _ := journal.Event(ctx, record.State.Cursor)
-		if past, err := journal.Past(ctx, m.Run); err == nil {
-			if fault := foresee(m, record.State, next != nil && next.Seq == m.seq, past); fault != nil {
+		next, _ := j.Event(ctx, record.State.Cursor())
+		if past, err := j.Past(ctx, m.Run); err == nil {
+			if fault := predictRejection(m, record.State, next != nil && next.Seq == m.seq, past); fault != nil {
 				return fault
 			}
 		}
@@ -58,16 +59,16 @@ func (c *Client) Doomed(ctx context.Context, m Mark) error {
 	return nil
 }
 
-func (c *Client) otherMode(setUp gate.Mode) string {
+func (c *Client) modeMismatch(setUp gate.Mode) string {
 	return fmt.Sprintf("gate %s is set up as %s, but is %s in these settings: correct EBRGATE_MODE or the gates file", c.Gate.Name, setUp, c.Gate.Mode)
 }
 
-// unused does for a plain gate what the package does for a fenced one, as far as the caller may read outcomes.
-func (c *Client) unused(ctx context.Context, run events.RunID) error {
+// checkRunIDUnused does for a plain gate what the package does for a fenced one, as far as the caller may read outcomes.
+func (c *Client) checkRunIDUnused(ctx context.Context, run events.RunID) error {
 	for _, d := range c.Gate.Deployments() {
-		past, _ := c.conn.Journal(d, c.Gate.Name).Past(ctx, run) // the actuator rejects it in any case
-		if end := final(past); end != nil {
-			return used(end)
+		past, _ := journal.Of(c.conn, d, c.Gate.Name).Past(ctx, run) // the actuator rejects it in any case
+		if end := finalOutcome(past); end != nil {
+			return runIDUsedError(end)
 		}
 	}
 	return nil

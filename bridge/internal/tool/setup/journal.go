@@ -8,99 +8,98 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
-	"github.com/ebrgate/ebrgate/bridge/internal/service/actuator"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg"
 )
 
-// A Seat is one gate at one deployment, which has a journal once it has joined.
-type Seat struct {
+// A GateAt is one gate at one deployment, which has a journal once it has joined.
+type GateAt struct {
 	Deployment events.Deployment
 	Gate       events.Gate
 }
 
-// A standing is what a seat's journal says.
-type standing struct {
+// A journalState is what the journal of a gate at one deployment says.
+type journalState struct {
 	gate.State
 	joined bool
 	busy   bool // a run is open, or an event is still to be taken
 }
 
-func (s standing) used() bool { return s.Open() || s.Last.Run != "" }
+func (s journalState) used() bool { return s.Open() || s.Last().Run != "" }
 
 // noFloorYet is a gate's floor from when its Extract is replaced until the new one
 // runs: no run that starts meanwhile, or while setup is down, can be held.
 const noFloorYet events.SCN = math.MaxInt64
 
-func (r *run) standings(ctx context.Context, plan Plan) (map[Seat]*standing, error) {
-	var seats []Seat
-	standings := map[Seat]*standing{}
+func (r *run) readJournals(ctx context.Context, plan Plan) (map[GateAt]*journalState, error) {
+	var served []GateAt
+	journals := map[GateAt]*journalState{}
 	for _, path := range plan {
-		for _, seat := range path.seats() {
-			seats, standings[seat] = append(seats, seat), &standing{}
+		for _, at := range path.servedAt() {
+			served, journals[at] = append(served, at), &journalState{}
 		}
 	}
 	if r.noStreams {
-		return standings, nil
+		return journals, nil
 	}
-	return standings, each(ctx, seats, func(ctx context.Context, seat Seat) error {
-		journal := r.bus.Journal(seat.Deployment, seat.Gate)
-		record, err := journal.Load(ctx)
+	return journals, forEach(ctx, served, func(ctx context.Context, at GateAt) error {
+		j := journal.Of(r.bus, at.Deployment, at.Gate)
+		record, err := j.Load(ctx)
 		if errors.Is(err, bus.ErrNotSetUp) {
 			return nil
 		} else if err != nil {
-			return fmt.Errorf("gate %s: %w", seat.Gate, err)
+			return fmt.Errorf("gate %s: %w", at.Gate, err)
 		}
-		last, err := journal.LastEvent(ctx)
-		*standings[seat] = standing{record.State, true, record.State.Open() || last != nil && last.Seq > record.State.Cursor}
+		last, err := j.LastEvent(ctx)
+		*journals[at] = journalState{record.State, true, record.State.Open() || last != nil && last.Seq > record.State.Cursor()}
 		return err
 	})
 }
 
-// amend changes a seat's state beside a running actuator, which reads again when it loses a race.
-func (r *run) amend(ctx context.Context, seat Seat, change func(*gate.State)) error {
-	journal := r.bus.Journal(seat.Deployment, seat.Gate)
+// updateState changes a gate's state beside a running actuator, which reads again when it loses a race.
+func (r *run) updateState(ctx context.Context, at GateAt, change func(gate.State) gate.State) error {
+	j := journal.Of(r.bus, at.Deployment, at.Gate)
 	for {
-		record, err := journal.Load(ctx)
+		record, err := j.Load(ctx)
 		if err != nil {
 			return err
 		}
-		change(&record.State)
-		if _, err = journal.Append(ctx, record.Seq, bus.Entry{State: record.State}); !errors.Is(err, bus.ErrRace) {
+		if _, err = j.Append(ctx, record.Seq, journal.Entry{State: change(record.State)}); !errors.Is(err, bus.ErrRace) {
 			return err
 		}
 	}
 }
 
-// A renewal is a seat whose journal describes processes that are gone.
-type renewal struct {
-	Seat
-	source     Placed // the gate's Extract
-	newCapture bool   // it is new, and a fenced run that began before it would arrive in part
+// A journalReset is for a gate whose journal describes processes that are gone.
+type journalReset struct {
+	GateAt
+	source     PlannedProcess // the gate's Extract
+	newCapture bool           // it is new, and a fenced run that began before it would arrive in part
 }
 
-func (r *run) forget(n renewal) step {
-	return step{deployment: n.Deployment, what: fmt.Sprintf("forget the old processes of gate %s", n.Gate), take: func(ctx context.Context, _ *gg.Client) error {
-		return r.amend(ctx, n.Seat, func(s *gate.State) {
-			s.Rest, s.Tally, s.Passed, s.Barriers = gate.Mark{}, gate.Tally{}, 0, 0
+func (r *run) resetJournal(n journalReset) step {
+	return step{deployment: n.Deployment, what: fmt.Sprintf("forget the old processes of gate %s", n.Gate), apply: func(ctx context.Context, _ *gg.Client) error {
+		return r.updateState(ctx, n.GateAt, func(s gate.State) gate.State {
 			if n.newCapture {
-				s.Floor = noFloorYet
+				s = s.WithCaptureStart(noFloorYet)
 			}
+			return s.WithNewProcesses()
 		})
 	}}
 }
 
-func (r *run) setFloor(n renewal) step {
-	return step{deployment: n.Deployment, what: fmt.Sprintf("admit runs to gate %s again", n.Gate), take: func(ctx context.Context, _ *gg.Client) error {
+func (r *run) setFloor(n journalReset) step {
+	return step{deployment: n.Deployment, what: fmt.Sprintf("admit runs to gate %s again", n.Gate), apply: func(ctx context.Context, _ *gg.Client) error {
 		scn, err := r.clients[n.source.Deployment].CurrentSCN(ctx, n.source.Credentials)
 		if err != nil {
 			return err
 		}
-		return r.amend(ctx, n.Seat, func(s *gate.State) { s.Floor = events.SCN(scn) })
+		return r.updateState(ctx, n.GateAt, func(s gate.State) gate.State { return s.WithCaptureStart(events.SCN(scn)) })
 	}}
 }
 
-// join gives every seat its journal and durable. One that must wait for a run to end delays no other.
+// join gives every gate at every deployment its journal and durable. One that must wait for a run to end delays no other.
 func (r *run) join(ctx context.Context, s survey) error {
 	type attempt struct {
 		gate.Spec
@@ -112,17 +111,16 @@ func (r *run) join(ctx context.Context, s survey) error {
 			attempts = append(attempts, &attempt{Spec: spec})
 		}
 	}
-	_ = each(ctx, attempts, func(ctx context.Context, a *attempt) error {
-		seat := Seat{a.Deployment, a.Gate}
-		a.err = r.take(ctx, step{
-			deployment: a.Deployment, what: fmt.Sprintf("join gate %s as %s", a.Gate, a.Mode), routine: s.standings[seat].Mode == a.Mode,
-			take: func(ctx context.Context, client *gg.Client) error {
-				var o actuator.JoinOptions
-				if marker, ok := r.AfterMarker[seat]; ok {
-					o.AfterMarker = &marker
+	_ = forEach(ctx, attempts, func(ctx context.Context, a *attempt) error {
+		at := GateAt{a.Deployment, a.Gate}
+		a.err = r.apply(ctx, step{
+			deployment: a.Deployment, what: fmt.Sprintf("join gate %s as %s", a.Gate, a.Mode), unreported: s.journals[at].Mode() == a.Mode,
+			apply: func(ctx context.Context, client *gg.Client) error {
+				var afterMarker *uint64
+				if marker, ok := r.AfterMarker[at]; ok {
+					afterMarker = &marker
 				}
-				_, err := actuator.Join(ctx, r.bus, client, a.Spec, o)
-				return err
+				return Join(ctx, r.bus, client, a.Spec, afterMarker)
 			},
 		})
 		return nil

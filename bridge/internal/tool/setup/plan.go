@@ -1,19 +1,17 @@
 package setup
 
 import (
-	"fmt"
-
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg"
 )
 
-// Descriptions by which a later run knows what an earlier one meant to start.
+// A later run of setup reads a process's description to learn whether an earlier one meant to start it.
 const (
-	ours       = "Created by ebrgate setup"
-	oursToWait = "Created by ebrgate setup on a trail with history, to be started by hand"
-	oursHeld   = "Held by ebrgate: do not start it"
+	createdDescription     = "Created by ebrgate setup"
+	startByHandDescription = "Created by ebrgate setup on a trail with history, to be started by hand"
+	heldDescription        = "Held by ebrgate: do not start it"
 )
 
 // A Plan is every path of a site, as it would be created on empty deployments.
@@ -48,100 +46,90 @@ func NewPlan(site *config.Config) (Plan, error) {
 	var plan Plan
 	installers := map[string][]string{}
 	for _, g := range site.Gates {
-		path, err := heldPath(g)
-		if err != nil {
-			return nil, fmt.Errorf("gate %s: %w", g.Name, err)
-		}
-		plan = append(plan, path)
+		plan = append(plan, heldPath(g))
 		installers[g.Source] = append(installers[g.Source], g.User)
 	}
 	for _, source := range site.Sources {
-		path, err := appPath(source.App, installers[source.Name])
-		if err != nil {
-			return nil, fmt.Errorf("source %s: %w", source.Name, err)
-		}
-		plan = append(plan, path)
+		plan = append(plan, appPath(source.App, installers[source.Name]))
 	}
 	return plan, nil
 }
 
-func appPath(app config.Path, installers []string) (Path, error) {
-	path := barePath(app)
-	var w writer
-	path.Extract.Config = w.appExtract(app, installers)
+func appPath(app config.Path, installers []string) Path {
+	path := pathWithoutParameters(app)
+	path.Extract.Config = appExtract(app, installers)
 	for i, t := range app.Targets {
 		path.Targets[i].Replicat.Config = appReplicat(t, app.Tables)
 	}
-	return path, w.err
+	return path
 }
 
-func heldPath(g config.Gate) (Path, error) {
-	path := barePath(g.Path)
+func heldPath(g config.Gate) Path {
+	path := pathWithoutParameters(g.Path)
 	path.Gate, path.Mode = g.Name, g.Mode
 	if g.Mode == gate.Fenced {
 		path.Logged = append(path.Logged, markerTable, barrierTable)
 	}
-	var w writer
-	path.Extract.Config = w.installerExtract(g)
+	path.Extract.Config = installerExtract(g)
 	for i, t := range g.Path.Targets {
 		held := &path.Targets[i].Replicat
-		held.Config, held.Description = w.heldReplicat(g, t), oursHeld
+		held.Config, held.Description = heldReplicat(g, t), heldDescription
 		held.Managed = &gg.Managed{} // explicitly off, whatever the default profile says
 	}
-	return path, w.err
+	return path
 }
 
-// barePath is a path without its parameter files, whose processes keep themselves running.
-func barePath(p config.Path) Path {
+// pathWithoutParameters is a path without its parameter files, whose processes keep themselves running.
+func pathWithoutParameters(p config.Path) Path {
 	keepRunning := &gg.Managed{AutoStart: gg.AutoStart{Enabled: true}, AutoRestart: gg.AutoRestart{Enabled: true, Delay: "30"}}
 	path := Path{
 		Deployment: p.Deployment,
-		Extract:    gg.Definition{Process: p.Extract, Credentials: p.Credentials, Trail: p.Trail, Description: ours, Managed: keepRunning},
+		Extract:    gg.Definition{Process: p.Extract, Credentials: p.Credentials, Trail: p.Trail, Description: createdDescription, Managed: keepRunning},
 	}
 	for _, table := range p.Tables {
 		path.Logged = append(path.Logged, table.String())
 	}
 	for _, t := range p.Targets {
 		target := Target{Deployment: t.Deployment, Replicat: gg.Definition{
-			Process: t.Replicat, Credentials: t.Credentials, Trail: t.Trail, Description: ours, Managed: keepRunning,
+			Process: t.Replicat, Credentials: t.Credentials, Trail: t.Trail, Description: createdDescription, Managed: keepRunning,
 			Mode: gg.Mode{Type: gg.Nonintegrated}, CheckpointTable: t.CheckpointTable, Begin: &gg.Position{},
 		}}
 		if t.Distribution != "" {
-			target.Distribution = gg.Path{Name: t.Distribution, Description: ours, From: p.Trail, To: t.Trail, Receiver: t.Receiver}
+			target.Distribution = gg.Path{Name: t.Distribution, Description: createdDescription, From: p.Trail, To: t.Trail, Receiver: t.Receiver}
 		}
 		path.Targets = append(path.Targets, target)
 	}
 	return path
 }
 
-// A Placed is a process's definition and the deployment that it belongs in.
-type Placed struct {
+// A PlannedProcess is a process's definition and the deployment that it belongs in.
+type PlannedProcess struct {
 	Deployment events.Deployment
 	gg.Definition
 }
 
 // Processes lists the plan's Extracts and Replicats, path by path.
-func (plan Plan) Processes() []Placed {
-	var all []Placed
+func (plan Plan) Processes() []PlannedProcess {
+	var all []PlannedProcess
 	for _, path := range plan {
 		all = append(all, path.processes()...)
 	}
 	return all
 }
 
-func (p Path) seats() (seats []Seat) {
+func (p Path) servedAt() (served []GateAt) {
 	for _, t := range p.Targets {
 		if !p.isApp() {
-			seats = append(seats, Seat{t.Deployment, p.Gate})
+			served = append(served, GateAt{t.Deployment, p.Gate})
 		}
 	}
-	return seats
+	return served
 }
 
-func (p Path) processes() []Placed {
-	all := []Placed{{p.Deployment, p.Extract}}
+func (p Path) processes() []PlannedProcess {
+	all := []PlannedProcess{{p.Deployment, p.Extract}}
 	for _, t := range p.Targets {
-		all = append(all, Placed{t.Deployment, t.Replicat})
+		all = append(all, PlannedProcess{t.Deployment, t.Replicat})
 	}
 	return all
 }

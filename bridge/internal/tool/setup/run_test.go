@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/simtest"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/setup"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
@@ -24,32 +26,32 @@ func gateWorks(w *world, source, target *sim.Site) {
 	w.insert(source, sim.AppUser, 3)
 	w.install(source, sim.InstallUser, "A", sim.Rollback, set("NO"))
 	scn := w.install(source, sim.InstallUser, "B", sim.Complete, set("YES"))
-	ok(w.t, target.Deployment.Process("EBRINSR").Start())
+	testkit.OK(w.t, target.Deployment.Process("EBRINSR").Start())
 	w.settle()
-	equal(w.t, orders(w.t, target, sim.TargetTable), "2 3")
-	equal(w.t, w.release(target, "EBRINSR", scn), sim.Stopped)
-	equal(w.t, orders(w.t, target, sim.TargetTable), "2 3=YES")
+	testkit.Equal(w.t, simtest.Orders(w.t, target.DB, sim.TargetTable), "2 3")
+	testkit.Equal(w.t, w.release(target, "EBRINSR", scn), sim.Stopped)
+	testkit.Equal(w.t, simtest.Orders(w.t, target.DB, sim.TargetTable), "2 3=YES")
 }
 
 func TestSetupMakesAWorkingGateOnEveryRelease(t *testing.T) {
 	for name, switches := range map[string]sim.Switches{"23ai": {}, "19c": {Release19c: true}, "proxy": {Proxy: true, QuotedIntegers: true}} {
 		t.Run(name, func(t *testing.T) {
-			w, site := blog(t, "OGG_CHECKPOINT_TABLE="+sim.TargetSchema+".NEW_CHKPT")
+			w, site := oneSite(t, "OGG_CHECKPOINT_TABLE="+sim.TargetSchema+".NEW_CHKPT")
 			switches.NeedsTrandata = true
 			site.Deployment.Set(func(s *sim.Switches) { *s = switches })
 			site.Deployment.SetProfile("HA", sim.Profile{AutoStart: true, AutoRestart: true, Default: true})
 
-			ok(t, w.changesNothing(dryRun))
+			testkit.OK(t, w.changesNothing(dryRun))
 			foretold := slices.Sorted(slices.Values(w.steps))
 			w.setUp()
-			equal(t, strings.Join(slices.Sorted(slices.Values(w.steps)), "\n"), strings.Join(foretold, "\n"))
-			equal(t, processes(site), ready)
+			testkit.Equal(t, strings.Join(slices.Sorted(slices.Values(w.steps)), "\n"), strings.Join(foretold, "\n"))
+			testkit.Equal(t, processes(site), ready)
 
-			ok(t, w.changesNothing())
-			equal(t, fmt.Sprint(w.steps, w.warnings.String()), "[]")
+			testkit.OK(t, w.changesNothing())
+			testkit.Equal(t, fmt.Sprint(w.steps, w.warnings.String()), "[]")
 			site.Deployment.Restart()
 			w.settle()
-			equal(t, processes(site), ready)
+			testkit.Equal(t, processes(site), ready)
 			gateWorks(w, site, site)
 		})
 	}
@@ -67,7 +69,7 @@ func TestConflictRules(t *testing.T) {
 		{"overwrite", "3", sim.Stopped, "1=INSTALLER"},
 	} {
 		t.Run(c.rule, func(t *testing.T) {
-			w, site := blog(t, "EBRGATE_CONFLICT="+c.rule, "EBR_TABLE=*")
+			w, site := oneSite(t, "EBRGATE_CONFLICT="+c.rule, "EBR_TABLE=*")
 			w.setUp()
 			w.insert(site, sim.AppUser, 1)
 			const update = "UPDATE ORDERS SET STATUS_TEXT = :1, UPDATED_AT = :2"
@@ -75,8 +77,8 @@ func TestConflictRules(t *testing.T) {
 				w.exec(site, sim.InstallUser, update, "INSTALLER", "2")
 				w.exec(site, sim.AppUser, update, "APP", c.appTime)
 			})
-			equal(t, w.release(site, "EBRINSR", scn), c.state)
-			equal(t, orders(t, site, sim.TargetTable), c.target)
+			testkit.Equal(t, w.release(site, "EBRINSR", scn), c.state)
+			testkit.Equal(t, simtest.Orders(t, site.DB, sim.TargetTable), c.target)
 		})
 	}
 }
@@ -84,7 +86,7 @@ func TestConflictRules(t *testing.T) {
 func TestNewestWithAnInstallerThatDoesNotSetTheColumn(t *testing.T) {
 	for appSets, want := range map[string]string{"STATUS_CODE": "stopped 1=INSTALLER", "STATUS_TEXT": "abended 1=APP"} {
 		t.Run(appSets, func(t *testing.T) {
-			w, site := blog(t, "EBRGATE_CONFLICT=newest:UPDATED_AT")
+			w, site := oneSite(t, "EBRGATE_CONFLICT=newest:UPDATED_AT")
 			w.setUp()
 			w.exec(site, sim.AppUser, "INSERT INTO ORDERS (ORDER_ID, UPDATED_AT) VALUES (1, '1')")
 			scn := w.install(site, sim.InstallUser, "A", sim.Complete, func() {
@@ -92,10 +94,10 @@ func TestNewestWithAnInstallerThatDoesNotSetTheColumn(t *testing.T) {
 				w.exec(site, sim.AppUser, "UPDATE ORDERS SET "+appSets+" = 'APP', UPDATED_AT = '3'")
 			})
 			state := w.release(site, "EBRINSR", scn)
-			equal(t, fmt.Sprintf("%s %s", state, orders(t, site, sim.TargetTable)), want)
+			testkit.Equal(t, fmt.Sprintf("%s %s", state, simtest.Orders(t, site.DB, sim.TargetTable)), want)
 			rows, err := site.DB.Rows(sim.TargetTable)
-			ok(t, err)
-			equal(t, rows[0]["UPDATED_AT"], "3")
+			testkit.OK(t, err)
+			testkit.Equal(t, rows[0]["UPDATED_AT"], "3")
 		})
 	}
 }
@@ -108,12 +110,12 @@ func TestSetupGoesOnAfterACrashAtAnyCall(t *testing.T) {
 				for n := 0; ; n++ {
 					w.reset()
 					crash := &crashing{world: w, at: n, tookEffect: tookEffect}
-					if w.try(func(o *setup.Options) { o.Transport = crash }) == nil {
-						equal(t, n > 8, true)
+					if w.runSetup(func(o *setup.Options) { o.Transport = crash }) == nil {
+						testkit.Equal(t, n > 8, true)
 						break
 					}
 					w.setUp()
-					equal(t, w.warnings.String(), "")
+					testkit.Equal(t, w.warnings.String(), "")
 					gateWorks(w, w.sites[c.source], w.sites[c.target])
 				}
 			}
@@ -122,23 +124,23 @@ func TestSetupGoesOnAfterACrashAtAnyCall(t *testing.T) {
 }
 
 func TestAnExistingAppPathIsNeverAltered(t *testing.T) {
-	w, site := blog(t)
-	ok(t, site.CreatePlain())
+	w, site := oneSite(t)
+	testkit.OK(t, site.CreatePlain())
 	remove(t, site, "/replicats/EBRINSR", "/extracts/EBRINSX")
 	site.Deployment.PurgeTrail("ei")
-	ok(t, site.Deployment.Process("EBRAPPR").Stop())
+	testkit.OK(t, site.Deployment.Process("EBRAPPR").Stop())
 	w.setUp()
-	says(t, w.warnings.String(), "Replicat EBRAPPR in deployment default is stopped")
+	testkit.Contains(t, w.warnings.String(), "Replicat EBRAPPR in deployment default is stopped")
 	for _, r := range site.Deployment.Requests() {
 		if r.Changes() && strings.Contains(r.Path+r.Body, "EBRAPP") {
 			t.Errorf("%s %s", r.Method, r.Path)
 		}
 	}
-	ok(t, site.Deployment.Process("EBRAPPR").Start())
+	testkit.OK(t, site.Deployment.Process("EBRAPPR").Start())
 	gateWorks(w, site, site)
 
-	ok(t, site.Deployment.Process("EBRAPPX").Kill())
-	says(t, fmt.Sprint(w.changesNothing()), "Extract EBRAPPX in deployment default is killed")
+	testkit.OK(t, site.Deployment.Process("EBRAPPX").Kill())
+	testkit.Contains(t, fmt.Sprint(w.changesNothing()), "Extract EBRAPPX in deployment default is killed")
 }
 
 func TestNoGateIsMadeThatItsInstallerWouldGoAround(t *testing.T) {
@@ -146,35 +148,35 @@ func TestNoGateIsMadeThatItsInstallerWouldGoAround(t *testing.T) {
 	site := w.sites["default"]
 	w.setUp()
 	w.config = load(t, manyGates(2))
-	w.refuses("Extract EBRAPPX", "U1 is not excluded", "TRANLOGOPTIONS EXCLUDEUSER U1")
+	w.wantRefusal("Extract EBRAPPX", "U1 is not excluded", "TRANLOGOPTIONS EXCLUDEUSER U1")
 
 	obeying := slices.Concat(site.Deployment.Process("EBRAPPX").Snapshot().Config, []string{"OBEY users.inc"})
 	site.Deployment.AddFile("users.inc", "-- TRANLOGOPTIONS EXCLUDEUSER U1")
-	ok(t, site.Deployment.Do(http.MethodPatch, "/extracts/EBRAPPX", map[string][]string{"config": obeying}))
-	w.refuses("TRANLOGOPTIONS EXCLUDEUSER U1")
+	testkit.OK(t, site.Deployment.Do(http.MethodPatch, "/extracts/EBRAPPX", map[string][]string{"config": obeying}))
+	w.wantRefusal("TRANLOGOPTIONS EXCLUDEUSER U1")
 	site.Deployment.AddFile("users.inc", "tranlogoptions excludeuser u1")
 	remove := site.Deployment.Inject(sim.Fault{Path: "/config/files", Answer: sim.Forbidden, Times: sim.Always})
-	w.refuses("TRANLOGOPTIONS EXCLUDEUSER U1")
+	w.wantRefusal("TRANLOGOPTIONS EXCLUDEUSER U1")
 	remove()
 	w.setUp()
-	says(t, processes(site), "R1:fb:stopped", "X1:fb:running")
+	testkit.Contains(t, processes(site), "R1:fb:stopped", "X1:fb:running")
 }
 
 func TestAGateIsNotMadePlainOverFencedRules(t *testing.T) {
-	w, site := blog(t)
+	w, site := oneSite(t)
 	w.setUp()
 	w.config = load(t, "", "EBRGATE_MODE=plain")
-	w.refuses("Replicat EBRINSR has a fenced gate's rules")
+	w.wantRefusal("Replicat EBRINSR has a fenced gate's rules")
 
 	own := site.Deployment.Process("EBRINSR").Snapshot().Config
 	site.Deployment.AddFile("rules.inc", own[2:]...)
-	ok(t, site.Deployment.Do(http.MethodPatch, "/replicats/EBRINSR", map[string][]string{"config": {own[0], own[1], "OBEY rules.inc"}}))
-	w.refuses("Replicat EBRINSR has a fenced gate's rules")
+	testkit.OK(t, site.Deployment.Do(http.MethodPatch, "/replicats/EBRINSR", map[string][]string{"config": {own[0], own[1], "OBEY rules.inc"}}))
+	w.wantRefusal("Replicat EBRINSR has a fenced gate's rules")
 }
 
 func TestAnUnknownAliasIsFoundFirst(t *testing.T) {
-	w, _ := blog(t, "OGG_TARGET_ALIAS=tgt")
-	w.refuses("alias OracleGoldenGate.tgt", "credential store")
+	w, _ := oneSite(t, "OGG_TARGET_ALIAS=tgt")
+	w.wantRefusal("alias OracleGoldenGate.tgt", "credential store")
 }
 
 func TestFailuresSayWhy(t *testing.T) {
@@ -189,9 +191,9 @@ func TestFailuresSayWhy(t *testing.T) {
 		},
 	} {
 		t.Run(want, func(t *testing.T) {
-			w, site := blog(t)
+			w, site := oneSite(t)
 			breakIt(site)
-			says(t, fmt.Sprint(w.try(func(o *setup.Options) {
+			testkit.Contains(t, fmt.Sprint(w.runSetup(func(o *setup.Options) {
 				if want == "not running after" {
 					o.StartTimeout = 30 * time.Millisecond
 				}
@@ -201,53 +203,53 @@ func TestFailuresSayWhy(t *testing.T) {
 }
 
 func TestATrailWithOldFilesIsNotReused(t *testing.T) {
-	w, site := blog(t, "EBRGATE_MODE=plain")
-	ok(t, site.CreatePlain())
+	w, site := oneSite(t, "EBRGATE_MODE=plain")
+	testkit.OK(t, site.CreatePlain())
 	w.insert(site, sim.InstallUser, 1)
 	remove(t, site, "/replicats/EBRINSR", "/extracts/EBRINSX")
 	w.setUp()
-	equal(t, processes(site), strings.ReplaceAll(ready, ":ei:", ":ej:"))
+	testkit.Equal(t, processes(site), strings.ReplaceAll(ready, ":ei:", ":ej:"))
 	w.insert(site, sim.InstallUser, 2)
-	ok(t, site.Deployment.Process("EBRINSR").Start())
+	testkit.OK(t, site.Deployment.Process("EBRINSR").Start())
 	w.settle()
-	equal(t, orders(t, site, sim.TargetTable), "2")
-	ok(t, w.changesNothing()) // though the settings still say ei
+	testkit.Equal(t, simtest.Orders(t, site.DB, sim.TargetTable), "2")
+	testkit.OK(t, w.changesNothing()) // though the settings still say ei
 
 	remove(t, site, "/extracts/EBRINSX")
-	w.refuses("Replicat EBRINSR keeps a place in its old trail")
+	w.wantRefusal("Replicat EBRINSR keeps a place in its old trail")
 	remove(t, site, "/replicats/EBRINSR", "/replicats/EBRAPPR", "/extracts/EBRAPPX")
-	w.refuses("trail ea in deployment default has old files")
+	w.wantRefusal("trail ea in deployment default has old files")
 }
 
 func TestAPlainGateLeavesOldRecordsUnread(t *testing.T) {
 	for _, gone := range [][]string{{"/replicats/EBRINSR"}, {"/replicats/EBRINSR", "/extracts/EBRINSX"}} {
-		w, site := blog(t, "EBRGATE_MODE=plain")
-		site.Deployment.Set(func(s *sim.Switches) { s.Release19c = true }) // which does not tell of old files
-		ok(t, site.CreatePlain())
+		w, site := oneSite(t, "EBRGATE_MODE=plain")
+		site.Deployment.Set(func(s *sim.Switches) { s.Release19c = true }) // 19c does not report old trail files
+		testkit.OK(t, site.CreatePlain())
 		w.insert(site, sim.InstallUser, 1)
 		remove(t, site, gone...)
 		w.setUp()
 		w.insert(site, sim.InstallUser, 2)
-		ok(t, site.Deployment.Process("EBRINSR").Start())
+		testkit.OK(t, site.Deployment.Process("EBRINSR").Start())
 		w.settle()
-		equal(t, orders(t, site, sim.TargetTable), "2")
+		testkit.Equal(t, simtest.Orders(t, site.DB, sim.TargetTable), "2")
 	}
 }
 
 func TestAMissingAppReplicatDoesNotReplayItsTrail(t *testing.T) {
-	w, site := blog(t)
+	w, site := oneSite(t)
 	w.setUp()
 	remove(t, site, "/replicats/EBRAPPR")
 	w.setUp()
-	equal(t, processes(site), ready) // there is nothing to replay yet
+	testkit.Equal(t, processes(site), ready) // there is nothing to replay yet
 
 	w.insert(site, sim.AppUser, 1)
 	remove(t, site, "/replicats/EBRAPPR")
 	w.setUp()
-	says(t, w.warnings.String(), "AFTERCSN")
+	testkit.Contains(t, w.warnings.String(), "AFTERCSN")
 	site.Deployment.Restart()
 	w.settle()
-	equal(t, site.Deployment.Process("EBRAPPR").State(), sim.Stopped)
+	testkit.Equal(t, site.Deployment.Process("EBRAPPR").State(), sim.Stopped)
 }
 
 func TestCallsGrowLinearlyWithGates(t *testing.T) {
@@ -256,7 +258,7 @@ func TestCallsGrowLinearlyWithGates(t *testing.T) {
 	deployment := w.sites["default"].Deployment
 	w.setUp()
 	first := len(deployment.Requests())
-	ok(t, w.changesNothing())
+	testkit.OK(t, w.changesNothing())
 	if again := len(deployment.Requests()) - first; first > 12*gates || again > 6*gates {
 		t.Errorf("%d calls, then %d", first, again)
 	}
@@ -268,6 +270,6 @@ func BenchmarkSetup500Gates(b *testing.B) {
 		b.StopTimer()
 		w := newWorld(b, site)
 		b.StartTimer()
-		ok(b, w.try(func(o *setup.Options) { o.Transport = w.sites["default"].Deployment }))
+		testkit.OK(b, w.runSetup(func(o *setup.Options) { o.Transport = w.sites["default"].Deployment }))
 	}
 }

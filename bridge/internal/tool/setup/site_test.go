@@ -5,10 +5,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"maps"
 	"net/http"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -17,7 +14,9 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/simtest"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/setup"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
@@ -33,41 +32,13 @@ var blogEnv = map[string]string{
 // load reads blogEnv with some NAME=value changes, and a gates file unless it is empty.
 func load(t testing.TB, gatesFile string, changes ...string) *config.Config {
 	t.Helper()
-	env := maps.Clone(blogEnv)
-	for _, change := range changes {
-		name, value, _ := strings.Cut(change, "=")
-		env[name] = value
-	}
+	env := testkit.Env(blogEnv, changes...)
 	if gatesFile != "" {
-		env["EBRGATE_CONFIG"] = filepath.Join(t.TempDir(), "gates.yaml")
-		ok(t, os.WriteFile(env["EBRGATE_CONFIG"], []byte(gatesFile), 0o600))
+		env["EBRGATE_CONFIG"] = testkit.TempFile(t, "gates.yaml", gatesFile)
 	}
 	site, err := config.Load(config.NewEnv(env))
-	ok(t, err)
+	testkit.OK(t, err)
 	return site
-}
-
-func ok(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T comparable](t testing.TB, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Fatalf("got %v, want %v", got, want)
-	}
-}
-
-func says(t testing.TB, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Fatalf("no %q in:\n%s", part, text)
-		}
-	}
 }
 
 // A world is simulated sites, reached by their names as hosts, and a real bus.
@@ -79,7 +50,7 @@ type world struct {
 	bus    *bus.Bus
 	config *config.Config
 
-	// Of the last run.
+	// What the last run of setup reported.
 	steps    []string
 	warnings bytes.Buffer
 }
@@ -90,7 +61,7 @@ func newWorld(t testing.TB, site *config.Config) *world {
 	w.bus = w.nats.Connect()
 	for _, name := range site.Deployments {
 		added, err := w.sim.AddSite(string(name))
-		ok(t, err)
+		testkit.OK(t, err)
 		added.Deployment.Set(func(s *sim.Switches) { s.NeedsTrandata = true })
 		added.Deployment.AddAlias("Network", "net", nil)
 		w.sites[string(name)] = added
@@ -98,20 +69,20 @@ func newWorld(t testing.TB, site *config.Config) *world {
 	return w
 }
 
-// blog is a world of one site.
-func blog(t testing.TB, changes ...string) (*world, *sim.Site) {
+// oneSite is a world of one site, with the published pattern's settings.
+func oneSite(t testing.TB, changes ...string) (*world, *sim.Site) {
 	w := newWorld(t, load(t, "", changes...))
 	return w, w.sites["default"]
 }
 
 func (w *world) RoundTrip(r *http.Request) (*http.Response, error) {
 	if strings.HasSuffix(r.URL.Path, "/info/status") {
-		w.sim.Step() // as time would
+		w.sim.Step() // a manual simulator moves only when it is told to
 	}
 	return w.sites[r.URL.Hostname()].Deployment.RoundTrip(r)
 }
 
-func (w *world) try(change ...func(*setup.Options)) error {
+func (w *world) runSetup(change ...func(*setup.Options)) error {
 	w.steps = nil
 	w.warnings.Reset()
 	o := setup.Options{
@@ -129,15 +100,15 @@ func dryRun(o *setup.Options) { o.DryRun = true }
 
 func (w *world) setUp() {
 	w.t.Helper()
-	ok(w.t, w.try())
+	testkit.OK(w.t, w.runSetup())
 }
 
 // changesNothing runs setup and returns its error, having seen that no deployment was asked for a change.
 func (w *world) changesNothing(change ...func(*setup.Options)) error {
 	w.t.Helper()
 	before := w.changes()
-	err := w.try(change...)
-	equal(w.t, w.changes(), before)
+	err := w.runSetup(change...)
+	testkit.Equal(w.t, w.changes(), before)
 	return err
 }
 
@@ -148,10 +119,10 @@ func (w *world) changes() (n int) {
 	return n
 }
 
-func (w *world) refuses(parts ...string) {
+func (w *world) wantRefusal(parts ...string) {
 	w.t.Helper()
 	for _, change := range []func(*setup.Options){dryRun, func(*setup.Options) {}} {
-		says(w.t, fmt.Sprint(w.changesNothing(change)), append(parts, setup.ErrRefused.Error())...)
+		testkit.Contains(w.t, fmt.Sprint(w.changesNothing(change)), append(parts, setup.ErrRefused.Error())...)
 	}
 }
 
@@ -164,49 +135,34 @@ func (w *world) settle() {
 
 func (w *world) exec(site *sim.Site, user, sql string, args ...sim.Value) {
 	w.t.Helper()
-	ok(w.t, site.DB.Session(user).Exec(strings.ReplaceAll(sql, "ORDERS", sim.SourceTable), args...))
+	simtest.Exec(w.t, site.DB, user, strings.ReplaceAll(sql, "ORDERS", sim.SourceTable), args...)
 	w.settle()
 }
 
 func (w *world) insert(site *sim.Site, user string, order int) {
 	w.t.Helper()
-	w.exec(site, user, "INSERT INTO ORDERS (ORDER_ID) VALUES (:1)", order)
+	simtest.InsertOrder(w.t, site.DB, user, order, "")
+	w.settle()
 }
 
 // install marks a run around some work, and returns the SCN that releases it.
 func (w *world) install(site *sim.Site, user, run string, end sim.Kind, work func()) sim.SCN {
 	w.t.Helper()
 	session := site.DB.Session(user)
-	ok(w.t, session.Mark(sim.Start, run, ""))
+	testkit.OK(w.t, session.Mark(sim.Start, run, ""))
 	work()
-	ok(w.t, session.Mark(end, run, ""))
+	testkit.OK(w.t, session.Mark(end, run, ""))
 	rows, err := site.DB.Session(sim.DBA).Query("SELECT SCN FROM EBRGATE.MARKER WHERE RUN_ID = :1 AND KIND = 'START'", run)
-	ok(w.t, err)
+	testkit.OK(w.t, err)
 	w.settle()
 	return sim.SCN(rows[0]["SCN"].(int64))
 }
 
 func (w *world) release(site *sim.Site, replicat string, after sim.SCN) sim.State {
 	w.t.Helper()
-	ok(w.t, site.Deployment.Process(replicat).StartAfter(after))
+	testkit.OK(w.t, site.Deployment.Process(replicat).StartAfter(after))
 	w.settle()
 	return site.Deployment.Process(replicat).State()
-}
-
-// orders spells a table's rows as "1 2=TEXT".
-func orders(t testing.TB, site *sim.Site, table string) string {
-	t.Helper()
-	rows, err := site.DB.Rows(table)
-	ok(t, err)
-	var words []string
-	for _, row := range rows {
-		word := fmt.Sprint(row["ORDER_ID"])
-		if text := row["STATUS_TEXT"]; text != nil {
-			word += fmt.Sprint("=", text)
-		}
-		words = append(words, word)
-	}
-	return strings.Join(words, " ")
 }
 
 // processes spells a deployment's processes as "NAME:trail:state".
@@ -224,13 +180,13 @@ const ready = "EBRAPPR:ea:running EBRAPPX:ea:running EBRINSR:ei:stopped EBRINSX:
 func remove(t testing.TB, site *sim.Site, resources ...string) {
 	t.Helper()
 	for _, resource := range resources {
-		ok(t, site.Deployment.Do(http.MethodDelete, resource, nil))
+		testkit.OK(t, site.Deployment.Do(http.MethodDelete, resource, nil))
 	}
 }
 
 // reset empties the deployments, the databases and the bus.
 func (w *world) reset() {
-	ok(w.t, w.sim.Reset())
+	testkit.OK(w.t, w.sim.Reset())
 	for _, site := range w.sites {
 		site.Deployment.Set(func(s *sim.Switches) { s.NeedsTrandata = true })
 	}
@@ -244,8 +200,8 @@ func (w *world) reset() {
 
 func (w *world) loseBus() {
 	streams := w.nats.JetStream()
-	ok(w.t, streams.DeleteStream(w.t.Context(), events.InstallStream))
-	ok(w.t, streams.DeleteStream(w.t.Context(), events.OutcomeStream))
+	testkit.OK(w.t, streams.DeleteStream(w.t.Context(), events.InstallStream))
+	testkit.OK(w.t, streams.DeleteStream(w.t.Context(), events.OutcomeStream))
 	w.bus.Close()
 	w.bus = w.nats.Connect()
 }

@@ -10,22 +10,22 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/ebrgate/ebrgate/bridge/internal/base/pause"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/retry"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg"
 )
 
 const (
-	// sideBySide is kept low because each new Extract makes its database write out a dictionary.
-	sideBySide = 8
+	// maxParallel is kept low because each new Extract makes its database write out a dictionary.
+	maxParallel = 8
 
 	startAttempts = 3 // a start can be accepted and never happen
 )
 
-func each[T any](ctx context.Context, items []T, do func(context.Context, T) error) error {
+func forEach[T any](ctx context.Context, items []T, do func(context.Context, T) error) error {
 	// A failure stops new calls but cancels none, which would leave their effect unknown.
 	group, failed := errgroup.WithContext(ctx)
-	group.SetLimit(sideBySide)
+	group.SetLimit(maxParallel)
 	for _, item := range items {
 		group.Go(func() error {
 			if err := failed.Err(); err != nil {
@@ -41,8 +41,8 @@ func each[T any](ctx context.Context, items []T, do func(context.Context, T) err
 type step struct {
 	deployment events.Deployment
 	what       string
-	routine    bool // it only confirms, so it is not reported
-	take       func(context.Context, *gg.Client) error
+	unreported bool // it only confirms what is already so
+	apply      func(context.Context, *gg.Client) error
 }
 
 func stepsOf[T any](items []T, as func(T) step) []step {
@@ -53,14 +53,14 @@ func stepsOf[T any](items []T, as func(T) step) []step {
 	return steps
 }
 
-// stages are the work's steps. Those of one stage may be taken in any order.
-func (r *run) stages(w work) [][]step {
-	stages := [][]step{stepsOf(w.renewals, r.forget)}
-	// DDL on one table does not bear company.
+// batches are the work's steps. Those of one batch may be taken in any order.
+func (r *run) batches(w work) [][]step {
+	batches := [][]step{stepsOf(w.resets, r.resetJournal)}
+	// These are DDL, which fails if two sessions run it on one table, so each is a batch of its own.
 	for _, s := range slices.Concat(stepsOf(w.logging, addLogging), stepsOf(w.checkpoints, addCheckpointTable)) {
-		stages = append(stages, []step{s})
+		batches = append(batches, []step{s})
 	}
-	return append(stages,
+	return append(batches,
 		stepsOf(w.extracts, create), stepsOf(w.distributions, createDistribution), stepsOf(w.replicats, create),
 		stepsOf(w.startExtracts, r.start), stepsOf(w.startDistributions, r.startDistribution), stepsOf(w.startReplicats, r.start),
 		stepsOf(w.floors, r.setFloor),
@@ -68,9 +68,9 @@ func (r *run) stages(w work) [][]step {
 }
 
 func addLogging(t table) step {
-	return step{deployment: t.deployment, what: "add supplemental logging to " + t.name, take: func(ctx context.Context, c *gg.Client) error {
+	return step{deployment: t.deployment, what: "add supplemental logging to " + t.name, apply: func(ctx context.Context, c *gg.Client) error {
 		err := c.AddLogging(ctx, t.database, t.name)
-		if err != nil && !gg.Passing(err) && (t.name == markerTable || t.name == barrierTable) {
+		if err != nil && !gg.IsTransient(err) && (t.name == markerTable || t.name == barrierTable) {
 			return fmt.Errorf("%w; a fenced gate needs deploy/oracle/install.sql run in the source database first", err)
 		}
 		return err
@@ -78,7 +78,7 @@ func addLogging(t table) step {
 }
 
 func addCheckpointTable(t table) step {
-	return step{deployment: t.deployment, what: "create checkpoint table " + t.name, take: func(ctx context.Context, c *gg.Client) error {
+	return step{deployment: t.deployment, what: "create checkpoint table " + t.name, apply: func(ctx context.Context, c *gg.Client) error {
 		if err := c.AddCheckpointTable(ctx, t.database, t.name); !errors.Is(err, gg.ErrExists) {
 			return err
 		}
@@ -86,20 +86,20 @@ func addCheckpointTable(t table) step {
 	}}
 }
 
-func create(p Placed) step {
-	return step{deployment: p.Deployment, what: fmt.Sprintf("create %s on trail %s", p.Process, p.Trail.Name), take: func(ctx context.Context, c *gg.Client) error {
+func create(p PlannedProcess) step {
+	return step{deployment: p.Deployment, what: fmt.Sprintf("create %s on trail %s", p.Process, p.Trail.Name), apply: func(ctx context.Context, c *gg.Client) error {
 		return c.Create(ctx, p.Definition)
 	}}
 }
 
 func createDistribution(d distribution) step {
-	return step{deployment: d.deployment, what: "create distribution path " + d.Name, take: func(ctx context.Context, c *gg.Client) error {
+	return step{deployment: d.deployment, what: "create distribution path " + d.Name, apply: func(ctx context.Context, c *gg.Client) error {
 		return c.CreatePath(ctx, d.Path)
 	}}
 }
 
-func (r *run) start(p Placed) step {
-	return step{deployment: p.Deployment, what: fmt.Sprintf("start %s", p.Process), take: func(ctx context.Context, c *gg.Client) error {
+func (r *run) start(p PlannedProcess) step {
+	return step{deployment: p.Deployment, what: fmt.Sprintf("start %s", p.Process), apply: func(ctx context.Context, c *gg.Client) error {
 		err := r.startAndWait(ctx, func() error { return c.Start(ctx, p.Process) }, func() (gg.State, error) {
 			status, err := c.Status(ctx, p.Process)
 			return status.State, err
@@ -115,7 +115,7 @@ func (r *run) start(p Placed) step {
 }
 
 func (r *run) startDistribution(d distribution) step {
-	return step{deployment: d.deployment, what: "start distribution path " + d.Name, take: func(ctx context.Context, c *gg.Client) error {
+	return step{deployment: d.deployment, what: "start distribution path " + d.Name, apply: func(ctx context.Context, c *gg.Client) error {
 		return r.startAndWait(ctx, func() error { return c.StartPath(ctx, d.Name) }, func() (gg.State, error) {
 			path, err := c.Path(ctx, d.Name)
 			return path.State, err
@@ -124,6 +124,8 @@ func (r *run) startDistribution(d distribution) step {
 }
 
 var errNotRunning = errors.New("it is not running")
+
+var startPolls = retry.Backoff{First: time.Millisecond, Max: time.Second}
 
 // startAndWait starts something and looks, less and less often, until it runs or has failed.
 func (r *run) startAndWait(ctx context.Context, start func() error, look func() (gg.State, error)) error {
@@ -135,19 +137,22 @@ func (r *run) startAndWait(ctx context.Context, start func() error, look func() 
 			}
 		}
 		deadline := time.Now().Add(r.StartTimeout / startAttempts)
-		for delay := time.Millisecond; time.Now().Before(deadline); delay = min(2*delay, time.Second) {
+		for range startPolls.Attempts(ctx) {
 			var err error
 			switch state, err = look(); {
-			case err != nil && !gg.Passing(err):
+			case err != nil && !gg.IsTransient(err):
 				return err
 			case state == gg.Running:
 				return nil
 			case state.Down() && state != gg.Stopped:
 				return fmt.Errorf("%w but %s", errNotRunning, state)
 			}
-			if err := pause.For(ctx, delay); err != nil {
-				return err
+			if time.Now().After(deadline) {
+				break
 			}
+		}
+		if err := ctx.Err(); err != nil {
+			return err
 		}
 	}
 	return fmt.Errorf("%w after %s", errNotRunning, r.StartTimeout)

@@ -3,10 +3,10 @@ package setup
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/rules"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg"
 	"github.com/ebrgate/ebrgate/gg/prm"
@@ -15,20 +15,20 @@ import (
 // work is what a plan still needs, in the order in which it is done. All is
 // created before anything starts, so a crash leaves no trail growing unread.
 type work struct {
-	renewals             []renewal
+	resets               []journalReset
 	logging, checkpoints []table
-	extracts             []Placed
+	extracts             []PlannedProcess
 	distributions        []distribution
-	replicats            []Placed
+	replicats            []PlannedProcess
 
-	startExtracts      []Placed
+	startExtracts      []PlannedProcess
 	startDistributions []distribution
-	startReplicats     []Placed
-	floors             []renewal
+	startReplicats     []PlannedProcess
+	floors             []journalReset
 
 	warnings []string
 	refusals []error // with one of these, nothing is done
-	faults   []error // what setup may not mend, and cannot call done
+	faults   []error // what setup may not correct, and must report as a failure
 }
 
 type table struct {
@@ -73,14 +73,14 @@ func (w *work) refuse(format string, args ...any) {
 }
 
 func (d *decider) path(p Path) {
-	busy := d.anySeat(p, func(s standing) bool { return s.busy })
+	busy := d.anyJournal(p, func(s journalState) bool { return s.busy })
 	extract := d.process(p.Deployment, p.Extract.Process)
 	switch {
 	case p.Mode == gate.Plain && d.process(p.Deployment, p.Targets[0].Replicat.Process).hasBarrierRule():
 		d.refuse("gate %s is plain in the settings, but %s has a fenced gate's rules; set the mode to fenced, or delete the gate's Extract and Replicat while it is idle and run setup again", p.Gate, p.Targets[0].Replicat.Process)
 		return
 	case busy && p.Mode == gate.Plain: // A rebuild deletes, creates and starts these itself.
-		if d.lacks(p) {
+		if d.missingProcess(p) {
 			d.faults = append(d.faults, fmt.Errorf("gate %s lacks a process in the middle of a run, which is left to the actuator; run setup again when `ebrgate status` shows the gate idle", p.Gate))
 		}
 		return
@@ -91,7 +91,7 @@ func (d *decider) path(p Path) {
 		p = d.newExtract(p)
 	default:
 		p.Extract.Trail = extract.Trail // a rebuild may have moved it on
-		d.keepRunning(Placed{p.Deployment, p.Extract}, extract, &d.startExtracts)
+		d.startIfNeverStarted(PlannedProcess{p.Deployment, p.Extract}, extract, &d.startExtracts)
 	}
 	for _, t := range p.Targets {
 		trail := p.Extract.Trail
@@ -99,21 +99,21 @@ func (d *decider) path(p Path) {
 			trail = d.distribution(p, t)
 		}
 		d.replicat(p, t, trail)
-		d.renew(p, t, extract == nil)
+		d.planReset(p, t, extract == nil)
 	}
 }
 
-// renew keeps a journal that exists in step with the processes that are created under it.
-func (d *decider) renew(p Path, t Target, newExtract bool) {
-	n := renewal{Seat{t.Deployment, p.Gate}, Placed{p.Deployment, p.Extract}, newExtract && p.Mode == gate.Fenced}
-	standing := d.standings[n.Seat]
-	if p.isApp() || !standing.joined {
+// planReset keeps a journal that exists in step with the processes that are created under it.
+func (d *decider) planReset(p Path, t Target, newExtract bool) {
+	n := journalReset{GateAt{t.Deployment, p.Gate}, PlannedProcess{p.Deployment, p.Extract}, newExtract && p.Mode == gate.Fenced}
+	state := d.journals[n.GateAt]
+	if p.isApp() || !state.joined {
 		return
 	}
 	if newExtract || d.process(t.Deployment, t.Replicat.Process) == nil {
-		d.renewals = append(d.renewals, n)
+		d.resets = append(d.resets, n)
 	}
-	if n.newCapture || standing.Floor == noFloorYet {
+	if n.newCapture || state.CaptureStart() == noFloorYet {
 		d.floors = append(d.floors, n)
 	}
 }
@@ -121,7 +121,7 @@ func (d *decider) renew(p Path, t Target, newExtract bool) {
 // newExtract plans an Extract, on a trail in which no reader could meet old records.
 func (d *decider) newExtract(p Path) Path {
 	for _, t := range p.Targets {
-		if reader := d.process(t.Deployment, t.Replicat.Process); reader != nil && (!reader.neverRan() || d.anySeat(p, standing.used)) {
+		if reader := d.process(t.Deployment, t.Replicat.Process); reader != nil && (!reader.neverRan() || d.anyJournal(p, journalState.used)) {
 			d.refuse("%s is gone, and %s keeps a place in its old trail; delete that Replicat too, then run setup again", p.Extract.Process, reader.Process)
 			return p
 		}
@@ -136,8 +136,8 @@ func (d *decider) newExtract(p Path) Path {
 	for _, name := range p.Logged {
 		d.logging = append(d.logging, table{p.Deployment, p.Extract.Credentials, name})
 	}
-	d.extracts = append(d.extracts, Placed{p.Deployment, p.Extract})
-	d.startExtracts = append(d.startExtracts, Placed{p.Deployment, p.Extract})
+	d.extracts = append(d.extracts, PlannedProcess{p.Deployment, p.Extract})
+	d.startExtracts = append(d.startExtracts, PlannedProcess{p.Deployment, p.Extract})
 	return p
 }
 
@@ -155,11 +155,11 @@ func (d *decider) moveToFreshTrail(p *Path) (err error) {
 	return err
 }
 
-// keepRunning starts a process that an earlier setup created and did not get to start. Any other is its owner's.
-func (d *decider) keepRunning(want Placed, have *process, starts *[]Placed) {
+// startIfNeverStarted starts a process that an earlier setup created and did not get to start. It leaves any other alone.
+func (d *decider) startIfNeverStarted(want PlannedProcess, have *process, starts *[]PlannedProcess) {
 	switch {
 	case !have.State.Down():
-	case have.neverRan() && have.Description == ours:
+	case have.neverRan() && have.Description == createdDescription:
 		*starts = append(*starts, want)
 	case have.State == gg.Stopped:
 		d.warn("%s in deployment %s is stopped, and setup leaves it so; start it before the next run", want.Process, want.Deployment)
@@ -183,7 +183,7 @@ func (d *decider) distribution(p Path, t Target) gg.Trail {
 		d.startDistributions = append(d.startDistributions, want)
 	case have.From.Name != want.From.Name || have.To.Name != want.To.Name:
 		d.refuse("distribution path %s in deployment %s carries trail %s to %s, not %s to %s; correct the settings, or delete that path", want.Name, p.Deployment, have.From.Name, have.To.Name, want.From.Name, want.To.Name)
-	case have.State == gg.Stopped && have.Description == ours && unread:
+	case have.State == gg.Stopped && have.Description == createdDescription && unread:
 		d.startDistributions = append(d.startDistributions, want)
 	case have.State != gg.Running && have.State != gg.Starting:
 		d.warn("distribution path %s in deployment %s is %s, and setup leaves it so; start it before the next run", want.Name, p.Deployment, have.State)
@@ -192,25 +192,25 @@ func (d *decider) distribution(p Path, t Target) gg.Trail {
 }
 
 func (d *decider) replicat(p Path, t Target, trail gg.Trail) {
-	want := Placed{t.Deployment, t.Replicat}
+	want := PlannedProcess{t.Deployment, t.Replicat}
 	want.Trail = trail
 	if have := d.process(t.Deployment, want.Process); have != nil {
 		if have.Trail.Name != "" && have.Trail.Name != trail.Name {
 			d.refuse("%s in deployment %s reads trail %s, but the changes of %s arrive in %s; correct the settings, or delete that Replicat", want.Process, t.Deployment, have.Trail.Name, p.Extract.Process, trail.Name)
 		} else if p.isApp() {
-			d.keepRunning(want, have, &d.startReplicats)
+			d.startIfNeverStarted(want, have, &d.startReplicats)
 		}
 		return
 	}
-	if s := d.standings[Seat{t.Deployment, p.Gate}]; !p.isApp() && s.Run.Judged.Known {
-		d.refuse("%s in deployment %s is gone in the middle of the release of run %s, and a new one would apply its first changes again; bring the target in line with the source, `ebrgate resolve settled`, and run setup again", want.Process, t.Deployment, s.Run.ID.Display())
+	if s := d.journals[GateAt{t.Deployment, p.Gate}]; !p.isApp() && s.Stage().ReleaseBegan() {
+		d.refuse("%s in deployment %s is gone in the middle of the release of run %s, and a new one would apply its first changes again; bring the target in line with the source, `ebrgate resolve settled`, and run setup again", want.Process, t.Deployment, s.Run().ID.Display())
 		return
 	}
 	extract := d.process(p.Deployment, p.Extract.Process)
 	switch {
 	case p.isApp() && extract != nil && extract.history:
 		// Only the DBA knows how much of that history the target already has.
-		want.Description, want.Managed = oursToWait, &gg.Managed{}
+		want.Description, want.Managed = startByHandDescription, &gg.Managed{}
 		d.warn("%s in deployment %s is left stopped, as its trail may hold changes that the target has; start it AFTERCSN the SCN of the target's copy, or plainly if the target has none of them", want.Process, t.Deployment)
 	case p.isApp():
 		d.startReplicats = append(d.startReplicats, want)
@@ -223,20 +223,10 @@ func (d *decider) replicat(p Path, t Target, trail gg.Trail) {
 	d.replicats = append(d.replicats, want)
 }
 
-// hasBarrierRule tells a fenced gate's Replicat. A plain release would abend at its first barrier.
+// hasBarrierRule recognises a fenced gate's Replicat. A plain release would abend at its first barrier.
 func (p *process) hasBarrierRule() bool {
-	if p == nil {
-		return false
-	}
-	for _, file := range p.Obeyed {
-		if barrierRule.Match(file.Text) {
-			return true
-		}
-	}
-	return slices.ContainsFunc(p.Config, barrierRule.MatchString)
+	return p != nil && rules.ReadDefinition("", p.Definition).HasBarrierRule()
 }
-
-var barrierRule = regexp.MustCompile(`(?im)^\s*TABLE\s+\S*EBRGATE"?\."?BARRIER\b`)
 
 func distinct[T comparable](items []T) []T {
 	seen := map[T]bool{}

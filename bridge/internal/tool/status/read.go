@@ -9,8 +9,12 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/events"
 )
+
+// ErrNoSuchGate means that a filter selects no journal.
+var ErrNoSuchGate = errors.New("no such gate and deployment are set up on this bus: `ebrgate status` lists them")
 
 // A Filter selects journals. An empty field matches everything.
 type Filter struct {
@@ -19,9 +23,9 @@ type Filter struct {
 }
 
 // Journals lists the journals that the filter selects.
-func (f Filter) Journals(ctx context.Context, b *bus.Bus) ([]bus.Journal, error) {
-	journals, err := b.Journals(ctx)
-	return slices.DeleteFunc(journals, func(j bus.Journal) bool {
+func (f Filter) Journals(ctx context.Context, b *bus.Bus) ([]journal.Journal, error) {
+	journals, err := journal.List(ctx, b)
+	return slices.DeleteFunc(journals, func(j journal.Journal) bool {
 		return f.Gate != "" && j.Gate != f.Gate || f.Deployment != "" && j.Deployment != f.Deployment
 	}), err
 }
@@ -40,7 +44,7 @@ func Read(ctx context.Context, b *bus.Bus, filter Filter) ([]Facts, error) {
 	group.SetLimit(readers)
 	for i, j := range journals {
 		if attended[j.Deployment] == nil {
-			attended[j.Deployment] = sync.OnceValues(func() (bool, error) { return b.Attended(ctx, j.Deployment) })
+			attended[j.Deployment] = sync.OnceValues(func() (bool, error) { return b.HasActuator(ctx, j.Deployment) })
 		}
 		alive := attended[j.Deployment]
 		group.Go(func() (err error) {
@@ -54,7 +58,7 @@ func Read(ctx context.Context, b *bus.Bus, filter Filter) ([]Facts, error) {
 }
 
 // Load reads one journal's facts, all but whether an actuator is alive.
-func Load(ctx context.Context, j bus.Journal) (Facts, error) {
+func Load(ctx context.Context, j journal.Journal) (Facts, error) {
 	f := Facts{Deployment: j.Deployment, Gate: j.Gate}
 	var err error
 	if f.Record, err = j.Load(ctx); errors.Is(err, bus.ErrFormat) {
@@ -63,7 +67,7 @@ func Load(ctx context.Context, j bus.Journal) (Facts, error) {
 	} else if err != nil {
 		return f, err
 	}
-	event, err := j.Event(ctx, f.Record.State.Cursor)
+	event, err := j.Event(ctx, f.Record.State.Cursor())
 	if event != nil {
 		f.Queued = &Queued{event.Install.Kind, event.Install.Run}
 	}

@@ -1,4 +1,4 @@
-// Package nats_test starts real servers from the files in this directory, and
+// Package nats_test starts real servers from the files in deploy/nats, and
 // runs ebrgate's own code as each of their users.
 package nats_test
 
@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net/http"
 	"slices"
 	"strings"
@@ -16,10 +15,14 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
-	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/service/ingress"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/rig"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/installer"
+	"github.com/ebrgate/ebrgate/bridge/internal/tool/resolve"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
@@ -39,6 +42,7 @@ func TestTheShippedFiles(t *testing.T) {
 				{"operator resolves", (*site).operatorResolves},
 				{"publisher drives its gate", (*site).publisherDrivesItsGate},
 				{"tailer takes events over HTTP", (*site).tailerTakesEvents},
+				{"tailer stores a batch", (*site).tailerStoresABatch},
 				{"viewer and operator read", (*site).viewerAndOperatorRead},
 				{"subscriber reads outcomes", (*site).subscriberReadsOutcomes},
 			} {
@@ -62,9 +66,9 @@ func (s *site) operatorMarks(t *testing.T, url string) {
 	for _, g := range []events.Gate{"crew", "default"} {
 		for _, end := range []events.InstallKind{events.RolledBack, events.Completed} {
 			run := runID(t, string(g)+string(end))
-			ok(t, s.mark(t, url, g, events.Started, run))
+			testkit.OK(t, s.mark(t, url, g, events.Started, run))
 			s.write(t, g, run)
-			ok(t, s.mark(t, url, g, end, run))
+			testkit.OK(t, s.mark(t, url, g, end, run))
 			s.wantAtTarget(t, run, end == events.Completed)
 		}
 	}
@@ -72,17 +76,26 @@ func (s *site) operatorMarks(t *testing.T, url string) {
 
 func (s *site) operatorResolves(t *testing.T, url string) {
 	run := runID(t, 1)
-	ok(t, s.mark(t, url, "crew", events.Started, run))
+	testkit.OK(t, s.mark(t, url, "crew", events.Started, run))
 	s.write(t, "crew", run)
-	s.sandbox.Deployment.Process("CREWR").AbendAfter(0, "OGG-01296", "Error mapping")
+	s.rig.Deployment.Process("CREWR").AbendAfter(0, "OGG-01296", "Error mapping")
 	if err := s.mark(t, url, "crew", events.Completed, run); !errors.Is(err, installer.ErrBlocked) {
 		t.Fatalf("got %v, want a block", err)
 	}
 	b := s.dial(t, url, bustest.Operator)
-	shown := must(status.Load(t.Context(), b.Journal("default", "crew")))
-	ok(t, status.Request{Shown: shown, Resolution: events.Resolution{Action: events.Retry, By: "dba", Reason: "mended"}}.Record(t.Context(), b))
-	ok(t, s.mark(t, url, "crew", events.Completed, run))
+	shown := testkit.Must(status.Load(t.Context(), journal.Of(b, "default", "crew")))
+	testkit.OK(t, resolve.Request{Shown: shown, Resolution: events.Resolution{Action: events.Retry, By: "dba", Reason: "fixed"}}.Record(t.Context(), b))
+	testkit.OK(t, s.mark(t, url, "crew", events.Completed, run))
 	s.wantAtTarget(t, run, true)
+}
+
+func (s *site) tailerStoresABatch(t *testing.T, url string) {
+	b, e := s.dial(t, url, bustest.Tailer), event("unserved", events.Started, runID(t, 1))
+	_, last, err := b.LastMarker(t.Context(), e.Gate)
+	testkit.OK(t, err)
+	store := func() error { return b.AppendMarkers(t.Context(), bus.LastSeqs{e.Gate: last}, []events.Install{e, e}) }
+	testkit.OK(t, store())
+	testkit.ErrorIs(t, store(), bus.ErrRace)
 }
 
 func event(g events.Gate, kind events.InstallKind, run events.RunID) events.Install {
@@ -105,43 +118,43 @@ func (s *site) drive(t *testing.T, url string, send func(events.Install)) {
 }
 
 func follow(t *testing.T, js jetstream.JetStream, filter events.OutcomeFilter) (next func() events.Outcome) {
-	consumer := must(js.OrderedConsumer(deadline(t), events.OutcomeStream, jetstream.OrderedConsumerConfig{FilterSubjects: []string{filter.Subject()}}))
-	messages := must(consumer.Messages())
+	consumer := testkit.Must(js.OrderedConsumer(testkit.Context(t), events.OutcomeStream, jetstream.OrderedConsumerConfig{FilterSubjects: []string{filter.Subject()}}))
+	messages := testkit.Must(consumer.Messages())
 	t.Cleanup(messages.Stop)
 	return func() events.Outcome {
-		return must(events.DecodeOutcome(must(messages.Next(jetstream.NextContext(deadline(t)))).Data()))
+		return testkit.Must(events.DecodeOutcome(testkit.Must(messages.Next(jetstream.NextContext(testkit.Context(t)))).Data()))
 	}
 }
 
 func (s *site) publisherDrivesItsGate(t *testing.T, url string) {
 	js := s.JetStream(url, bustest.Publisher)
-	s.drive(t, url, func(e events.Install) { must(js.Publish(deadline(t), "ebrgate.install.default.ems", must(e.Encode()))) })
+	s.drive(t, url, func(e events.Install) {
+		testkit.Must(js.Publish(testkit.Context(t), "ebrgate.install.default.ems", testkit.Must(e.Encode())))
+	})
 
-	// The subject decides which gate hears an event, whatever its body says.
-	run := runID(t, "astray")
+	// The subject decides which gate gets an event, whatever its body says.
+	run := runID(t, "stray")
 	next := follow(t, js, events.OutcomeFilter{Gate: "default", Kind: events.Rejected, Run: run})
-	must(js.Publish(deadline(t), "ebrgate.install.default.ems", must(event("crew", events.Started, run).Encode())))
+	testkit.Must(js.Publish(testkit.Context(t), "ebrgate.install.default.ems", testkit.Must(event("crew", events.Started, run).Encode())))
 	next()
-	if state := must(s.Connect(url, bustest.Viewer).Journal("default", "crew").Load(t.Context())).State; state.Open() {
-		t.Errorf("gate crew has opened run %s", state.Run.ID)
+	if state := testkit.Must(journal.Of(s.Connect(url, bustest.Viewer), "default", "crew").Load(t.Context())).State; state.Open() {
+		t.Errorf("gate crew has opened run %s", state.Run().ID)
 	}
 }
 
 func (s *site) tailerTakesEvents(t *testing.T, url string) {
 	const token = "a-token-of-the-publisher"
-	endpoint := must(ingress.Listen(ingress.Options{
-		Addr: "127.0.0.1:0", Tokens: []ingress.Token{{Secret: token, Gates: []events.Gate{"default"}}},
-		Modes: map[events.Gate]gate.Mode{"default": gate.Plain}, Bus: s.dial(t, url, bustest.Tailer), Log: slog.New(slog.DiscardHandler),
+	endpoint := testkit.Must(ingress.Listen(ingress.Options{
+		Ingress: config.Ingress{Addr: "127.0.0.1:0", Publishers: []config.Publisher{{Token: config.NewSecret(token), Gates: []events.Gate{"default"}}}},
+		Bus:     s.dial(t, url, bustest.Tailer), Log: testkit.Quiet,
 	}))
-	go func() { _ = endpoint.Run(t.Context()) }()
+	testkit.Go(t, endpoint.Run)
 	s.drive(t, url, func(e events.Install) {
 		for range 2 { // a repeat is compared with what is stored
-			request := must(http.NewRequestWithContext(t.Context(), http.MethodPost, endpoint.URL(), strings.NewReader(string(must(e.Encode())))))
+			request := testkit.Must(http.NewRequestWithContext(t.Context(), http.MethodPost, endpoint.URL(), strings.NewReader(string(testkit.Must(e.Encode())))))
 			request.Header = http.Header{"Content-Type": {events.ContentType}, "Authorization": {"Bearer " + token}}
-			reply, err := http.DefaultClient.Do(request)
-			ok(t, err)
-			if reply.Body.Close(); reply.StatusCode/100 != 2 {
-				t.Fatal(reply.Status)
+			if reply := testkit.Must(testkit.Send(http.DefaultClient, request)); reply.Code/100 != 2 {
+				t.Fatalf("got %+v", reply)
 			}
 		}
 	})
@@ -157,16 +170,16 @@ func (s *site) viewerAndOperatorRead(t *testing.T, _ string) {
 
 func (s *site) read(t *testing.T, url string, user bustest.User) {
 	b := s.dial(t, url, user)
-	bustest.Eventually(t, func() error {
-		facts := must(status.Read(t.Context(), b, status.Filter{}))
+	testkit.Eventually(t, func() error {
+		facts := testkit.Must(status.Read(t.Context(), b, status.Filter{}))
 		if len(facts) != 2 || slices.ContainsFunc(facts, func(f status.Facts) bool { return f.Err != nil || !f.Actuator }) {
 			return fmt.Errorf("%s sees %+v", user, facts)
 		}
 		return nil
 	})
-	for _, q := range []bus.Query{{}, {Rulings: true, States: true}} {
+	for _, q := range []journal.Query{{}, {Rulings: true, States: true}} {
 		var outcomes, rulings bool
-		ok(t, b.Changes(deadline(t), q, func(c bus.Change) error {
+		testkit.OK(t, journal.Changes(testkit.Context(t), b, q, func(c journal.Change) error {
 			outcomes, rulings = outcomes || c.Outcome != nil, rulings || c.Ruling != nil
 			return c.Err
 		}))
@@ -182,54 +195,50 @@ func (s *site) subscriberReadsOutcomes(t *testing.T, url string) {
 		t.Errorf("the first outcome is %+v", first)
 	}
 
-	durable := must(js.CreateConsumer(deadline(t), events.OutcomeStream, jetstream.ConsumerConfig{Durable: "team", FilterSubject: filter.Subject(), MaxAckPending: 1}))
+	durable := testkit.Must(js.CreateConsumer(testkit.Context(t), events.OutcomeStream, jetstream.ConsumerConfig{Durable: "team", FilterSubject: filter.Subject(), MaxAckPending: 1}))
 	for _, want := range []events.OutcomeKind{events.Held, events.Discarded} {
 		var msg jetstream.Msg
-		bustest.Eventually(t, func() (err error) {
+		testkit.Eventually(t, func() (err error) {
 			msg, err = durable.Next(jetstream.FetchMaxWait(5 * time.Second))
 			return err
 		})
-		ok(t, msg.DoubleAck(deadline(t)))
-		if got := must(events.DecodeOutcome(msg.Data())).Kind; got != want {
+		testkit.OK(t, msg.DoubleAck(testkit.Context(t)))
+		if got := testkit.Must(events.DecodeOutcome(msg.Data())).Kind; got != want {
 			t.Errorf("the durable gives %s, want %s", got, want)
 		}
 	}
-	ok(t, js.DeleteConsumer(deadline(t), events.OutcomeStream, "team"))
+	testkit.OK(t, js.DeleteConsumer(testkit.Context(t), events.OutcomeStream, "team"))
 }
 
-func wantAll(t *testing.T, errs []error, want error) {
+func wantAllToEnd(t *testing.T, want error, services ...rig.Service) {
 	t.Helper()
-	for _, err := range errs {
-		if !errors.Is(err, want) {
-			t.Errorf("a service ended with %v, want %v", err, want)
-		}
+	for _, service := range services {
+		testkit.ErrorIs(t, service.Wait(), want)
 	}
 }
 
 func (s *site) refusesUnsafeStream(t *testing.T) {
 	js := s.JetStream(s.hub, bustest.Admin)
-	safe := must(js.Stream(deadline(t), events.InstallStream)).CachedInfo().Config
+	safe := testkit.Must(js.Stream(testkit.Context(t), events.InstallStream)).CachedInfo().Config
 	if safe.Replicas != 3 {
 		t.Errorf("the stream has %d replicas", safe.Replicas)
 	}
 	expiring := safe
 	expiring.MaxAge = 24 * time.Hour
-	must(js.UpdateStream(deadline(t), expiring))
-	wantAll(t, run(deadline(t), s.services(t, s.leaf))(), bus.ErrUnsafe)
-	must(js.UpdateStream(deadline(t), safe))
+	testkit.Must(js.UpdateStream(testkit.Context(t), expiring))
+	wantAllToEnd(t, bus.ErrUnsafe, s.runServices(t, s.leaf)...)
+	testkit.Must(js.UpdateStream(testkit.Context(t), safe))
 }
 
 func (s *site) haltsOnRecreatedStream(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer cancel()
-	services := s.services(t, s.leaf)
-	wait := run(ctx, services)
-	awaitReady(t, services)
-	ok(t, s.JetStream(s.hub, bustest.Admin).DeleteStream(ctx, events.InstallStream))
-	ok(t, s.sandbox.DB.Session("CREW_INSTALL").Mark(sim.Start, "unheard", "crew"))
-	wantAll(t, wait(), bus.ErrRecreated)
+	services := s.serve(t, s.leaf)
+	testkit.OK(t, s.JetStream(s.hub, bustest.Admin).DeleteStream(ctx, events.InstallStream))
+	testkit.OK(t, s.rig.DB.Session("CREW_INSTALL").Mark(sim.Start, "unseen", "crew"))
+	wantAllToEnd(t, bus.ErrRecreated, services...)
 
 	// An actuator that never saw the old stream knows of it from the journal.
-	must(s.dial(t, s.hub, bustest.Setup).CreateStreams(ctx, 0))
-	wantAll(t, run(ctx, s.services(t, s.hub)[1:])(), bus.ErrRecreated)
+	testkit.Must(s.dial(t, s.hub, bustest.Setup).CreateStreams(ctx, 0))
+	wantAllToEnd(t, bus.ErrRecreated, s.runActuator(t, s.hub))
 }

@@ -3,7 +3,6 @@ package nats_test
 import (
 	"errors"
 	"fmt"
-	"log/slog"
 	"slices"
 	"strings"
 	"testing"
@@ -12,7 +11,10 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/gatetest"
 	"github.com/ebrgate/ebrgate/events"
 )
 
@@ -70,7 +72,7 @@ func (s *site) refuses(t *testing.T, url string) {
 	for _, user := range limited {
 		conn := s.quietConn(url, user)
 		wantRefusal := func(what, subject string, err error) {
-			ok(t, errors.Join(err, conn.Flush()))
+			testkit.OK(t, errors.Join(err, conn.Flush()))
 			if err := conn.LastError(); !errors.Is(err, nats.ErrPermissionViolation) || !strings.Contains(err.Error(), fmt.Sprintf("%s to %q", what, subject)) {
 				t.Errorf("%s is not refused: %s to %s", user, what, subject)
 			}
@@ -92,30 +94,32 @@ func (s *site) refuses(t *testing.T, url string) {
 // confinesReplies has the users that are not ebrgate's own ask for replies on subjects that they may not write.
 func (s *site) confinesReplies(t *testing.T, url string) {
 	watcher := s.JetStream(s.hub, bustest.Admin).Conn()
-	heard := must(watcher.SubscribeSync("ebrgate.*.astray.>"))
-	ok(t, watcher.Flush())
+	received := testkit.Must(watcher.SubscribeSync("ebrgate.*.stray.>"))
+	testkit.OK(t, watcher.Flush())
 	for _, user := range (users{bustest.Viewer, bustest.Subscriber, bustest.Publisher}) {
 		js := s.JetStream(url, user, nats.CustomInboxPrefix("_INBOX."+string(user)))
-		for _, reply := range []string{"ebrgate.install.astray.marker", "ebrgate.journal.astray.crew.state"} {
-			ok(t, js.Conn().PublishRequest("$JS.API.STREAM.INFO."+events.OutcomeStream, reply, nil))
+		for _, reply := range []string{"ebrgate.install.stray.marker", "ebrgate.journal.stray.crew.state"} {
+			testkit.OK(t, js.Conn().PublishRequest("$JS.API.STREAM.INFO."+events.OutcomeStream, reply, nil))
 		}
-		for range 10 { // which gives those replies time to pass
-			must(js.Stream(deadline(t), events.OutcomeStream))
+		for range 10 { // these round trips give the replies time to arrive
+			testkit.Must(js.Stream(testkit.Context(t), events.OutcomeStream))
 		}
 	}
-	ok(t, watcher.Flush())
-	if n, _, _ := heard.Pending(); n > 0 {
+	testkit.OK(t, watcher.Flush())
+	n, _, err := received.Pending()
+	testkit.OK(t, err)
+	if n > 0 {
 		t.Errorf("%d replies reached ebrgate's subjects", n)
 	}
 }
 
 // hidesThePlan names outcomes in a request's subject, which permissions see, and the plan in its body.
 func (s *site) hidesThePlan(t *testing.T) {
-	must(s.Connect(s.hub, bustest.Actuator).Journal("default", "default").Plan(t.Context()))
+	testkit.Must(journal.Of(s.Connect(s.hub, bustest.Actuator), "default", "default").Plan(t.Context()))
 	conn := s.JetStream(s.hub, bustest.Subscriber).Conn()
 	for _, filter := range []string{``, `,"filter_subject":"ebrgate.journal.>"`, `,"filter_subjects":["ebrgate.outcome.>","ebrgate.journal.>"]`} {
 		body := `{"stream_name":"EBRGATE_OUTCOMES","config":{"name":"c"` + filter + `}}`
-		reply := must(conn.RequestWithContext(deadline(t), "$JS.API.CONSUMER.CREATE.EBRGATE_OUTCOMES.c.ebrgate.outcome.>", []byte(body)))
+		reply := testkit.Must(conn.RequestWithContext(testkit.Context(t), "$JS.API.CONSUMER.CREATE.EBRGATE_OUTCOMES.c.ebrgate.outcome.>", []byte(body)))
 		if !strings.Contains(string(reply.Data), `"error"`) {
 			t.Errorf("%s made a consumer: %s", body, reply.Data)
 		}
@@ -131,23 +135,23 @@ func (s *site) denialSaysSo(t *testing.T) {
 	}
 	for _, url := range []string{s.hub, s.leaf} {
 		ctx, viewer, e := t.Context(), s.Connect(url, bustest.Viewer), event("crew", events.Started, "r")
-		journal := viewer.Journal("default", "crew")
-		_, err := viewer.Announce(ctx, e)
+		j := journal.Of(viewer, "default", "crew")
+		_, err := viewer.PublishInstall(ctx, e)
 		wantDenied("ebrgate.install.crew.", err)
-		wantDenied("ebrgate.install.crew.marker", viewer.AppendMarkers(ctx, bus.Tips{}, []events.Install{e, e}))
-		_, err = journal.Append(ctx, 0, bus.Entry{})
+		wantDenied("ebrgate.install.crew.marker", viewer.AppendMarkers(ctx, bus.LastSeqs{}, []events.Install{e, e}))
+		_, err = j.Append(ctx, 0, journal.Entry{State: gatetest.State{}.Build()})
 		wantDenied("ebrgate.journal.default.crew.state", err)
-		_, err = journal.Queue(ctx)
+		_, err = j.Queue(ctx)
 		wantDenied("CONSUMER.INFO", err)
-		_, err = s.Connect(url, bustest.Tailer).Journal("default", "default").Plan(ctx)
+		_, err = journal.Of(s.Connect(url, bustest.Tailer), "default", "default").Plan(ctx)
 		wantDenied("MSG.GET.EBRGATE_OUTCOMES", err)
 	}
-	_, err := must(s.Connect(s.hub, bustest.Setup).Journal("default", "crew").Queue(t.Context())).Next(t.Context(), 1<<40)
+	_, err := testkit.Must(journal.Of(s.Connect(s.hub, bustest.Setup), "default", "crew").Queue(t.Context())).Next(t.Context(), 1<<40)
 	wantDenied("MSG.NEXT", err)
 
 	// NATS refuses the subscription for replies once, and every later request must still say why it fails.
 	login := s.Login(s.hub, bustest.Viewer)
-	deaf := must(bus.Connect(bus.Options{URL: s.hub, Log: slog.New(slog.DiscardHandler), Auth: []nats.Option{
+	deaf := testkit.Must(bus.Connect(bus.Options{URL: s.hub, Log: testkit.Quiet, Auth: []nats.Option{
 		nats.RootCAs(s.CA), nats.UserInfo(login["NATS_USER"], login["NATS_PASSWORD"]), nats.CustomInboxPrefix("elsewhere"),
 	}}))
 	defer deaf.Close()
@@ -158,10 +162,10 @@ func (s *site) denialSaysSo(t *testing.T) {
 
 func (s *site) regionCannotChangeStreams(t *testing.T) {
 	js := s.JetStream(s.leaf, bustest.Admin)
-	stream := must(js.Stream(deadline(t), events.InstallStream))
-	_, updating := js.UpdateStream(deadline(t), stream.CachedInfo().Config)
-	_, creating := stream.CreateConsumer(deadline(t), jetstream.ConsumerConfig{Durable: "other"})
-	for _, err := range []error{updating, creating, stream.DeleteConsumer(deadline(t), "default_crew"), js.DeleteStream(deadline(t), events.InstallStream)} {
+	stream := testkit.Must(js.Stream(testkit.Context(t), events.InstallStream))
+	_, updating := js.UpdateStream(testkit.Context(t), stream.CachedInfo().Config)
+	_, creating := stream.CreateConsumer(testkit.Context(t), jetstream.ConsumerConfig{Durable: "other"})
+	for _, err := range []error{updating, creating, stream.DeleteConsumer(testkit.Context(t), "default_crew"), js.DeleteStream(testkit.Context(t), events.InstallStream)} {
 		if !errors.Is(err, nats.ErrNoResponders) {
 			t.Errorf("got %v, want the link not to carry the request", err)
 		}
