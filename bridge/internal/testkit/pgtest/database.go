@@ -10,6 +10,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 )
 
 var (
@@ -54,12 +56,6 @@ type Database struct {
 	Pool   *pgxpool.Pool
 }
 
-// A Failer is a test or a property.
-type Failer interface {
-	Helper()
-	Fatalf(format string, args ...any)
-}
-
 // NewDatabase makes an empty database. Options are those of CREATE DATABASE.
 func NewDatabase(t testing.TB, options ...string) *Database {
 	t.Helper()
@@ -77,7 +73,7 @@ func NewDatabase(t testing.TB, options ...string) *Database {
 }
 
 // Exec runs statements. There can be several if there are no arguments.
-func (db *Database) Exec(t Failer, sql string, args ...any) {
+func (db *Database) Exec(t testkit.T, sql string, args ...any) {
 	t.Helper()
 	if _, err := db.Pool.Exec(context.Background(), sql, args...); err != nil {
 		t.Fatalf("%v in: %.2000s", err, sql)
@@ -85,7 +81,7 @@ func (db *Database) Exec(t Failer, sql string, args ...any) {
 }
 
 // Texts returns each row of a query as the text of its columns, with | between them.
-func (db *Database) Texts(t Failer, sql string, args ...any) []string {
+func (db *Database) Texts(t testkit.T, sql string, args ...any) []string {
 	t.Helper()
 	rows, _ := db.Pool.Query(context.Background(), sql, args...) // rows has the error too
 	texts, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (string, error) {
@@ -105,15 +101,13 @@ func (db *Database) Texts(t Failer, sql string, args ...any) []string {
 }
 
 // Install runs a script of deploy/postgres for a login.
-func (db *Database) Install(t Failer, script, login string) {
+func (db *Database) Install(t testkit.T, script, login string) {
 	t.Helper()
-	if err := db.Server.Install(db.Name, script, login); err != nil {
-		t.Fatalf("%v", err)
-	}
+	testkit.OK(t, db.Server.Install(db.Name, script, login))
 }
 
 // InstallRepair makes the log that a repair needs.
-func (db *Database) InstallRepair(t Failer) {
+func (db *Database) InstallRepair(t testkit.T) {
 	t.Helper()
 	db.Install(t, "target.sql", Superuser)
 }

@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 )
 
 // ErrNotInstalled says that Debian's server programs were not found.
@@ -161,17 +163,10 @@ func (s *Server) CreateDatabase(options string) (string, error) {
 
 // Install runs a script of deploy/postgres with psql, as a DBA would.
 func (s *Server) Install(database, script, login string) error {
-	root, err := os.Getwd()
-	for ; err == nil && root != filepath.Dir(root); root = filepath.Dir(root) {
-		path := filepath.Join(root, "deploy", "postgres", script)
-		if _, err := os.Stat(path); err != nil {
-			continue
-		}
-		psql := exec.Command(filepath.Join(s.Bin, "psql"), "-X", "-v", "login="+login, "-f", path, s.URL(Superuser, database))
-		if output, err := psql.CombinedOutput(); err != nil {
-			return fmt.Errorf("%s: %w\n%s", script, err, output)
-		}
-		return nil
+	path := testkit.RepoPath("deploy/postgres/" + script)
+	psql := exec.Command(filepath.Join(s.Bin, "psql"), "-X", "-v", "login="+login, "-f", path, s.URL(Superuser, database))
+	if output, err := psql.CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w\n%s", script, err, output)
 	}
-	return errors.Join(err, fmt.Errorf("deploy/postgres/%s is not above the working directory", script))
+	return nil
 }

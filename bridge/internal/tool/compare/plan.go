@@ -113,8 +113,16 @@ func (p *Plan) Close() {
 	}
 }
 
-// parentsFirst orders tables by the target's foreign keys, as far as cycles allow.
-func parentsFirst(tables []*repairTable) (ordered []*repairTable) {
+// parentsFirst orders tables by the target's foreign keys. In a cycle, it is a
+// reference that may be NULL whose parent comes later.
+func parentsFirst(tables []*repairTable) []*repairTable {
+	tables = orderBy(tables, func(*Relation, ForeignKey) bool { return true })
+	return orderBy(tables, func(r *Relation, k ForeignKey) bool {
+		return len(r.optionalReferences(func(parent Name) bool { return parent == k.Parent })) == 0
+	})
+}
+
+func orderBy(tables []*repairTable, counts func(*Relation, ForeignKey) bool) (ordered []*repairTable) {
 	unvisited := map[Name]*repairTable{}
 	for _, t := range tables {
 		unvisited[t.result.Target] = t
@@ -127,7 +135,9 @@ func parentsFirst(tables []*repairTable) (ordered []*repairTable) {
 		}
 		delete(unvisited, name)
 		for _, reference := range t.target.Table.References {
-			visit(reference.Parent)
+			if counts(t.target, reference) {
+				visit(reference.Parent)
+			}
 		}
 		ordered = append(ordered, t)
 	}

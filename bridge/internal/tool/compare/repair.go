@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/ebrgate/ebrgate/bridge/internal/base/pause"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/retry"
 )
 
 // Why a row is left.
@@ -21,10 +21,10 @@ const (
 )
 
 const (
-	maxPasses  = 8
+	maxPasses  = 6
 	maxReasons = 20
 	// firstBackoff is the wait after a pass that found every row locked. It doubles.
-	firstBackoff = 20 * time.Millisecond
+	firstBackoff = 50 * time.Millisecond
 )
 
 func (o *TableOutcome) leave(rows int64, reason string) {
@@ -90,7 +90,7 @@ func (r *repair) run(ctx context.Context) error {
 			return r.giveUp()
 		}
 		if r.written == before {
-			if err := pause.For(ctx, backoff); err != nil {
+			if err := retry.Sleep(ctx, backoff); err != nil {
 				return err
 			}
 			backoff *= 2
@@ -168,7 +168,7 @@ func (r *repair) mend(ctx context.Context, t *repairTable, tasks []*task) error 
 		items[i] = &item{task: task, table: t}
 	}
 	for queue := [][]*item{items}; len(queue) > 0; {
-		batch := queue[0]
+		batch, began := queue[0], time.Now()
 		err := r.transact(ctx, batch, r.engine.budget(), writeEach)
 		var refusal *Refusal
 		atCommit := errors.As(err, &refusal)
@@ -177,7 +177,9 @@ func (r *repair) mend(ctx context.Context, t *repairTable, tasks []*task) error 
 			pending(batch)[0].refuse(refusal, true)
 		case errors.Is(err, ErrTryAgain):
 			setFate(pending(batch), lookAgain)
-			t.batch.Store(int64(len(batch)/4 + 1)) // in case it took too long
+			if time.Since(began) > MaxPause {
+				t.batch.Store(int64(len(batch)/4 + 1))
+			}
 		case err != nil && !atCommit && !errors.Is(err, errTooBig):
 			r.record(batch)
 			return err

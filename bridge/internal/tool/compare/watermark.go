@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/ebrgate/ebrgate/bridge/internal/base/pause"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/retry"
 )
 
 // ErrBehind marks an error of [Replication.Await] which says that replication is
@@ -52,7 +52,7 @@ func Poll(ctx context.Context, arrived func() (bool, error)) error {
 		if yes, err := arrived(); yes || err != nil {
 			return err
 		}
-		if err := pause.For(ctx, wait); err != nil {
+		if err := retry.Sleep(ctx, wait); err != nil {
 			return err
 		}
 	}

@@ -139,17 +139,18 @@ func (c *copyRows) decodeKey(i int, data []byte) error {
 
 // Fetch implements [compare.Database].
 func (db *DB) Fetch(ctx context.Context, r *compare.Relation, keys []compare.Key, each func(compare.Row) error) error {
-	return db.relation(r).fetch(ctx, db, keys, "", each)
+	return db.relation(r).fetch(ctx, db, keys, "", "", each)
 }
 
-func (r relation) fetch(ctx context.Context, s session, keys []compare.Key, locking string, each func(compare.Row) error) error {
+// fetch puts before and after around its SELECT.
+func (r relation) fetch(ctx context.Context, s session, keys []compare.Key, before, after string, each func(compare.Row) error) error {
 	keys = slices.DeleteFunc(slices.Clone(keys), func(key compare.Key) bool { return !r.canHoldKey(key) })
 	var begun bool
 	read := func() error {
 		if len(keys) == 0 {
 			return nil
 		}
-		return s.query(ctx, r.selectRows(true, r.Versioned)+" WHERE "+r.hasKey(keys)+locking, func(texts [][]byte) error {
+		return s.query(ctx, before+r.selectRows(true, r.Versioned)+" WHERE "+r.hasKey(keys)+after, func(texts [][]byte) error {
 			begun = true
 			row, err := r.decodeRow(texts)
 			if err != nil {

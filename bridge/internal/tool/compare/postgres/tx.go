@@ -50,8 +50,8 @@ func (t *tx) run(ctx context.Context, sql string, each func([][]byte) error) ([]
 	rows, err := run(ctx, conn, sql, each)
 	switch {
 	case err == nil || ctx.Err() != nil:
-	case conn.IsClosed() || hasState(err, transactionRollback, idleTimeout, lockNotAvailable):
-		err = fmt.Errorf("%w: %v", compare.ErrTryAgain, err) //nolint:errorlint // it must not pass for a refusal
+	case conn.IsClosed() || hasState(err, transactionRollback, idleTimeout):
+		err = tryAgain(err)
 	case conn.TxStatus() == 'E':
 		if _, lost := t.run(ctx, "ROLLBACK TO kept", nil); lost != nil {
 			return nil, lost
@@ -60,13 +60,23 @@ func (t *tx) run(ctx context.Context, sql string, each func([][]byte) error) ([]
 	return rows, err
 }
 
+// tryAgain keeps only the cause's text, so that it cannot pass for a refusal.
+func tryAgain(cause error) error { return fmt.Errorf("%w: %s", compare.ErrTryAgain, cause.Error()) }
+
 func (t *tx) query(ctx context.Context, sql string, each func([][]byte) error) error {
 	_, err := t.run(ctx, sql+keepSQL, each)
 	return err
 }
 
+// Lock also takes the table's lock that any write needs, so that a write which
+// has to wait is waiting for a row.
 func (t *tx) Lock(ctx context.Context, r *compare.Relation, keys []compare.Key, each func(compare.Row) error) error {
-	return t.db.relation(r).fetch(ctx, t, keys, " FOR UPDATE SKIP LOCKED", each)
+	rel := t.db.relation(r)
+	err := rel.fetch(ctx, t, keys, "LOCK "+rel.name.SQL()+" IN ROW EXCLUSIVE MODE; ", " FOR UPDATE SKIP LOCKED", each)
+	if hasState(err, lockNotAvailable) {
+		return tryAgain(err)
+	}
+	return err
 }
 
 func (t *tx) Commit(ctx context.Context) error {
@@ -98,6 +108,8 @@ func asRefusal(err error) error {
 		return err
 	case hasState(err, uniqueViolation, foreignKeyViolation, exclusionViolation, restrictViolation):
 		return &compare.Refusal{Reason: e.Message, Tied: true}
+	case hasState(err, lockNotAvailable):
+		return &compare.Refusal{Reason: "another session has locked the row, or one that it is tied to", Tied: true}
 	case hasState(err, dataException):
 		// The message can quote the value.
 		return &compare.Refusal{Reason: "a value does not fit its column on the target (SQLSTATE " + e.Code + ")"}
