@@ -2,15 +2,10 @@ package sim
 
 import (
 	"context"
-	"database/sql/driver"
 	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
-	"sync"
-	"time"
-
-	"modernc.org/sqlite"
 )
 
 const timestampLayout = "2006-01-02 15:04:05.000000"
@@ -21,13 +16,18 @@ const opaque = `'[^']*'|"[^"]*"|--[^\n]*|/\*(?s:.*?)\*/`
 var (
 	separators = regexp.MustCompile(opaque + `|;`)
 	oracleisms = regexp.MustCompile(`(?i)` + opaque +
-		`|:\d+|\bFETCH\s+(?:FIRST|NEXT)\s+:?\d+\s+ROWS?\s+ONLY|\bAT\s+TIME\s+ZONE\s+'UTC'|\bSYSTIMESTAMP\b|\bSYSDATE\b` +
+		`|:\d+|\bFETCH\s+(?:FIRST|NEXT)\s+:?\d+\s+ROWS?\s+ONLY|\bAT\s+TIME\s+ZONE(?:\s+'UTC')?|\bSYSTIMESTAMP\b|\bSYSDATE\b` +
 		`|\bSYS_CONTEXT\s*\(\s*'USERENV'\s*,\s*'\w+'\s*\)|\b(?:SYS\.)?DBMS_FLASHBACK\.GET_SYSTEM_CHANGE_NUMBER(?:\(\))?`)
 	createTable   = regexp.MustCompile(`(?i)^CREATE\s+TABLE\s+(?:IF\s+NOT\s+EXISTS\s+)?"?([\w$#]+)"?\s*\.`)
+	tableDDL      = regexp.MustCompile(`(?i)^(CREATE|ALTER)\s+TABLE\b`)
+	addColumn     = regexp.MustCompile(`(?is)^(ALTER\s+TABLE\s.+?\sADD)\s*\((.*)\)$`)
 	createTrigger = regexp.MustCompile(`(?i)^CREATE\s+(?:TEMP\w*\s+)?TRIGGER\b`)
 	setEdition    = regexp.MustCompile(`(?i)^ALTER\s+SESSION\s+SET\s+EDITION\s*=\s*"?([\w$#]+)"?$`)
 	procedureCall = regexp.MustCompile(`(?is)^(?:BEGIN|CALL|EXEC|EXECUTE)\s+(?:SYS\.)?([\w.]+)\s*\((?:\s*(?:RUN|TAG)\s*=>)?(.*)\)$`)
-	namedGate     = regexp.MustCompile(`(?i)` + opaque + `|,\s*GATE\s*=>`)
+	// sessionSettings are those that ask for what the simulator does anyway.
+	sessionSettings = regexp.MustCompile(`(?i)^ALTER\s+SESSION\s+SET(\s+(NLS_(SORT|COMP)\s*=\s*'?BINARY'?|NLS_CALENDAR\s*=\s*'?GREGORIAN'?` +
+		`|NLS_NUMERIC_CHARACTERS\s*=\s*'\.,'|TIME_ZONE\s*=\s*'\+00:00'))+$`)
+	namedGate = regexp.MustCompile(`(?i)` + opaque + `|,\s*GATE\s*=>`)
 )
 
 // splitStatements also drops comments.
@@ -75,6 +75,10 @@ func (s *Session) statement(ctx context.Context, sql string, args []Value) (Resu
 			s.rollback()
 			return Result{}, nil
 		}
+		return Result{}, s.rollbackTo(words[len(words)-1])
+	case "SAVEPOINT":
+		s.savepoints[strings.ToUpper(words[len(words)-1])] = len(s.pending)
+		return Result{}, nil
 	case "BEGIN", "END", "CALL", "EXEC", "EXECUTE":
 		if m := procedureCall.FindStringSubmatch(sql); m != nil {
 			return Result{}, s.call(ctx, strings.ToUpper(m[1]), m[2], args)
@@ -84,6 +88,9 @@ func (s *Session) statement(ctx context.Context, sql string, args []Value) (Resu
 		}
 	case "CREATE", "ALTER", "DROP":
 		return Result{}, s.define(ctx, sql)
+	}
+	if parts := forUpdate.FindStringSubmatch(sql); parts != nil {
+		return s.selectForUpdate(ctx, parts, args)
 	}
 	var result Result
 	n, err := s.write(func() (err error) {
@@ -102,6 +109,9 @@ func (s *Session) define(ctx context.Context, sql string) error {
 		s.edition = strings.ToUpper(m[1])
 		return nil
 	}
+	if sessionSettings.MatchString(sql) {
+		return nil
+	}
 	if err := s.commit(); err != nil {
 		return err
 	}
@@ -112,8 +122,28 @@ func (s *Session) define(ctx context.Context, sql string) error {
 		}
 	}
 	clear(s.db.store.shapes)
-	_, err := s.db.store.guarded(ctx, s.mayUse, sql, nil)
+	_, err := s.db.store.guarded(ctx, s.mayUse, withCollations(addColumn.ReplaceAllString(sql, "$1 $2")), nil)
 	return err
+}
+
+// collatedType matches the type of a column whose values Oracle does not compare as they are spelt.
+var collatedType = regexp.MustCompile(`(?i)` + opaque + `|\s(CHAR|DATE|TIMESTAMP)(\s*\(\d+\)|\s+WITH(?:\s+LOCAL)?\s+TIME\s+ZONE)?` +
+	`(\s*[,)]|\s*$|\s+(?:NOT|NULL|PRIMARY|UNIQUE|DEFAULT|REFERENCES|CHECK)\b)`)
+
+func withCollations(ddl string) string {
+	if !tableDDL.MatchString(ddl) {
+		return ddl
+	}
+	return collatedType.ReplaceAllStringFunc(ddl, func(token string) string {
+		m := collatedType.FindStringSubmatch(token)
+		switch strings.ToUpper(m[1]) {
+		case "":
+			return token
+		case "CHAR":
+			return " " + m[1] + m[2] + " COLLATE RTRIM" + m[3]
+		}
+		return " " + m[1] + m[2] + " COLLATE " + byTime + m[3]
+	})
 }
 
 // call runs a stored procedure, letting SQLite work out its arguments.
@@ -152,8 +182,10 @@ func (s *Session) translate(sql string) string {
 			return "?" + token[1:]
 		case strings.HasPrefix(upper, "FETCH"):
 			return "LIMIT " + strings.Replace(strings.Fields(token)[2], ":", "?", 1)
-		case strings.HasPrefix(upper, "AT"):
+		case strings.HasPrefix(upper, "AT") && strings.HasSuffix(upper, "'UTC'"):
 			return ""
+		case strings.HasPrefix(upper, "AT"):
+			return atTimeZone
 		case upper == "SYSTIMESTAMP", upper == "SYSDATE":
 			return quoteText(s.db.w.now().Format(timestampLayout))
 		case strings.HasPrefix(upper, "SYS_CONTEXT"):
@@ -190,44 +222,4 @@ func text(v Value) string {
 		return fmt.Sprintf("%X", v)
 	}
 	return fmt.Sprint(v)
-}
-
-// oracleFunctions is a SQLite driver that knows a few of Oracle's functions.
-var oracleFunctions = sync.OnceValue(func() *sqlite.Driver {
-	d := &sqlite.Driver{}
-	register := func(name string, arguments int32, f func(args []driver.Value) (driver.Value, error)) {
-		d.MustRegisterDeterministicScalarFunction(name, arguments, func(_ *sqlite.FunctionContext, args []driver.Value) (driver.Value, error) {
-			return f(args)
-		})
-	}
-	for _, name := range []string{"SYS_EXTRACT_UTC", "HEXTORAW"} {
-		register(name, 1, func(args []driver.Value) (driver.Value, error) { return args[0], nil })
-	}
-	register("NVL", 2, func(args []driver.Value) (driver.Value, error) {
-		if args[0] == nil {
-			return args[1], nil
-		}
-		return args[0], nil
-	})
-	register("TO_CHAR", -1, toChar)
-	return d
-})
-
-var dateFormat = strings.NewReplacer(`"`, "", "YYYY", "2006", "MM", "01", "DD", "02", "HH24", "15", "MI", "04", "SS", "05",
-	"FF9", "000000000", "FF6", "000000", "FF3", "000", "FF", "000000")
-
-func toChar(args []driver.Value) (driver.Value, error) {
-	if len(args) == 0 || args[0] == nil {
-		return nil, nil
-	}
-	value, ok := args[0].(string)
-	if !ok || len(args) == 1 {
-		return text(args[0]), nil // a number, whose format can only be for all its digits
-	}
-	for _, layout := range []string{time.DateTime, time.RFC3339, "2006-01-02T15:04:05", time.DateOnly} {
-		if t, err := time.Parse(layout, value); err == nil {
-			return t.UTC().Format(dateFormat.Replace(text(args[1]))), nil
-		}
-	}
-	return nil, fmt.Errorf("TO_CHAR: %q is not a timestamp such as 2027-01-01 10:00:00", value)
 }

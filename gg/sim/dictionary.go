@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // dictionaryViews are the views of Oracle's data dictionary that a database has,
@@ -15,8 +16,8 @@ var dictionaryViews = map[string]string{
 	"DBA_USERS":                "USERNAME",
 	"DBA_OBJECTS":              "OWNER, OBJECT_NAME, OBJECT_TYPE, STATUS",
 	"DBA_TAB_PRIVS":            "GRANTEE, OWNER, TABLE_NAME, PRIVILEGE",
-	"DBA_TABLES":               "OWNER, TABLE_NAME, TEMPORARY, DROPPED",
-	"DBA_CONSTRAINTS":          "OWNER, TABLE_NAME, CONSTRAINT_TYPE, STATUS",
+	"DBA_TABLES":               "OWNER, TABLE_NAME, TEMPORARY, DROPPED, NESTED, SECONDARY, IOT_NAME",
+	"DBA_CONSTRAINTS":          constraintColumns,
 	"DBA_INDEXES":              "TABLE_OWNER, TABLE_NAME, INDEX_TYPE, UNIQUENESS",
 	"DBA_LOG_GROUPS":           "OWNER, TABLE_NAME, LOG_GROUP_TYPE, ALWAYS",
 	"DBA_SUPPLEMENTAL_LOGGING": "MINIMAL, PRIMARY_KEY, ALL_COLUMN",
@@ -26,7 +27,7 @@ var dictionaryViews = map[string]string{
 	"DBA_TRIGGERS_AE":          "OWNER, TRIGGER_NAME, TABLE_OWNER, TABLE_NAME, STATUS, CROSSEDITION, EDITION_NAME",
 }
 
-var dictionaryName = regexp.MustCompile(`(?i)` + opaque + `|\b(?:DBA_\w+|V\$\w+)`)
+var dictionaryName = regexp.MustCompile(`(?i)` + opaque + `|\b(?:DBA_\w+|ALL_\w+|V\$\w+)`)
 
 // SetView replaces the rows of a dictionary view, to show what the simulator does
 // not model, such as a crossedition trigger. It changes nothing but what is read.
@@ -49,44 +50,54 @@ func (db *Database) SetView(view string, rows ...[]string) error {
 
 // withDictionary puts the views that a SELECT names before it, as they are now.
 func (s *Session) withDictionary(sql string) (string, error) {
-	if !strings.EqualFold(strings.Fields(sql)[0], "SELECT") || !s.user.Catalog && !s.user.DBA {
+	if !strings.EqualFold(strings.Fields(sql)[0], "SELECT") {
 		return sql, nil
 	}
-	named := map[string]bool{}
+	dictionary, catalog := sync.OnceValues(s.db.dictionary), sync.OnceValues(s.catalog)
+	views := map[string]string{}
 	for _, name := range dictionaryName.FindAllString(sql, -1) {
-		if name = strings.ToUpper(name); dictionaryViews[name] != "" {
-			named[name] = true
+		name = strings.ToUpper(name)
+		columns, read := catalogViews[name], catalog
+		if columns == "" && (s.user.Catalog || s.user.DBA) {
+			columns, read = dictionaryViews[name], dictionary
 		}
+		if columns == "" {
+			continue
+		}
+		contents, err := read()
+		if err != nil {
+			return "", err
+		}
+		views[name] = fmt.Sprintf("%s (%s) AS (%s)", name, columns, valuesOf(columns, contents[name]))
 	}
-	if len(named) == 0 {
+	if len(views) == 0 {
 		return sql, nil
 	}
-	contents, err := s.db.dictionary()
-	var views []string
-	for name := range named {
-		views = append(views, fmt.Sprintf("%s (%s) AS (%s)", name, dictionaryViews[name], valuesOf(dictionaryViews[name], contents[name])))
-	}
-	return "WITH " + strings.Join(views, ", ") + " " + sql, err
+	return "WITH " + strings.Join(slices.Collect(maps.Values(views)), ", ") + " " + sql, nil
 }
+
+var numericColumn = regexp.MustCompile(`(_ID|_LENGTH|_PRECISION|_SCALE|POSITION)$`)
 
 func valuesOf(columns string, rows [][]string) string {
 	if len(rows) == 0 {
 		return "SELECT NULL" + strings.Repeat(", NULL", strings.Count(columns, ",")) + " WHERE 0"
 	}
-	tuples := make([]string, len(rows))
+	names, tuples := strings.Split(columns, ", "), make([]string, len(rows))
 	for i, row := range rows {
 		values := make([]string, len(row))
 		for j, value := range row {
-			values[j] = quoteText(value)
+			if values[j] = quoteText(value); value == "" || numericColumn.MatchString(names[j]) {
+				values[j] = cmp.Or(value, "NULL")
+			}
 		}
 		tuples[i] = "(" + strings.Join(values, ", ") + ")"
 	}
 	return "VALUES " + strings.Join(tuples, ", ")
 }
 
-func (db *Database) dictionary() (map[string][][]string, error) {
-	views := map[string][][]string{}
-	add := func(view string, row ...string) { views[view] = append(views[view], row) }
+func (db *Database) dictionary() (catalog, error) {
+	views := catalog{}
+	add := views.add
 	add("V$DATABASE", "YES", "NO", "NO")
 	add("DBA_SUPPLEMENTAL_LOGGING", "NO", "NO", "NO")
 
@@ -109,16 +120,16 @@ func (db *Database) dictionary() (map[string][][]string, error) {
 	tables, err := db.store.tables()
 	for _, t := range tables {
 		add("DBA_OBJECTS", t.schema, t.name, "TABLE", "VALID")
-		add("DBA_TABLES", t.schema, t.name, "N", "NO")
+		add("DBA_TABLES", t.schema, t.name, "N", "NO", "NO", "N", "")
 		if t.schema == markerSchema {
 			add("DBA_TAB_PRIVS", "EBRGATE_READER", t.schema, t.name, "READ")
 		}
-		key, err := db.store.query("SELECT 1 FROM pragma_table_info(?, ?) WHERE pk > 0", t.name, t.schema)
-		if err != nil {
+		keys := catalog{}
+		if err := cmp.Or(keys.addKeys(db.store, t), keys.addForeignKeys(db.store, t)); err != nil {
 			return nil, err
 		}
-		if len(key.Values) > 0 {
-			add("DBA_CONSTRAINTS", t.schema, t.name, "P", "ENABLED")
+		views["DBA_CONSTRAINTS"] = append(views["DBA_CONSTRAINTS"], keys["ALL_CONSTRAINTS"]...)
+		for range keys["ALL_INDEXES"] {
 			add("DBA_INDEXES", t.schema, t.name, "NORMAL", "UNIQUE")
 		}
 		// As in Oracle, the logging of a whole schema leaves no log group.

@@ -27,6 +27,9 @@ type Session struct {
 	pending  []change
 	locks    map[string]bool // of pending[:locked]
 	locked   int
+	selected map[string]bool // the row locks of SELECT ... FOR UPDATE
+
+	savepoints map[string]int // each a length of pending
 }
 
 // Session logs in without a password. If there is no such user, its calls fail with ORA-01017.
@@ -38,7 +41,7 @@ func (db *Database) Session(user string) *Session {
 
 func (db *Database) session(user string) *Session {
 	db.sessions++
-	s := &Session{db: db, id: db.sessions, epoch: db.epoch, userName: user, user: db.user(user), locks: map[string]bool{}}
+	s := &Session{db: db, id: db.sessions, epoch: db.epoch, userName: user, user: db.user(user), locks: map[string]bool{}, selected: map[string]bool{}, savepoints: map[string]int{}}
 	if s.user != nil {
 		s.userName, s.edition = s.user.Name, cmp.Or(s.user.Edition, "ORA$BASE")
 	}
@@ -127,19 +130,38 @@ func (s *Session) Run(sql string, args ...Value) ([]Result, error) {
 	return s.run(context.Background(), sql, args)
 }
 
-func (s *Session) run(ctx context.Context, sql string, args []Value) ([]Result, error) {
-	binds, err := bindValues(args)
-	if err != nil {
-		return nil, err
-	}
+// run runs a script once for each row of arguments.
+func (s *Session) run(ctx context.Context, sql string, rows ...[]Value) (results []Result, err error) {
 	s.db.w.lock()
 	defer s.db.w.unlock()
 	if err := s.alive(); err != nil {
 		return nil, err
 	}
+	statements := splitStatements(sql)
+	for _, args := range rows {
+		some, err := s.runOnce(ctx, statements, args)
+		if err != nil { // as in array DML, the rows before it stay in the transaction
+			if !s.explicit {
+				s.rollback()
+			}
+			return nil, err
+		}
+		results = append(results, some...)
+	}
+	if !s.explicit {
+		err = s.commit()
+	}
+	return results, err
+}
+
+func (s *Session) runOnce(ctx context.Context, statements []string, args []Value) ([]Result, error) {
+	binds, err := bindValues(args)
+	if err != nil {
+		return nil, err
+	}
 	var results []Result
 	mark := len(s.pending)
-	for _, statement := range splitStatements(sql) {
+	for _, statement := range statements {
 		result, err := s.statement(ctx, statement, binds)
 		mark = min(mark, len(s.pending)) // it may have committed
 		if err != nil {
@@ -148,10 +170,7 @@ func (s *Session) run(ctx context.Context, sql string, args []Value) ([]Result, 
 		}
 		results = append(results, result)
 	}
-	if !s.explicit {
-		err = s.commit()
-	}
-	return results, err
+	return results, nil
 }
 
 func bindValues(args []Value) ([]Value, error) {
@@ -164,7 +183,7 @@ func bindValues(args []Value) ([]Value, error) {
 		if t, ok := v.(time.Time); ok {
 			v = t.UTC().Format(timestampLayout)
 		}
-		if v != "" {
+		if raw, isRaw := v.([]byte); v != "" && (!isRaw || len(raw) > 0) {
 			binds[i] = v
 		}
 	}
@@ -220,12 +239,18 @@ func (s *Session) write(statement func() error) (int, error) {
 		s.db.evict()
 		return 0, err
 	}
-	if len(s.pending) == 0 && len(changes) > 0 {
-		s.began = s.db.nextSCN()
-		s.db.writers = append(s.db.writers, s)
+	if len(changes) > 0 {
+		s.openTransaction()
 	}
 	s.pending = append(s.pending, changes...)
 	return len(changes), nil
+}
+
+func (s *Session) openTransaction() {
+	if len(s.pending) == 0 && len(s.selected) == 0 {
+		s.began = s.db.nextSCN()
+		s.db.writers = append(s.db.writers, s)
+	}
 }
 
 func (s *Session) checkLock(c *change) error {
@@ -242,7 +267,7 @@ func (s *Session) holds(lock string) bool {
 	for ; s.locked < len(s.pending); s.locked++ {
 		s.locks[s.pending[s.locked].rowLock()] = true
 	}
-	return s.locks[lock]
+	return s.locks[lock] || s.selected[lock]
 }
 
 // undoTo keeps only the first n changes of the transaction.
@@ -259,17 +284,37 @@ func (s *Session) undoTo(n int) {
 func (s *Session) keep(n int) {
 	s.pending, s.locked = s.pending[:n:n], 0
 	clear(s.locks)
-	if n == 0 {
+	if n == 0 && len(s.selected) == 0 {
 		s.db.writers = slices.DeleteFunc(s.db.writers, func(other *Session) bool { return other == s })
 	}
 }
 
+func (s *Session) rollbackTo(savepoint string) error {
+	n, ok := s.savepoints[strings.ToUpper(savepoint)]
+	if !ok {
+		return ora(1086, "savepoint '%s' never established in this session or is invalid", savepoint)
+	}
+	s.undoTo(n)
+	return nil
+}
+
+// endTransaction drops the savepoints, and the locks of rows that were selected and not changed.
+func (s *Session) endTransaction() {
+	clear(s.savepoints)
+	if len(s.selected) > 0 {
+		clear(s.selected)
+		s.keep(len(s.pending))
+	}
+}
+
 func (s *Session) rollback() {
+	s.endTransaction()
 	s.undoTo(0)
 	s.explicit = false
 }
 
 func (s *Session) commit() error {
+	s.endTransaction()
 	if len(s.pending) == 0 {
 		return nil
 	}

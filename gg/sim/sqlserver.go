@@ -82,7 +82,7 @@ func (s *Session) answer(request sqlwire.Request) (reply sqlwire.Reply) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), scriptLimit)
 	defer cancel()
-	results, err := s.run(ctx, request.SQL, request.Args)
+	results, err := s.run(ctx, request.SQL, append([][]Value{request.Args}, request.MoreArgs...)...)
 	if err != nil && ctx.Err() != nil {
 		err = ora(1013, "the statement was cancelled at the simulator's limit of %v", scriptLimit)
 	}

@@ -123,7 +123,7 @@ func (s *store) authorize(action sqlite.AuthorizerActionCode, arg1, arg2, schema
 	var err error
 	switch int(action) {
 	case sqlite3.SQLITE_TRANSACTION, sqlite3.SQLITE_SAVEPOINT, sqlite3.SQLITE_ATTACH, sqlite3.SQLITE_DETACH:
-		err = ora(oraBadSQL, "the simulator has no savepoints and attaches no files")
+		err = ora(oraBadSQL, "the simulator runs its own transactions and attaches no files")
 	case sqlite3.SQLITE_READ: // the schema is empty for COUNT(*) of a table that is named without one
 		if !strings.EqualFold(arg1, "DUAL") {
 			err = s.guard(schema, false)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"reflect"
 
 	"github.com/ebrgate/ebrgate/gg/sim/internal/sqlwire"
 )
@@ -39,13 +40,41 @@ func (c *conn) exchange(ctx context.Context, send func() error) (reply sqlwire.R
 }
 
 func (c *conn) do(ctx context.Context, request sqlwire.Request, args []driver.NamedValue) (sqlwire.Reply, error) {
-	for _, arg := range args {
-		if arg.Name != "" {
-			return sqlwire.Reply{}, errors.New("simsql binds by position: write :1, :2 and so on")
+	rows := [][]any{nil}
+	for i, arg := range args {
+		array, isArray := arg.Value.([]driver.Value)
+		if !isArray {
+			array = []driver.Value{arg.Value}
 		}
-		request.Args = append(request.Args, arg.Value)
+		if i == 0 {
+			rows = make([][]any, len(array))
+		}
+		switch {
+		case arg.Name != "":
+			return sqlwire.Reply{}, errors.New("simsql binds by position: write :1, :2 and so on")
+		case len(array) != len(rows) || len(array) == 0:
+			return sqlwire.Reply{}, errors.New("array DML takes slices of one length, and no empty ones")
+		}
+		for row, v := range array {
+			rows[row] = append(rows[row], v)
+		}
 	}
+	request.Args, request.MoreArgs = rows[0], rows[1:]
 	return c.exchange(ctx, func() error { return c.out.Encode(request) })
+}
+
+// CheckNamedValue takes a slice for array DML, as godror does.
+func (c *conn) CheckNamedValue(arg *driver.NamedValue) (err error) {
+	slice := reflect.ValueOf(arg.Value)
+	if slice.Kind() != reflect.Slice || slice.Type().Elem().Kind() == reflect.Uint8 {
+		return driver.ErrSkip
+	}
+	array := make([]driver.Value, slice.Len())
+	for i := 0; i < len(array) && err == nil; i++ {
+		array[i], err = driver.DefaultParameterConverter.ConvertValue(slice.Index(i).Interface())
+	}
+	arg.Value = array
+	return err
 }
 
 func (c *conn) ExecContext(ctx context.Context, sql string, args []driver.NamedValue) (driver.Result, error) {

@@ -22,6 +22,8 @@ type Request struct {
 	Begin bool
 	SQL   string
 	Args  []any
+
+	MoreArgs [][]any // for the second and later rows of array DML
 }
 
 // A Reply answers the login, and then each Request.
