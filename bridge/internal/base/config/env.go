@@ -56,6 +56,17 @@ type variables struct {
 	OraclePasswordFile setting        `envconfig:"ORACLE_PASSWORD_FILE"`
 	TNSAdmin           setting        `envconfig:"TNS_ADMIN"`
 
+	TargetDSN          setting        `envconfig:"EBRGATE_TARGET_DSN"`
+	TargetUser         setting        `envconfig:"EBRGATE_TARGET_USER"`
+	TargetPassword     secretVariable `envconfig:"EBRGATE_TARGET_PASSWORD"`
+	TargetPasswordFile setting        `envconfig:"EBRGATE_TARGET_PASSWORD_FILE"`
+
+	SourceURLPassword     secretVariable `envconfig:"EBRGATE_SOURCE_URL_PASSWORD"`
+	SourceURLPasswordFile setting        `envconfig:"EBRGATE_SOURCE_URL_PASSWORD_FILE"`
+	TargetURLPassword     secretVariable `envconfig:"EBRGATE_TARGET_URL_PASSWORD"`
+	TargetURLPasswordFile setting        `envconfig:"EBRGATE_TARGET_URL_PASSWORD_FILE"`
+	CompareSessions       setting        `envconfig:"EBRGATE_COMPARE_SESSIONS" preset:"2"`
+
 	Markers       setting `envconfig:"EBRGATE_MARKERS"`
 	MarkerTable   setting `envconfig:"EBRGATE_MARKER_TABLE"`
 	KeyColumn     setting `envconfig:"EBRGATE_MARKER_KEY_COLUMN" preset:"ORDER_ID"`

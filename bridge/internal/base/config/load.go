@@ -26,6 +26,7 @@ type unchecked struct {
 
 	goldenGates map[events.Deployment]goldenGateSettings
 	databases   map[string]oracleSettings
+	targets     map[targetKey]oracleSettings
 	publishers  []publisherSettings
 	forSetup    Error
 }
@@ -48,6 +49,7 @@ func Load(env Env) (*Config, error) {
 		reader: &reader{}, vars: env.vars, firstUses: map[string]firstUse{}, receivers: map[events.Deployment]receiver{},
 		Config: &Config{unchecked: unchecked{
 			env: env, goldenGates: map[events.Deployment]goldenGateSettings{}, databases: map[string]oracleSettings{},
+			targets: map[targetKey]oracleSettings{},
 		}},
 	}
 	l.timings()
@@ -186,8 +188,12 @@ func (l *loader) source(name string, s *section) *draftSource {
 	d.shared.Deployment = resolveName(l.reader, "deployment", deployment, l.Deployments)
 	d.shared.Credentials = l.credentials(s.text("domain"), alias)
 	if targets := s.get("targets"); d.shared.Deployment != "" {
-		for _, e := range targets.namedOr(maxDeployments, setting{text: string(d.shared.Deployment)}) {
-			if t := l.target(e, d.shared); t.Deployment != "" {
+		entries := targets.namedOr(maxDeployments, setting{text: string(d.shared.Deployment)})
+		for _, e := range entries {
+			at, keys := events.Deployment(e.key.text), e.section()
+			own := name == l.unchecked.source && (len(entries) == 1 || at == l.unchecked.deployment)
+			l.unchecked.targets[targetKey{name, at}] = l.targetLogin(keys, own)
+			if t := l.target(e.key, keys, d.shared); t.Deployment != "" {
 				d.shared.Targets = append(d.shared.Targets, t)
 			}
 		}
@@ -199,9 +205,8 @@ func (l *loader) source(name string, s *section) *draftSource {
 }
 
 // target reads what all of a source's paths share at one target.
-func (l *loader) target(e entry, from Path) Target {
-	s := e.section()
-	t := Target{Deployment: read(l.reader, e.key, existingName("deployment", l.Deployments))}
+func (l *loader) target(name setting, s *section, from Path) Target {
+	t := Target{Deployment: read(l.reader, name, existingName("deployment", l.Deployments))}
 	domain, alias := s.text("domain"), s.text("alias").or(l.vars.TargetAlias)
 	if t.Deployment == from.Deployment {
 		domain, alias = domain.orText(from.Credentials.Domain), alias.orText(from.Credentials.Alias)

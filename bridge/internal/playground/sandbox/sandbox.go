@@ -79,6 +79,9 @@ func Start(o Options) (_ *Sandbox, err error) {
 		"OGG_DOMAIN": sim.Domain, "OGG_SOURCE_ALIAS": sim.Alias, "OGG_CHECKPOINT_TABLE": sim.CheckpointTable,
 		"SRC_SCHEMA": sim.SourceSchema, "TGT_SCHEMA": sim.TargetSchema, "EBR_TABLE": sim.OrdersTable, "INSTALL_USER": sim.InstallUser,
 		"ORACLE_DSN": s.DSN, "ORACLE_USER": sim.BridgeUser, "ORACLE_PASSWORD": sim.BridgePassword,
+
+		"EBRGATE_TARGET_DSN": s.DSN, "EBRGATE_TARGET_USER": sim.RepairUser, "EBRGATE_TARGET_PASSWORD": sim.RepairPassword,
+		"EBRGATE_TARGET_PASSWORD_FILE": "",
 	}
 	if o.GatesFile != "" {
 		if err := s.useGatesFile(o.GatesFile); err != nil {
@@ -122,7 +125,7 @@ func (s *Sandbox) startSites(names []string) error {
 		}
 		url, urlErr := site.Deployment.Listen()
 		dsn, dsnErr := site.DB.Listen()
-		if err := errors.Join(urlErr, dsnErr); err != nil {
+		if err := errors.Join(urlErr, dsnErr, site.DB.AddRepairLog()); err != nil {
 			return err
 		}
 		s.Sites = append(s.Sites, Site{site, url, dsn})
@@ -158,7 +161,8 @@ func (s *Sandbox) useGatesFile(gatesFile string) (err error) {
 	if len(c.Deployments) == 1 && len(c.Sources) == 1 {
 		goldenGate, ggErr := c.GoldenGateOptions(c.Deployments[0])
 		oracle, oracleErr := c.Oracle(c.Sources[0].Name)
-		if ggErr == nil && oracleErr == nil && goldenGate.URL == s.URL && oracle.DSN == s.DSN {
+		target, targetErr := c.TargetDatabase(c.Sources[0], c.Deployments[0])
+		if errors.Join(ggErr, oracleErr, targetErr) == nil && goldenGate.URL == s.URL && oracle.DSN == s.DSN && target.DSN == s.DSN {
 			return s.Provision(c)
 		}
 	}
