@@ -69,6 +69,14 @@ type permanentError struct {
 func (f *permanentError) Error() string { return fmt.Sprintf("%v (%s): %s", f.kind, f.message, f.fix) }
 func (f *permanentError) Unwrap() error { return f.kind }
 
+// WithoutAdvice drops the advice of a [Pool]'s error where it names the source's settings.
+func WithoutAdvice(err error) error {
+	if f, ok := errors.AsType[*permanentError](err); ok && !errors.Is(f, ErrNoClient) {
+		return fmt.Errorf("%w (%s)", f.kind, f.message)
+	}
+	return err
+}
+
 const (
 	fixClient  = "install Oracle Instant Client 19 or later, and add its folder to ldconfig or LD_LIBRARY_PATH"
 	fixName    = "set ORACLE_DSN to HOST:PORT/SERVICE, or to an alias from the tnsnames.ora in TNS_ADMIN"

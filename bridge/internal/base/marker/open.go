@@ -33,13 +33,23 @@ func OpenSource(d Driver, site *config.Config, source string) (*DB, error) {
 
 // Open prepares a database. The first call connects.
 func Open(d Driver, l Login) (*DB, error) {
+	db, err := Pool(d, l, 2)
+	if err != nil {
+		return nil, err
+	}
+	return New(db, Oracle), nil
+}
+
+// Pool prepares some sessions on any Oracle database, whose logins cannot lock the account.
+func Pool(d Driver, l Login, sessions int) (*sql.DB, error) {
 	connector, err := d(l)
 	if err != nil {
 		return nil, err
 	}
 	db := sql.OpenDB(newLockoutGuard(connector))
-	db.SetMaxOpenConns(2)
-	return New(db, Oracle), nil
+	db.SetMaxOpenConns(sessions)
+	db.SetMaxIdleConns(sessions)
+	return db, nil
 }
 
 // Oracle's default profile locks an account after ten failed logins, however far

@@ -106,6 +106,9 @@ func testQueries(t *testing.T, db *DB, keyword string) {
 		testkit.OK(t, err)
 		testkit.Equal(t, last, want)
 	}
+	page, err = db.Rollbacks(ctx, "a")
+	testkit.OK(t, err)
+	testkit.Equal(t, page, all[4:])
 	gates, err := db.Gates(ctx)
 	testkit.OK(t, err)
 	testkit.Equal(t, gates, map[events.Gate]string{"a": "FIRST", "b": "SECOND"})

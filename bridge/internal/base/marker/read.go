@@ -20,6 +20,8 @@ var (
 	selectFrom   = selectMarkers + `WHERE seq >= :1 ORDER BY seq FETCH FIRST ` + strconv.Itoa(PageSize) + ` ROWS ONLY`
 	selectAround = selectMarkers + `WHERE gate = :1 AND gate_seq >= :2 ORDER BY gate_seq FETCH FIRST 2 ROWS ONLY`
 	selectLast   = selectMarkers + `WHERE gate = :1 ORDER BY gate_seq DESC FETCH FIRST 1 ROWS ONLY`
+
+	selectRollbacks = selectMarkers + `WHERE gate = :1 AND kind = 'ROLLBACK' ORDER BY gate_seq`
 )
 
 // From returns a page of every gate's markers in commit order, starting at seq.
@@ -39,6 +41,11 @@ func (db *DB) Last(ctx context.Context, gate events.Gate) (*events.Install, erro
 		return nil, err
 	}
 	return &last[0], err
+}
+
+// Rollbacks returns all of a gate's rollback markers, oldest first.
+func (db *DB) Rollbacks(ctx context.Context, gate events.Gate) ([]events.Install, error) {
+	return query(ctx, db, scanMarker, selectRollbacks, string(gate))
 }
 
 var kinds = map[string]events.InstallKind{"START": events.Started, "COMPLETE": events.Completed, "ROLLBACK": events.RolledBack}
