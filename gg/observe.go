@@ -84,30 +84,33 @@ func (c *Client) confirmMissing(ctx context.Context, p Process, notFound error) 
 
 // Checkpoint reads how far a process has durably got. It can trail by some seconds.
 func (c *Client) Checkpoint(ctx context.Context, p Process) (Checkpoint, error) {
-	type entry struct{ Current json.RawMessage }
-	wire, err := fetch[struct {
-		Current struct{ Input, Output []entry }
-	}](ctx, c, p.request(request{permission: "checkpoints", path: "/info/checkpoints"}))
-	if err != nil {
-		return Checkpoint{}, err
+	wire, err := fetch[checkpointBody](ctx, c, p.request(request{permission: "checkpoints", path: "/info/checkpoints"}))
+	return wire.checkpoint(p.Kind == Extract), err
+}
+
+type checkpointBody struct {
+	Current struct {
+		Input, Output []struct{ Current json.RawMessage }
 	}
-	var checkpoint Checkpoint
-	in, out := wire.Current.Input, wire.Current.Output
+}
+
+func (b checkpointBody) checkpoint(readsRedo bool) (checkpoint Checkpoint) {
+	in, out := b.Current.Input, b.Current.Output
 	if len(out) > 0 {
 		checkpoint.Write = positionOf(out[0].Current)
 	}
 	for i, entry := range in { // With several redo threads or readers, the slowest counts.
-		if p.Kind == Extract {
+		if readsRedo {
 			if scn := scnOf(entry.Current); i == 0 || scn < checkpoint.SCN {
 				checkpoint.SCN = scn
 			}
 		} else if at := positionOf(entry.Current); at == nil {
-			return Checkpoint{}, nil
+			return Checkpoint{}
 		} else if i == 0 || at.Compare(*checkpoint.Read) < 0 {
 			checkpoint.Read = at
 		}
 	}
-	return checkpoint, nil
+	return checkpoint
 }
 
 // sendCommand sends a command that changes nothing to a running process.

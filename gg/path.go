@@ -75,6 +75,15 @@ func (c *Client) Path(ctx context.Context, name string) (Path, error) {
 	}, nil
 }
 
+// PathCheckpoint reads how far a distribution path has got: Read is in the trail
+// that it copies, and Write in the copy.
+func (c *Client) PathCheckpoint(ctx context.Context, name string) (Checkpoint, error) {
+	r := c.pathRequest(http.MethodGet, name, nil)
+	r.path += "/checkpoints"
+	wire, err := fetch[checkpointBody](ctx, c, r)
+	return wire.checkpoint(false), err
+}
+
 // CreatePath makes a stopped distribution path that begins at the start of its trail.
 func (c *Client) CreatePath(ctx context.Context, p Path) error {
 	if err := errors.Join(p.From.Validate(), p.To.Validate()); err != nil {

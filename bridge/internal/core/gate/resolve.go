@@ -66,7 +66,7 @@ func (s State) retryEffect(run string) string {
 }
 
 func (s State) skipEffect(run string) string {
-	effect := "The changes of " + run + " that have not reached the target never will. What was applied stays. The run is published as released in part."
+	effect := "The changes of " + run + " that have not reached the target never will, unless `ebrgate repair` copies their rows. What was applied stays. The run is published as released in part."
 	if s.stored.Block.Cause == events.MixedRuns {
 		effect += " Anything that another run has written is discarded."
 	}

@@ -66,6 +66,12 @@ func (s State) HasStrayChanges(extractStarted time.Time, changes int64) bool {
 	return t.StrayChanges || extractStarted.Equal(t.Counts.ExtractStarted) && changes > t.Counts.Changes
 }
 
+// SuspectsStrayChanges reports whether the watch has seen changes from outside
+// any run, or a run has rolled back that never started.
+func (s State) SuspectsStrayChanges() bool {
+	return s.stored.Trail.StrayChanges || s.stored.Trail.Plain.UnstartedRollback != ""
+}
+
 func (p *pass) strayChanges() *Problem {
 	if !p.Trail.StrayChanges {
 		return nil

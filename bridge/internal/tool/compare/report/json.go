@@ -1,0 +1,164 @@
+package report
+
+import (
+	"bufio"
+	"encoding/json"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/base/terminal"
+	"github.com/ebrgate/ebrgate/bridge/internal/tool/compare"
+	"github.com/ebrgate/ebrgate/events"
+)
+
+type jsonLines struct {
+	out *bufio.Writer
+	at  events.Deployment
+}
+
+// JSON prints an object on a line for each difference and each table, and a summary. The caller flushes out.
+func JSON(out *bufio.Writer, at events.Deployment) Printer { return jsonLines{out, at} }
+
+// A head is what every line begins with.
+type head struct {
+	Type       string            `json:"type"`
+	Deployment events.Deployment `json:"deployment,omitempty"`
+	Table      string            `json:"table,omitempty"`
+}
+
+func (p jsonLines) print(line any) error {
+	encoded, err := json.Marshal(line)
+	if err == nil {
+		_, err = p.out.WriteString(terminal.JSON(encoded) + "\n")
+	}
+	return err
+}
+
+// A row has values as text, which keeps every digit, or null.
+type row map[string]*string
+
+func rowOf(fields []compare.Field, values []compare.Value) row {
+	if values == nil {
+		return nil
+	}
+	r := make(row, len(values))
+	for i, v := range values {
+		if r[fields[i].Name] = nil; !v.IsNull() {
+			r[fields[i].Name] = new(v.Format(fields[i].Form))
+		}
+	}
+	return r
+}
+
+func (p jsonLines) Difference(d compare.Difference) error {
+	fields := d.Table.Fields
+	var columns []string
+	for _, i := range d.Fields {
+		columns = append(columns, fields[i].Name)
+	}
+	if d.Key != nil {
+		d.Copies = 0
+	}
+	return p.print(struct {
+		head
+		Op        string   `json:"op"`
+		Certainty string   `json:"certainty"`
+		Key       row      `json:"key"`
+		Columns   []string `json:"columns,omitempty"`
+		Source    row      `json:"source"`
+		Target    row      `json:"target"`
+		Copies    int64    `json:"copies,omitempty"`
+	}{
+		head{"difference", p.at, d.Table.Source.String()}, d.Op.String(), d.Certainty.String(),
+		rowOf(fields, d.Key), columns, rowOf(fields, d.Source), rowOf(fields, d.Target), d.Copies,
+	})
+}
+
+type counts struct {
+	Inserts int64 `json:"inserts"`
+	Updates int64 `json:"updates"`
+	Deletes int64 `json:"deletes"`
+}
+
+type absentColumn struct {
+	Name  string `json:"name"`
+	Alter string `json:"alter"`
+}
+
+type uncomparedColumn struct {
+	Name       string `json:"name"`
+	SourceType string `json:"sourceType"`
+	TargetType string `json:"targetType"`
+}
+
+type tableLine struct {
+	head
+	TargetTable string `json:"targetTable"`
+	Agree       bool   `json:"agree"`
+	SourceRows  int64  `json:"sourceRows"`
+	TargetRows  int64  `json:"targetRows"`
+	counts
+	ByColumn    map[string]int64   `json:"byColumn,omitempty"`
+	Unconfirmed int64              `json:"unconfirmed"`
+	Busy        int64              `json:"busy"`
+	Absent      []absentColumn     `json:"absentColumns,omitempty"`
+	Uncompared  []uncomparedColumn `json:"uncomparedColumns,omitempty"`
+	TargetOnly  []string           `json:"targetOnlyColumns,omitempty"`
+	NotRepaired string             `json:"notRepaired,omitempty"`
+}
+
+func (p jsonLines) tableLine(t *compare.TableResult) tableLine {
+	line := tableLine{
+		head: head{"table", p.at, t.Source.String()}, TargetTable: t.Target.String(), Agree: t.Agree(),
+		SourceRows: t.SourceRows, TargetRows: t.TargetRows, counts: counts(t.Counts), ByColumn: map[string]int64{},
+		Unconfirmed: t.Unconfirmed, Busy: t.Busy, TargetOnly: t.TargetOnly, NotRepaired: t.NotRepaired,
+	}
+	for i, n := range t.ByField {
+		if n > 0 {
+			line.ByColumn[t.Fields[i].Name] = n
+		}
+	}
+	for _, c := range t.Absent {
+		line.Absent = append(line.Absent, absentColumn(c))
+	}
+	for _, c := range t.Uncompared {
+		line.Uncompared = append(line.Uncompared, uncomparedColumn(c))
+	}
+	return line
+}
+
+func textOf(err error) string {
+	if err == nil {
+		return ""
+	}
+	return err.Error()
+}
+
+func (p jsonLines) Comparison(c Comparison) error {
+	for _, t := range c.Tables {
+		if err := p.print(p.tableLine(t)); err != nil {
+			return err
+		}
+	}
+	return p.print(struct {
+		head
+		Agree   bool      `json:"agree"`
+		Behind  string    `json:"behind,omitempty"`
+		Skipped []Skipped `json:"skipped,omitempty"`
+		Notes   []string  `json:"notes,omitempty"`
+	}{head{Type: "summary", Deployment: p.at}, c.Agree(), textOf(c.Behind), c.Skipped, c.Notes})
+}
+
+func (p jsonLines) Outcome(o *compare.Outcome) error {
+	for _, t := range o.Tables {
+		err := p.print(struct {
+			head
+			ID string `json:"id"`
+			counts
+			Left    int64            `json:"left"`
+			Reasons map[string]int64 `json:"reasons,omitempty"`
+		}{head{"repair", p.at, t.Plan.Source.String()}, o.ID, counts(t.Counts), t.Left + t.Withheld, t.Reasons})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
