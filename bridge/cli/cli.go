@@ -29,6 +29,8 @@ func commands(a *app) []*cobra.Command {
 		historyCommand(a),
 		consoleCommand(a),
 		resolveCommand(a),
+		diffCommand(a),
+		repairCommand(a),
 		checkCommand(a),
 		drillCommand(a),
 		settingsCommand(a),

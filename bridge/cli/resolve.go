@@ -119,13 +119,15 @@ func (a *app) confirm(ctx context.Context, r *resolve.Request, yes bool) error {
 			return errNoReason
 		}
 	}
-	if yes {
-		return nil
-	}
-	if answer := strings.ToLower(a.ask(ctx, answers, "Go ahead? [y/N] ")); answer != "y" && answer != "yes" {
+	if !yes && !a.goAhead(ctx, answers) {
 		return errors.New("nothing was recorded; a script confirms with --yes")
 	}
 	return nil
+}
+
+func (a *app) goAhead(ctx context.Context, answers *bufio.Scanner) bool {
+	answer := strings.ToLower(a.ask(ctx, answers, "Go ahead? [y/N] "))
+	return answer == "y" || answer == "yes"
 }
 
 // ask returns no answer at the end of input, or on Ctrl-C.
