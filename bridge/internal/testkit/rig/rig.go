@@ -160,12 +160,21 @@ func (r *Rig) Login(site events.Deployment) string {
 	return fmt.Sprintf("dsn: %q, user: %s, password_env: ORACLE_PASSWORD, alias: %s", r.Region(site).DSN, sim.BridgeUser, sim.Alias)
 }
 
+// TargetLogin is the keys, for a target's {...} in a gates file, that reach a site's database.
+func (r *Rig) TargetLogin(site events.Deployment) string {
+	return fmt.Sprintf("dsn: %q, user: %s, password_env: EBRGATE_TARGET_PASSWORD, alias: %s", r.Region(site).DSN, sim.RepairUser, sim.Alias)
+}
+
 // FanOut configures the gate default, with its source at the first site and these targets.
 func (r *Rig) FanOut(targets ...string) *Gate {
 	r.t.Helper()
 	source := events.Deployment(r.Deployment.Name())
-	r.Configure(r.Deployments() + fmt.Sprintf("sources:\n  %s: {%s, targets: {%s: {alias: %s}}}\ngates:\n  default: {user: %s}\n",
-		source, r.Login(source), strings.Join(targets, ": {alias: "+sim.Alias+"}, "), sim.Alias, sim.InstallUser))
+	var entries []string
+	for _, target := range targets {
+		entries = append(entries, target+": {"+r.TargetLogin(events.Deployment(target))+"}")
+	}
+	r.Configure(r.Deployments() + fmt.Sprintf("sources:\n  %s: {%s, targets: {%s}}\ngates:\n  default: {user: %s}\n",
+		source, r.Login(source), strings.Join(entries, ", "), sim.InstallUser))
 	return r.Gate("default")
 }
 

@@ -17,22 +17,39 @@ type Step struct {
 }
 
 func (f Facts) next() []Step {
-	var ways, actuator []Step
+	var ways, rest []Step
 	if f.Record.State.Blocked() {
 		ways = f.WaysOut()
 	}
 	if !f.Actuator {
-		actuator = []Step{{"EBRGATE_DEPLOYMENT=" + string(f.Deployment) + " ebrgate actuator", "The gate is served again, and goes on from where it is."}}
+		rest = []Step{{"EBRGATE_DEPLOYMENT=" + string(f.Deployment) + " ebrgate actuator", "The gate is served again, and goes on from where it is."}}
 	}
+	rest = append(rest, f.comparisons()...)
 	if wantsRollback(f.Record.State) {
-		return slices.Concat(f.endings(), ways, actuator)
+		return slices.Concat(f.endings(), ways, rest)
 	}
 	// Settling by hand is the last resort: unlike a marker, it leaves the run open on the source.
 	byHand := slices.IndexFunc(ways, func(s Step) bool { return strings.HasPrefix(s.Command, resolveCommand(events.Settled)) })
 	if byHand < 0 {
 		byHand = len(ways)
 	}
-	return slices.Concat(ways[:byHand], f.endings(), ways[byHand:], actuator)
+	return slices.Concat(ways[:byHand], f.endings(), ways[byHand:], rest)
+}
+
+// divergent are the causes that can leave the target's rows unlike the source's.
+var divergent = []events.Cause{events.Abended, events.ReplicatMoved, events.NoProof, events.MissingMarker, events.BeforeCapture, events.MixedRuns, events.StrayChanges}
+
+// comparisons are the commands that find and mend rows, if some may differ.
+func (f Facts) comparisons() []Step {
+	s, where := f.Record.State, fmt.Sprintf(" --gate %s --deployment %s", f.Gate, f.Deployment)
+	diff := Step{"ebrgate diff" + where, "The rows that differ between source and target are shown. Nothing is changed."}
+	switch {
+	case !s.Open() && !s.Blocked() && s.Last().Partial:
+		return []Step{diff, {"ebrgate repair" + where + " --reason TEXT", "If that is still to do: the rows of the skipped part are copied from the source."}}
+	case slices.Contains(divergent, s.Block().Cause), slices.ContainsFunc(s.Alerts(), func(p gate.Problem) bool { return slices.Contains(divergent, p.Cause) }):
+		return []Step{diff}
+	}
+	return nil
 }
 
 // wantsRollback reports a block that does not pass, on a run whose trail cannot be trusted.
