@@ -18,6 +18,7 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg"
+	"github.com/ebrgate/ebrgate/gg/prm"
 )
 
 // DefaultName is the name of a gate, source or deployment that was given none.
@@ -56,6 +57,8 @@ type Gate struct {
 	Markers Markers
 	Rows    MarkerRows // where Markers is [RowMarkers]
 	Path    Path
+
+	KeepLeftovers bool // the standing answer to what a discarded run leaves on the source
 }
 
 // A Path is an Extract and the Replicats that apply its trail.
@@ -64,7 +67,7 @@ type Path struct {
 	Extract     gg.Process
 	Credentials gg.Credentials // of the source database
 	Trail       gg.Trail
-	Tables      []Table // no two overlap
+	Tables      []Table // no two overlap, but for a table that is named as an exception to a wildcard
 	Targets     []Target
 }
 
@@ -72,6 +75,7 @@ type Path struct {
 type Target struct {
 	Deployment      events.Deployment
 	Replicat        gg.Process
+	Recorder        gg.Process     // named for a fenced gate, whether or not it has one
 	Credentials     gg.Credentials // of the target database
 	CheckpointTable string
 	Trail           gg.Trail    // that the Replicat reads: the Extract's own, unless Distribution is set
@@ -85,7 +89,18 @@ type Table struct {
 	Name         string // may hold * and ?
 	TargetSchema string
 	Conflict     Conflict // zero on the app path
+	RuleChosen   bool     // Conflict is the user's, and not a default
+
+	Key          []string // identifies a row, in place of the table's own key
+	Ignore       []string // the columns that converging neither compares nor repairs
+	FireTriggers bool     // it may converge though a repair fires the target's triggers
 }
+
+// Converges reports whether the settings give the table the rule [Converge]. The live parameter files decide whether it does.
+func (t Table) Converges() bool { return t.Conflict.Rule == Converge }
+
+// Pattern is the table's name in a parameter file.
+func (t Table) Pattern() prm.Name { return prm.Name{Schema: t.Schema, Table: t.Name} }
 
 func (t Table) String() string { return t.Schema + "." + t.Name }
 
@@ -108,6 +123,7 @@ type Rule string
 
 // The rules.
 const (
+	Converge  Rule = "converge"  // park the change, and make the row agree after the release
 	Stop      Rule = "stop"      // block the gate and name the table
 	Newest    Rule = "newest"    // keep the row whose column is greater
 	Overwrite Rule = "overwrite" // the installer's value wins

@@ -26,6 +26,7 @@ type unchecked struct {
 
 	goldenGates map[events.Deployment]goldenGateSettings
 	databases   map[string]oracleSettings
+	targets     map[targetKey]oracleSettings
 	publishers  []publisherSettings
 	forSetup    Error
 }
@@ -48,6 +49,7 @@ func Load(env Env) (*Config, error) {
 		reader: &reader{}, vars: env.vars, firstUses: map[string]firstUse{}, receivers: map[events.Deployment]receiver{},
 		Config: &Config{unchecked: unchecked{
 			env: env, goldenGates: map[events.Deployment]goldenGateSettings{}, databases: map[string]oracleSettings{},
+			targets: map[targetKey]oracleSettings{},
 		}},
 	}
 	l.timings()
@@ -86,6 +88,7 @@ func (l *loader) site(top *section) {
 	for _, s := range sources {
 		l.assignTables(s)
 	}
+	l.nameRecorders()
 	l.publishers(top.get("publishers"))
 }
 
@@ -159,8 +162,9 @@ type draftSource struct {
 
 type draftGate struct {
 	index    int // in Config.Gates
+	mode     gate.Mode
 	listed   []listing
-	conflict Conflict
+	conflict Conflict // zero if none is given
 }
 
 func (l *loader) sources(n node) (drafts []*draftSource) {
@@ -186,22 +190,25 @@ func (l *loader) source(name string, s *section) *draftSource {
 	d.shared.Deployment = resolveName(l.reader, "deployment", deployment, l.Deployments)
 	d.shared.Credentials = l.credentials(s.text("domain"), alias)
 	if targets := s.get("targets"); d.shared.Deployment != "" {
-		for _, e := range targets.namedOr(maxDeployments, setting{text: string(d.shared.Deployment)}) {
-			if t := l.target(e, d.shared); t.Deployment != "" {
+		entries := targets.namedOr(maxDeployments, setting{text: string(d.shared.Deployment)})
+		for _, e := range entries {
+			at, keys := events.Deployment(e.key.text), e.section()
+			own := name == l.unchecked.source && (len(entries) == 1 || at == l.unchecked.deployment)
+			l.unchecked.targets[targetKey{name, at}] = l.targetLogin(keys, own)
+			if t := l.target(e.key, keys, d.shared); t.Deployment != "" {
 				d.shared.Targets = append(d.shared.Targets, t)
 			}
 		}
 	}
 	d.listed = l.listings(s, &d.tables)
-	d.App = l.path("the app path of source "+name, s.get("app").section(), d.shared,
+	d.App, _ = l.path("the app path of source "+name, s.get("app").section(), d.shared,
 		l.vars.AppExtract, l.vars.AppReplicat, l.vars.AppTrail)
 	return d
 }
 
 // target reads what all of a source's paths share at one target.
-func (l *loader) target(e entry, from Path) Target {
-	s := e.section()
-	t := Target{Deployment: read(l.reader, e.key, existingName("deployment", l.Deployments))}
+func (l *loader) target(name setting, s *section, from Path) Target {
+	t := Target{Deployment: read(l.reader, name, existingName("deployment", l.Deployments))}
 	domain, alias := s.text("domain"), s.text("alias").or(l.vars.TargetAlias)
 	if t.Deployment == from.Deployment {
 		domain, alias = domain.orText(from.Credentials.Domain), alias.orText(from.Credentials.Alias)
@@ -243,8 +250,12 @@ func (l *loader) gate(name events.Gate, s *section, source *draftSource) {
 		Name: name, Source: source.Name,
 		Mode: read(l.reader, mode, oneOf(gate.Fenced, gate.Plain)),
 		User: read(l.reader, user, parseIdentifier),
-		Path: l.path(owner, s, source.shared, l.vars.InstallExtract, l.vars.InstallReplicat, l.vars.InstallTrail),
+
+		KeepLeftovers: read(l.reader, s.text("leftovers").or(l.vars.Leftovers), oneOf("ask", "keep")) == "keep",
 	}
+	var targets []*section
+	g.Path, targets = l.path(owner, s, source.shared, l.vars.InstallExtract, l.vars.InstallReplicat, l.vars.InstallTrail)
+	l.recorders(&g, s, targets)
 	const whom = "the installer's database user"
 	if l.setup.require(user, whom); s.at.file != "" {
 		l.require(user, whom)
@@ -260,7 +271,7 @@ func (l *loader) gate(name events.Gate, s *section, source *draftSource) {
 	l.markers(&g, s)
 
 	source.gates = append(source.gates, draftGate{
-		index: len(l.Gates), listed: l.listings(s, &source.tables),
+		index: len(l.Gates), mode: g.Mode, listed: l.listings(s, &source.tables),
 		conflict: cmp.Or(l.conflict(s.get("conflict")), read(l.reader, l.vars.Conflict, parseConflict)),
 	})
 	l.Gates = append(l.Gates, g)

@@ -25,7 +25,7 @@ func TestPublishedEnvironmentIsOneGate(t *testing.T) {
 	path := func(x, r, trail string, conflict Conflict) Path {
 		return Path{
 			Deployment: "default", Extract: extract(x), Credentials: alias("srcAtp"), Trail: gg.Trail{Name: trail},
-			Tables: []Table{{"SRC_OCIGGLL", "EBR_ORDER_DEMO", "SRCMIRROR_OCIGGLL", conflict}},
+			Tables: []Table{{Schema: "SRC_OCIGGLL", Name: "EBR_ORDER_DEMO", TargetSchema: "SRCMIRROR_OCIGGLL", Conflict: conflict}},
 			Targets: []Target{{
 				Deployment: "default", Replicat: replicat(r), Credentials: alias("srcAtp"),
 				CheckpointTable: "SRCMIRROR_OCIGGLL.GGCHKPT", Trail: gg.Trail{Name: trail},
@@ -91,7 +91,7 @@ func TestOnlySetupNeedsTablesAndAliases(t *testing.T) {
 	wantProblems(t, mustLoad(t, "", published, vars{"TGT_SCHEMA": "", "OGG_TARGET_ALIAS": "other"}).ForSetup())
 }
 
-func rules(p Path) (lines []string) {
+func tableRules(p Path) (lines []string) {
 	for _, t := range p.Tables {
 		lines = append(lines, strings.TrimSpace(fmt.Sprintf("%s %s %s", t, t.TargetSchema, t.Conflict)))
 	}
@@ -113,14 +113,14 @@ gates:
     {user: FLEET_INSTALL, extract: FX, replicat: FR, trail: fi, conflict: overwrite, tables: [TAIL, CREW.DUTY]}
 `, vars{"SRC_SCHEMA": "FLEET", "TGT_SCHEMA": "FLEET_COPY", "EBR_TABLE": "UNUSED"})
 
-	wantEqual(t, rules(c.Sources[0].App), []string{
+	wantEqual(t, tableRules(c.Sources[0].App), []string{
 		"REF.* REF", "LOG.EVENT LOG", "CREW.ROSTER CREW_COPY", "CREW.DUTY CREW_COPY", "FLEET.TAIL FLEET_COPY",
 	})
-	wantEqual(t, rules(c.Gates[0].Path), []string{
+	wantEqual(t, tableRules(c.Gates[0].Path), []string{
 		"REF.* REF newest: CHANGED", "LOG.EVENT LOG overwrite", "CREW.ROSTER CREW_COPY newest: CHANGED",
 		"CREW.DUTY CREW_COPY stop", "FLEET.TAIL FLEET_COPY stop",
 	})
-	wantEqual(t, rules(c.Gates[1].Path), []string{
+	wantEqual(t, tableRules(c.Gates[1].Path), []string{
 		"REF.* REF overwrite", "LOG.EVENT LOG overwrite", "CREW.ROSTER CREW_COPY stop",
 		"CREW.DUTY CREW_COPY overwrite", "FLEET.TAIL FLEET_COPY overwrite",
 	})
@@ -132,11 +132,11 @@ func TestFanOut(t *testing.T) {
 	wantEqual(t, c.Gates[0].Deployments(), []events.Deployment{"east", "west"})
 	wantEqual(t, c.Gates[0].Path.Targets, []Target{
 		{
-			"east", replicat("EBRINSR"), alias("reporting"), "GGADMIN.CHECKPOINTS", gg.Trail{Name: "ei"}, "EBRINSX_EAST",
+			"east", replicat("EBRINSR"), replicat("EBRINSRK"), alias("reporting"), "GGADMIN.CHECKPOINTS", gg.Trail{Name: "ei"}, "EBRINSX_EAST",
 			gg.Receiver{URL: "wss://ogg-east.example.com", Credentials: gg.Credentials{Domain: "Network", Alias: "east"}},
 		},
 		{
-			"west", replicat("CREWR"), alias("standby"), "GGADMIN.CHECKPOINTS", gg.Trail{Name: "wi", Path: "held/"}, "EBRINSX_WEST",
+			"west", replicat("CREWR"), replicat("CREWRK"), alias("standby"), "GGADMIN.CHECKPOINTS", gg.Trail{Name: "wi", Path: "held/"}, "EBRINSX_WEST",
 			gg.Receiver{URL: "wss://ogg-west.example.com:9013", Credentials: gg.Credentials{Domain: "Network", Alias: "west"}},
 		},
 	})

@@ -77,7 +77,7 @@ func (c *Config) Specs(in events.Deployment) []gate.Spec {
 		live, _ := app.Target(in)
 		spec := gate.Spec{
 			Gate: g.Name, Deployment: in, Mode: g.Mode, User: g.User,
-			Replicat: held.Replicat, AppReplicat: live.Replicat,
+			Replicat: held.Replicat, AppReplicat: live.Replicat, Recorder: held.Recorder, KeepLeftovers: g.KeepLeftovers,
 			CallTimeout: c.CallTimeout, WatchInterval: c.WatchInterval, HoldLimit: c.HoldLimit,
 		}
 		if g.Path.Deployment == in {

@@ -7,7 +7,8 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"github.com/ebrgate/ebrgate/gg/prm"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/rules"
 )
 
 // markerSchema holds the package's tables, which no path may map to a target.
@@ -17,6 +18,14 @@ const markerSchema = "EBRGATE"
 type tableSet struct {
 	tables []Table
 	places []setting
+
+	mayBeException []bool
+}
+
+// wildcardOver finds the wildcard to which a table is an exception. It is zero if there is none.
+func (set *tableSet) wildcardOver(t Table) Table {
+	wildcard, _ := find(set.tables, func(w Table) bool { return w.Name != t.Name && w.Pattern().Matches(t.Pattern()) })
+	return wildcard
 }
 
 // A listing is one mention of a table.
@@ -31,18 +40,21 @@ func (l *loader) listings(s *section, set *tableSet) (listed []listing) {
 	read(l.reader, targetSchema, parseIdentifier)
 	for _, item := range s.get("tables").items() {
 		var name setting
+		var options tableOptions
 		schema, conflict := targetSchema, Conflict{}
 		if item.is(yaml.MappingNode) {
 			t := item.section()
 			name, schema, conflict = t.text("name"), t.text("target_schema").or(schema), l.conflict(t.get("conflict"))
+			options = l.tableOptions(t)
 		} else {
 			name = item.scalar()
 		}
 		l.require(name, "a table, as SCHEMA.TABLE")
-		i, ok := l.addTable(set, name, schema)
+		i, ok := l.addTable(set, name, schema, item.is(yaml.MappingNode))
 		if !ok {
 			continue
 		}
+		l.applyOptions(&set.tables[i], options)
 		if slices.ContainsFunc(listed, func(o listing) bool { return o.index == i }) {
 			l.fail(name, "%s is listed twice", set.tables[i])
 		}
@@ -61,12 +73,13 @@ func (l *loader) conflict(n node) Conflict {
 	return read(l.reader, column, parseConflict)
 }
 
-func (l *loader) addTable(set *tableSet, name, targetSchema setting) (index int, ok bool) {
+// addTable adds a table unless the set has it. One with settings of its own may be an exception to a wildcard.
+func (l *loader) addTable(set *tableSet, name, targetSchema setting, hasSettings bool) (index int, ok bool) {
 	pattern := read(l.reader, name, parseTablePattern)
 	if pattern == "" {
 		return 0, false
 	}
-	t := Table{TargetSchema: read(l.reader, targetSchema, parseIdentifier)}
+	t := Table{TargetSchema: read(l.reader, targetSchema, parseIdentifier), FireTriggers: read(l.reader, l.vars.FireTriggers, parseBool)}
 	if t.Schema, t.Name, ok = strings.Cut(pattern, "."); !ok {
 		if !l.vars.SourceSchema.given() {
 			l.fail(name, "%s has no schema; write SCHEMA.%[1]s, or set SRC_SCHEMA", pattern)
@@ -79,8 +92,12 @@ func (l *loader) addTable(set *tableSet, name, targetSchema setting) (index int,
 	case markerSchema:
 		l.fail(name, "schema %s holds the markers, which must not reach a target", markerSchema)
 		return 0, false
+	case rules.TargetSchema:
+		l.fail(name, "schema %s holds ebrgate's own tables on a target, which must not be replicated", rules.TargetSchema)
+		return 0, false
 	}
 
+	mayBeException := hasSettings && !t.Pattern().HasWildcard()
 	for i, have := range set.tables {
 		switch {
 		case have.Schema != t.Schema:
@@ -90,8 +107,8 @@ func (l *loader) addTable(set *tableSet, name, targetSchema setting) (index int,
 				l.fail(targetSchema, "%s already goes to schema %s; all paths of a source must map it alike", t, have.TargetSchema)
 			}
 			return i, true
-		case prm.Name{Table: have.Name}.Overlaps(prm.Name{Table: t.Name}):
-			l.fail(name, "%s and %s can match the same table, which would be applied twice; list such tables by name", t, have)
+		case have.Pattern().Overlaps(t.Pattern()) && !mayBeException && !set.mayBeException[i]:
+			l.fail(name, "%s and %s can match the same table, which would be applied twice; list such tables by name, or write an exception to a wildcard as {name: TABLE, conflict: RULE}", t, have)
 			return 0, false
 		}
 	}
@@ -100,6 +117,7 @@ func (l *loader) addTable(set *tableSet, name, targetSchema setting) (index int,
 		return 0, false
 	}
 	set.tables, set.places = append(set.tables, t), append(set.places, name)
+	set.mayBeException = append(set.mayBeException, mayBeException)
 	return len(set.tables) - 1, true
 }
 
@@ -107,7 +125,7 @@ func (l *loader) addTable(set *tableSet, name, targetSchema setting) (index int,
 func (l *loader) assignTables(s *draftSource) {
 	if len(s.tables.tables) == 0 {
 		for _, name := range commaList(l.vars.Table) {
-			if i, ok := l.addTable(&s.tables, name, setting{}); ok {
+			if i, ok := l.addTable(&s.tables, name, setting{}, false); ok {
 				s.listed = append(s.listed, listing{index: i})
 			}
 		}
@@ -115,6 +133,9 @@ func (l *loader) assignTables(s *draftSource) {
 		l.setup.require(at.or(l.vars.Table), "the tables to replicate")
 	}
 	for i, t := range s.tables.tables {
+		if s.tables.mayBeException[i] {
+			t.TargetSchema = cmp.Or(t.TargetSchema, s.tables.wildcardOver(t).TargetSchema)
+		}
 		if !l.vars.SourceSchema.given() || strings.EqualFold(t.Schema, l.vars.SourceSchema.text) {
 			t.TargetSchema = cmp.Or(t.TargetSchema, read(l.reader, l.vars.TargetSchema, parseIdentifier))
 		}
@@ -131,17 +152,39 @@ func (l *loader) assignTables(s *draftSource) {
 	for _, g := range s.gates {
 		l.Gates[g.index].Path.Tables = g.tables(s)
 	}
+	l.inheritRules(s)
 }
 
-// tables adds the gate's conflict rules. A table that only another gate lists
-// keeps the strictest, since nobody chose to let this installer overwrite it.
+// tables adds the gate's conflict rules.
 func (g draftGate) tables(s *draftSource) []Table {
 	tables := slices.Clone(s.tables.tables)
 	for _, own := range slices.Concat(s.listed, g.listed) {
-		tables[own.index].Conflict = cmp.Or(own.conflict, tables[own.index].Conflict, g.conflict)
-	}
-	for i := range tables {
-		tables[i].Conflict = cmp.Or(tables[i].Conflict, Conflict{Rule: Stop})
+		t := &tables[own.index]
+		t.RuleChosen = t.RuleChosen || cmp.Or(own.conflict, g.conflict) != Conflict{}
+		t.Conflict = cmp.Or(own.conflict, t.Conflict, g.conflict, Conflict{Rule: defaultRule(g.mode)})
 	}
 	return tables
+}
+
+func defaultRule(mode gate.Mode) Rule {
+	if mode == gate.Fenced {
+		return Converge
+	}
+	return Stop
+}
+
+// inheritRules gives each gate a rule for the tables that only other gates list. Such a table converges
+// if it does for them, and otherwise stops, since nobody chose to let this installer overwrite it.
+func (l *loader) inheritRules(s *draftSource) {
+	for i := range s.tables.tables {
+		converges := slices.ContainsFunc(s.gates, func(g draftGate) bool { return l.Gates[g.index].Path.Tables[i].Converges() })
+		for _, g := range s.gates {
+			rule := Stop
+			if converges {
+				rule = defaultRule(g.mode)
+			}
+			t := &l.Gates[g.index].Path.Tables[i]
+			t.Conflict = cmp.Or(t.Conflict, Conflict{Rule: rule})
+		}
+	}
 }

@@ -89,7 +89,7 @@ func parseTrail(s string) (gg.Trail, error) {
 
 func parseConflict(s string) (Conflict, error) {
 	word, column, hasColumn := strings.Cut(s, ":")
-	rule, err := oneOf(Stop, Newest, Overwrite)(strings.TrimSpace(word))
+	rule, err := oneOf(Converge, Stop, Newest, Overwrite)(strings.TrimSpace(word))
 	switch {
 	case err != nil:
 		return Conflict{}, err
