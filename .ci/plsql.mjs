@@ -4,7 +4,7 @@ import { getParserFromInput } from "@griffithswaite/ts-plsql-parser";
 
 // SQL*Plus's own commands, which the grammar knows only in part.
 const sqlplus = /^(SET (DEFINE|VERIFY) (ON|OFF)|WHENEVER (SQL|OS)ERROR (CONTINUE|EXIT FAILURE( ROLLBACK)?)|PROMPT .*|UNDEFINE \d|@@\w+\.sql)$/gm;
-const dynamic = /q'~((?:CREATE|SELECT) .*?)~'/gs;
+const dynamic = /q'~((?:CREATE|ALTER|SELECT) .*?)~'/gs;
 
 function parse(sql, firstLine) {
   const faults = [];

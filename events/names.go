@@ -18,6 +18,7 @@ import (
 // Limits on what an event may carry.
 const (
 	MaxRunLength  = 128      // characters in a run id, a user or an edition
+	MaxNoteLength = 256      // characters in a note
 	MaxTextLength = 1024     // characters in an id, a source or any other attribute
 	MaxSize       = 64 << 10 // bytes in a whole event
 )

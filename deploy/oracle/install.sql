@@ -1,12 +1,12 @@
 -- Installs ebrgate's part of a source database: the schema EBRGATE, its tables,
--- the package EBRGATE.INSTALL and two roles. Oracle 19c or later.
+-- the package EBRGATE.INSTALL and three roles. Oracle 19c or later.
 --
 -- Run it in the pluggable database, as SYS (ADMIN on Autonomous Database):
 --
 --   SQL> @install.sql
 --
--- Run it again to finish an interrupted install or to upgrade the package.
--- It drops nothing and changes no row.
+-- Run it again to finish an interrupted install or to upgrade the tables and
+-- the package; docs/oracle.md has the steps. It drops nothing and changes no row.
 
 SET DEFINE OFF
 WHENEVER OSERROR EXIT FAILURE
@@ -48,6 +48,7 @@ BEGIN
   create_once('CREATE USER ebrgate NO AUTHENTICATION');
   create_once('CREATE ROLE ebrgate_reader');
   create_once('CREATE ROLE ebrgate_operator');
+  create_once('CREATE ROLE ebrgate_actuator');
 
   SELECT default_tablespace INTO l_tablespace FROM dba_users WHERE username = 'EBRGATE';
   EXECUTE IMMEDIATE 'ALTER USER ebrgate QUOTA UNLIMITED ON ' || DBMS_ASSERT.ENQUOTE_NAME(l_tablespace, FALSE);
@@ -86,8 +87,10 @@ PROMPT Grants
 GRANT READ ON ebrgate.gate TO ebrgate_reader;
 GRANT READ ON ebrgate.marker TO ebrgate_reader;
 GRANT READ ON ebrgate.barrier TO ebrgate_reader;
-GRANT ebrgate_reader TO ebrgate_operator;
-GRANT EXECUTE ON ebrgate.install TO ebrgate_operator;
+GRANT READ ON ebrgate.watermark TO ebrgate_reader;
+GRANT READ ON ebrgate.survivor TO ebrgate_reader;
+GRANT ebrgate_reader TO ebrgate_operator, ebrgate_actuator;
+GRANT EXECUTE ON ebrgate.install TO ebrgate_operator, ebrgate_actuator;
 
 PROMPT Trial call
 
@@ -108,7 +111,7 @@ BEGIN
   try_package;
 EXCEPTION
   WHEN OTHERS THEN
-    IF SQLCODE BETWEEN -20011 AND -20001 THEN
+    IF SQLCODE BETWEEN -20013 AND -20001 THEN
       RAISE;
     END IF;
     EXECUTE IMMEDIATE 'GRANT EXECUTE ON sys.dbms_streams_adm TO ebrgate';

@@ -7,13 +7,20 @@ CREATE OR REPLACE PACKAGE ebrgate.install AUTHID DEFINER AS
   -- gate: by default the session user's gate, or else the only gate.
 
   -- Call before the run's first change.
-  PROCEDURE started(run IN VARCHAR2, gate IN VARCHAR2 DEFAULT NULL);
+  --
+  -- note:    up to 256 characters for the record, such as a change ticket.
+  -- resumes: a rolled-back run of this gate, whose leftovers this run takes on.
+  PROCEDURE started(run IN VARCHAR2, gate IN VARCHAR2 DEFAULT NULL, note IN VARCHAR2 DEFAULT NULL, resumes IN VARCHAR2 DEFAULT NULL);
 
   -- Call after the run's last commit. Its changes are released.
   PROCEDURE completed(run IN VARCHAR2, gate IN VARCHAR2 DEFAULT NULL);
 
   -- Call when the run has failed. Its changes are discarded.
   PROCEDURE rolledback(run IN VARCHAR2, gate IN VARCHAR2 DEFAULT NULL);
+
+  -- For the role EBRGATE_ACTUATOR. Sends a watermark down the app path, and down
+  -- the trails of these gates, whose names are separated by commas.
+  PROCEDURE send_watermark(gates IN VARCHAR2);
 END install;
 /
 
@@ -36,28 +43,45 @@ CREATE OR REPLACE PACKAGE BODY ebrgate.install AS
   c_contradiction  CONSTANT PLS_INTEGER := -20009;
   c_run_id_used    CONSTANT PLS_INTEGER := -20010;
   c_no_lock        CONSTANT PLS_INTEGER := -20011;
+  c_bad_note       CONSTANT PLS_INTEGER := -20012;
+  c_not_resumable  CONSTANT PLS_INTEGER := -20013;
+
+  cancelled EXCEPTION;
+  PRAGMA EXCEPTION_INIT(cancelled, -1013);
 
   SUBTYPE gate_row IS gate%ROWTYPE;
   SUBTYPE marker_row IS marker%ROWTYPE;
 
   -- A plain = ignores case where the caller's NLS_COMP and NLS_SORT say so, and
   -- would take a new run for a repeat of the open one.
-  FUNCTION same_run(p_run IN VARCHAR2, p_other IN VARCHAR2) RETURN BOOLEAN IS
+  FUNCTION same_text(p_text IN VARCHAR2, p_other IN VARCHAR2) RETURN BOOLEAN IS
   BEGIN
-    RETURN p_other IS NOT NULL AND sys.UTL_RAW.CAST_TO_RAW(p_run) = sys.UTL_RAW.CAST_TO_RAW(p_other);
-  END same_run;
+    RETURN p_other IS NOT NULL AND sys.UTL_RAW.CAST_TO_RAW(p_text) = sys.UTL_RAW.CAST_TO_RAW(p_other);
+  END same_text;
+
+  -- ASCIISTR spells U+0080 to U+009F as \0080 to \009F, and a backslash as
+  -- \005C, so the test is the same in every character set.
+  FUNCTION has_control_character(p_text IN VARCHAR2) RETURN BOOLEAN IS
+  BEGIN
+    RETURN REGEXP_LIKE(ASCIISTR(p_text), '[[:cntrl:]]|\\00[89]');
+  END has_control_character;
 
   PROCEDURE check_run_id(p_run IN VARCHAR2) IS
   BEGIN
     IF p_run IS NULL OR LENGTH(p_run) > 128 THEN
       RAISE_APPLICATION_ERROR(c_bad_run_id, 'A run id has 1 to 128 characters.');
     END IF;
-    -- ASCIISTR spells U+0080 to U+009F as \0080 to \009F, and a backslash as
-    -- \005C, so the test is the same in every character set.
-    IF REGEXP_LIKE(ASCIISTR(p_run), '[[:cntrl:]]|\\00[89]') THEN
+    IF has_control_character(p_run) THEN
       RAISE_APPLICATION_ERROR(c_bad_run_id, 'A run id must not hold a control character, such as a tab or a line break.');
     END IF;
   END check_run_id;
+
+  PROCEDURE check_note(p_note IN VARCHAR2) IS
+  BEGIN
+    IF LENGTH(p_note) > 256 OR has_control_character(p_note) THEN
+      RAISE_APPLICATION_ERROR(c_bad_note, 'A note has at most 256 characters, and no control character, such as a tab or a line break.');
+    END IF;
+  END check_note;
 
   PROCEDURE check_session IS
   BEGIN
@@ -119,6 +143,33 @@ CREATE OR REPLACE PACKAGE BODY ebrgate.install AS
     END LOOP;
   END check_installer_idle;
 
+  -- Notes the installer's sessions, in the rollback marker's transaction. Those of
+  -- ebrgate itself, which may log in as the installer, write no business table.
+  PROCEDURE record_survivors(p_gate IN gate_row, p_gate_seq IN NUMBER) IS
+  BEGIN
+    FOR alive IN (SELECT s.inst_id, s.sid, s.serial# AS serial, s.logon_time FROM sys.gv_$session s
+                   WHERE s.username = p_gate.install_user AND NVL(s.module, '-') NOT LIKE 'ebrgate%') LOOP
+      INSERT INTO survivor (gate, gate_seq, inst_id, sid, serial, logon_time)
+      VALUES (p_gate.name, p_gate_seq, alive.inst_id, alive.sid, alive.serial, alive.logon_time);
+    END LOOP;
+  END record_survivors;
+
+  -- A session of a rolled-back run could still write, and its changes would be
+  -- released with the next run. Only the session that starts that run may stay.
+  PROCEDURE check_survivors_gone(p_gate IN gate_row, p_last IN marker_row) IS
+  BEGIN
+    FOR alive IN (SELECT s.sid || ',' || s.serial# || ',@' || s.inst_id AS session_id
+                    FROM survivor v
+                    JOIN sys.gv_$session s
+                      ON s.inst_id = v.inst_id AND s.sid = v.sid AND s.serial# = v.serial AND s.logon_time = v.logon_time
+                   WHERE v.gate = p_gate.name AND v.gate_seq = p_last.gate_seq AND s.status <> 'KILLED'
+                     AND NOT (s.inst_id = SYS_CONTEXT('USERENV', 'INSTANCE') AND s.sid = SYS_CONTEXT('USERENV', 'SID'))) LOOP
+      RAISE_APPLICATION_ERROR(c_installer_busy,
+        'Session ' || alive.session_id || ' of ' || p_gate.install_user || ' has outlived the rollback of run "' || p_last.run_id
+        || '", and could write into the next run. End it, or kill the session, then mark again.');
+    END LOOP;
+  END check_survivors_gone;
+
   PROCEDURE take_lock IS
     c_granted       CONSTANT PLS_INTEGER := 0;
     c_already_owned CONSTANT PLS_INTEGER := 4;
@@ -161,7 +212,7 @@ CREATE OR REPLACE PACKAGE BODY ebrgate.install AS
   BEGIN
     FOR ended IN (SELECT m.run_id, m.kind FROM marker m
                    WHERE m.gate = p_gate.name AND m.run_id = p_run AND m.kind <> 'START') LOOP
-      IF same_run(p_run, ended.run_id) THEN
+      IF same_text(p_run, ended.run_id) THEN
         RETURN ended.kind;
       END IF;
     END LOOP;
@@ -183,36 +234,47 @@ CREATE OR REPLACE PACKAGE BODY ebrgate.install AS
 
   -- Every commit before this call, a start's barrier included, is at or below
   -- the stored SCN. The marker's own commit, and every later one, is above it.
-  PROCEDURE write_marker(p_gate IN gate_row, p_gate_seq IN NUMBER, p_run IN VARCHAR2, p_kind IN VARCHAR2) IS
+  PROCEDURE write_marker(p_gate IN gate_row, p_gate_seq IN NUMBER, p_run IN VARCHAR2, p_kind IN VARCHAR2,
+                         p_note IN VARCHAR2 DEFAULT NULL, p_resumes IN VARCHAR2 DEFAULT NULL) IS
     l_seq marker.seq%TYPE;
     l_scn marker.scn%TYPE;
   BEGIN
     SELECT NVL(MAX(m.seq), 0) + 1 INTO l_seq FROM marker m;
     l_scn := sys.DBMS_FLASHBACK.GET_SYSTEM_CHANGE_NUMBER;
-    INSERT INTO marker (seq, gate, gate_seq, run_id, kind, scn, install_user, marked_by, edition_name, created_at)
+    INSERT INTO marker (seq, gate, gate_seq, run_id, kind, scn, install_user, marked_by, edition_name, created_at, note, resumes)
     VALUES (l_seq, p_gate.name, p_gate_seq, p_run, p_kind, l_scn, p_gate.install_user,
             SYS_CONTEXT('USERENV', 'SESSION_USER'), SYS_CONTEXT('USERENV', 'SESSION_EDITION_NAME'),
-            SYS_EXTRACT_UTC(SYSTIMESTAMP));
+            SYS_EXTRACT_UTC(SYSTIMESTAMP), p_note, p_resumes);
     COMMIT WRITE IMMEDIATE WAIT;
   END write_marker;
 
-  PROCEDURE start_run(p_gate IN gate_row, p_run IN VARCHAR2) IS
+  PROCEDURE start_run(p_gate IN gate_row, p_run IN VARCHAR2, p_note IN VARCHAR2, p_resumes IN VARCHAR2) IS
     l_last CONSTANT marker_row := last_marker(p_gate);
   BEGIN
     IF end_of(p_gate, p_run) IS NOT NULL THEN
       RAISE_APPLICATION_ERROR(c_run_id_used, 'Run "' || p_run || '" has already ended. Give this run a new id.');
     END IF;
     IF l_last.kind = 'START' THEN
-      IF same_run(p_run, l_last.run_id) THEN
+      IF same_text(p_run, l_last.run_id) THEN
+        IF (p_note IS NOT NULL AND NOT same_text(p_note, l_last.note))
+           OR (p_resumes IS NOT NULL AND NOT same_text(p_resumes, l_last.resumes)) THEN
+          RAISE_APPLICATION_ERROR(c_contradiction,
+            'Run "' || p_run || '" was started with another note, or resumes another run. Repeat the first call, or roll the run back and start a new one.');
+        END IF;
         RETURN;
       END IF;
       RAISE_APPLICATION_ERROR(c_other_run_open,
         'Run "' || l_last.run_id || '" is still open on gate ' || p_gate.name || '. Complete it or roll it back first.');
     END IF;
+    IF p_resumes IS NOT NULL AND NVL(end_of(p_gate, p_resumes), '-') <> 'ROLLBACK' THEN
+      RAISE_APPLICATION_ERROR(c_not_resumable,
+        'Gate ' || p_gate.name || ' has no rolled-back run "' || SUBSTR(p_resumes, 1, 128) || '" to resume. Check the id against EBRGATE.MARKER.');
+    END IF;
 
     check_installer_idle(p_gate);
+    check_survivors_gone(p_gate, l_last);
     write_barrier(p_gate, l_last.gate_seq + 1);
-    write_marker(p_gate, l_last.gate_seq + 1, p_run, 'START');
+    write_marker(p_gate, l_last.gate_seq + 1, p_run, 'START', p_note, p_resumes);
   END start_run;
 
   PROCEDURE end_run(p_gate IN gate_row, p_run IN VARCHAR2, p_kind IN VARCHAR2) IS
@@ -225,28 +287,31 @@ CREATE OR REPLACE PACKAGE BODY ebrgate.install AS
     END IF;
     IF l_end IS NULL THEN
       -- A run that has started and not ended is the gate's last marker.
-      IF NOT same_run(p_run, l_last.run_id) THEN
+      IF NOT same_text(p_run, l_last.run_id) THEN
         RAISE_APPLICATION_ERROR(c_not_started,
           'Run "' || p_run || '" was never started on gate ' || p_gate.name || '. Check the id against EBRGATE.MARKER.');
       END IF;
       check_installer_idle(p_gate);
+      IF p_kind = 'ROLLBACK' THEN
+        record_survivors(p_gate, l_last.gate_seq + 1);
+      END IF;
       write_marker(p_gate, l_last.gate_seq + 1, p_run, p_kind);
       l_last := last_marker(p_gate);
     END IF;
 
     -- A repeat comes here too, and repairs a barrier that a crash left out. Once
     -- the next run has started, a barrier would fall inside it.
-    IF same_run(p_run, l_last.run_id) AND l_last.kind = 'COMPLETE' THEN
+    IF same_text(p_run, l_last.run_id) AND l_last.kind = 'COMPLETE' THEN
       write_barrier(p_gate, l_last.gate_seq);
     END IF;
   END end_run;
 
-  PROCEDURE mark(p_run IN VARCHAR2, p_gate_name IN VARCHAR2, p_kind IN VARCHAR2) IS
-    l_gate    gate_row;
-    cancelled EXCEPTION;
-    PRAGMA EXCEPTION_INIT(cancelled, -1013);
+  PROCEDURE mark(p_run IN VARCHAR2, p_gate_name IN VARCHAR2, p_kind IN VARCHAR2,
+                 p_note IN VARCHAR2 DEFAULT NULL, p_resumes IN VARCHAR2 DEFAULT NULL) IS
+    l_gate gate_row;
   BEGIN
     check_run_id(p_run);
+    check_note(p_note);
     check_session;
     l_gate := find_gate(p_gate_name);
     check_caller(l_gate);
@@ -255,7 +320,7 @@ CREATE OR REPLACE PACKAGE BODY ebrgate.install AS
     BEGIN
       take_lock;
       IF p_kind = 'START' THEN
-        start_run(l_gate, p_run);
+        start_run(l_gate, p_run, p_note, p_resumes);
       ELSE
         end_run(l_gate, p_run, p_kind);
       END IF;
@@ -273,9 +338,72 @@ CREATE OR REPLACE PACKAGE BODY ebrgate.install AS
     END;
   END mark;
 
-  PROCEDURE started(run IN VARCHAR2, gate IN VARCHAR2 DEFAULT NULL) IS
+  -- The app Extract leaves out every transaction of an installer user.
+  PROCEDURE check_actuator IS
+    l_owned PLS_INTEGER;
   BEGIN
-    mark(run, gate, 'START');
+    SELECT COUNT(*) INTO l_owned FROM gate g WHERE g.install_user = SYS_CONTEXT('USERENV', 'SESSION_USER');
+    IF l_owned > 0 OR NOT sys.DBMS_SESSION.SESSION_IS_ROLE_ENABLED('EBRGATE_ACTUATOR') THEN
+      RAISE_APPLICATION_ERROR(c_not_allowed,
+        'Only a user who has the role EBRGATE_ACTUATOR, and is not an installer, may send a watermark.');
+    END IF;
+  END check_actuator;
+
+  PROCEDURE set_watermark(p_gate_name IN VARCHAR2, p_id IN NUMBER) IS
+  BEGIN
+    UPDATE /*+ DISABLE_PARALLEL_DML */ watermark w SET w.id = p_id WHERE w.gate = p_gate_name;
+    IF SQL%ROWCOUNT = 0 THEN
+      INSERT INTO watermark (gate, id) VALUES (p_gate_name, p_id);
+    END IF;
+  END set_watermark;
+
+  -- The number is the SCN, which goes on rising if this schema is installed anew.
+  PROCEDURE write_watermark(p_gate_names IN VARCHAR2) IS
+    TYPE gate_rows IS TABLE OF gate_row INDEX BY PLS_INTEGER;
+    l_gates gate_rows;
+    l_last  marker_row;
+    l_id    watermark.id%TYPE;
+  BEGIN
+    FOR i IN 1 .. NVL(REGEXP_COUNT(p_gate_names, '[^,]+'), 0) LOOP
+      l_gates(i) := find_gate(REGEXP_SUBSTR(p_gate_names, '[^,]+', 1, i));
+      -- A barrier that a crash left out goes first, so that the watermark lies behind it.
+      l_last := last_marker(l_gates(i));
+      IF l_last.kind = 'COMPLETE' THEN
+        write_barrier(l_gates(i), l_last.gate_seq);
+      END IF;
+    END LOOP;
+
+    l_id := sys.DBMS_FLASHBACK.GET_SYSTEM_CHANGE_NUMBER;
+    set_watermark('*', l_id);
+    FOR i IN 1 .. l_gates.COUNT LOOP
+      set_watermark(l_gates(i).name, l_id);
+    END LOOP;
+    COMMIT WRITE IMMEDIATE WAIT;
+  END write_watermark;
+
+  PROCEDURE send_watermark(gates IN VARCHAR2) IS
+  BEGIN
+    check_session;
+    check_actuator;
+    BEGIN
+      take_lock;
+      write_watermark(gates);
+      release_lock;
+    EXCEPTION
+      WHEN cancelled THEN
+        ROLLBACK;
+        release_lock;
+        RAISE;
+      WHEN OTHERS THEN
+        ROLLBACK;
+        release_lock;
+        RAISE;
+    END;
+  END send_watermark;
+
+  PROCEDURE started(run IN VARCHAR2, gate IN VARCHAR2 DEFAULT NULL, note IN VARCHAR2 DEFAULT NULL, resumes IN VARCHAR2 DEFAULT NULL) IS
+  BEGIN
+    mark(run, gate, 'START', note, resumes);
   END started;
 
   PROCEDURE completed(run IN VARCHAR2, gate IN VARCHAR2 DEFAULT NULL) IS

@@ -48,5 +48,42 @@ BEGIN
     created_at TIMESTAMP(6) NOT NULL,
     CONSTRAINT barrier_pk PRIMARY KEY (gate, gate_seq)
   )~');
+
+  -- The newest watermark of each gate's trail, and under '*' of the app path.
+  create_once(q'~CREATE TABLE ebrgate.watermark (
+    gate VARCHAR2(32) NOT NULL,
+    id   NUMBER       NOT NULL,
+    CONSTRAINT watermark_pk PRIMARY KEY (gate)
+  )~');
+
+  -- The installer's sessions that were there at the rollback marker GATE_SEQ.
+  -- No Extract captures it.
+  create_once(q'~CREATE TABLE ebrgate.survivor (
+    gate       VARCHAR2(32) NOT NULL,
+    gate_seq   NUMBER(18)   NOT NULL,
+    inst_id    NUMBER       NOT NULL,
+    sid        NUMBER       NOT NULL,
+    serial     NUMBER       NOT NULL,
+    logon_time DATE         NOT NULL,
+    CONSTRAINT survivor_pk PRIMARY KEY (gate, gate_seq, inst_id, sid)
+  )~');
+END;
+/
+
+-- MARKER's columns of version 2, which only start markers fill. They come last
+-- and have no default, so no row is rewritten and no Extract captures anything.
+-- They are added only between runs, when an Extract can be restarted at no cost.
+DECLARE
+  l_added PLS_INTEGER;
+BEGIN
+  SELECT COUNT(*) INTO l_added FROM dba_tab_columns WHERE owner = 'EBRGATE' AND table_name = 'MARKER' AND column_name = 'RESUMES';
+  IF l_added = 0 THEN
+    FOR open_run IN (SELECT m.gate FROM ebrgate.marker m
+                      WHERE m.kind = 'START' AND m.gate_seq = (SELECT MAX(n.gate_seq) FROM ebrgate.marker n WHERE n.gate = m.gate)) LOOP
+      RAISE_APPLICATION_ERROR(-20000,
+        'Gate ' || open_run.gate || ' has an open run. Let it end, then run install.sql again. The installed package works meanwhile.');
+    END LOOP;
+    EXECUTE IMMEDIATE q'~ALTER TABLE ebrgate.marker ADD (note VARCHAR2(256 CHAR), resumes VARCHAR2(128 CHAR))~';
+  END IF;
 END;
 /

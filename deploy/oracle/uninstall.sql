@@ -1,4 +1,4 @@
--- Removes the schema EBRGATE, with every marker, and the two roles. It refuses
+-- Removes the schema EBRGATE, with every marker, and the three roles. It refuses
 -- while a run is open. It is safe to repeat.
 --
 -- First stop the tailers, and delete each gate's installer Extract and held
@@ -40,6 +40,7 @@ BEGIN
     RAISE_APPLICATION_ERROR(-20000, 'Gate ' || gate_with_open_run || ' has an open run. Complete it or roll it back first.');
   END IF;
   drop_once('DROP USER ebrgate CASCADE');
+  drop_once('DROP ROLE ebrgate_actuator');
   drop_once('DROP ROLE ebrgate_operator');
   drop_once('DROP ROLE ebrgate_reader');
 END;

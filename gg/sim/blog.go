@@ -22,7 +22,7 @@ const (
 	InstallUser     = "EBR_INSTALL_USER"
 )
 
-// The user whom ebrgate logs in as. It has both EBRGATE roles, and may read the dictionary.
+// The user whom ebrgate logs in as. It has every EBRGATE role, and may read the dictionary.
 const (
 	BridgeUser     = "EBRGATE_BRIDGE"
 	BridgePassword = "Sim-bridge-1"
@@ -66,7 +66,7 @@ func (w *World) AddSite(name string) (*Site, error) {
 	db.AddUser(User{Name: AppUser, Edition: "EBR_APP_EDITION"})
 	db.AddUser(User{Name: InstallUser, Edition: "EBR_INSTALL_EDITION"})
 	db.AddUser(User{Name: TargetSchema, Schema: TargetSchema})
-	db.AddUser(User{Name: BridgeUser, Password: BridgePassword, Operator: true, Catalog: true})
+	db.AddUser(User{Name: BridgeUser, Password: BridgePassword, Operator: true, Actuator: true, Catalog: true})
 	site := &Site{w, db, d}
 	return site, errors.Join(site.AddTable(OrdersTable, OrderColumns), db.AddGate("default", InstallUser))
 }

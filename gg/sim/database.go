@@ -22,6 +22,7 @@ type User struct {
 
 	Reader   bool // has EBRGATE_READER
 	Operator bool // has EBRGATE_OPERATOR, and so may mark any gate
+	Actuator bool // has EBRGATE_ACTUATOR, and so may send watermarks
 	Catalog  bool // has SELECT_CATALOG_ROLE
 	DBA      bool // may write the marker tables directly
 }
@@ -40,14 +41,15 @@ type Database struct {
 
 // databaseState is the part that World.Reset clears.
 type databaseState struct {
-	scn      SCN
-	redo     []*transaction
-	applied  []Applied
-	sessions int
-	writers  []*Session // those with an open transaction
-	resident *Session   // whose open transaction SQLite holds now
-	down     bool
-	epoch    int // sessions of an earlier epoch are lost
+	scn       SCN
+	redo      []*transaction
+	applied   []Applied
+	sessions  int
+	writers   []*Session // those with an open transaction
+	connected []*Session // those of simsql; the others have no logout
+	resident  *Session   // whose open transaction SQLite holds now
+	down      bool
+	epoch     int // sessions of an earlier epoch are lost
 
 	logging          map[tableName]logging // a schema's is under an empty table name
 	registered       map[string]SCN        // Extracts
@@ -71,7 +73,7 @@ func (w *World) AddDatabase(name string) (*Database, error) {
 	}
 	// Far apart and beyond 32 bits, so that mixing up two databases or dropping the wrap shows.
 	db := &Database{w: w, name: name, store: s, gates: map[string]string{}, firstSCN: 40_000_000_000_000 / SCN(len(w.databases)+1)}
-	db.users = map[string]*User{DBA: {Name: DBA, DBA: true, Operator: true}, GoldenGateUser: {Name: GoldenGateUser, DBA: true}}
+	db.users = map[string]*User{DBA: {Name: DBA, DBA: true, Operator: true, Actuator: true}, GoldenGateUser: {Name: GoldenGateUser, DBA: true}}
 	db.databaseState = databaseState{scn: db.firstSCN, logging: map[tableName]logging{}, registered: map[string]SCN{}}
 	w.databases = append(w.databases, db)
 	return db, nil

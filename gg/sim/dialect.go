@@ -26,8 +26,7 @@ var (
 	createTable   = regexp.MustCompile(`(?i)^CREATE\s+TABLE\s+(?:IF\s+NOT\s+EXISTS\s+)?"?([\w$#]+)"?\s*\.`)
 	createTrigger = regexp.MustCompile(`(?i)^CREATE\s+(?:TEMP\w*\s+)?TRIGGER\b`)
 	setEdition    = regexp.MustCompile(`(?i)^ALTER\s+SESSION\s+SET\s+EDITION\s*=\s*"?([\w$#]+)"?$`)
-	procedureCall = regexp.MustCompile(`(?is)^(?:BEGIN|CALL|EXEC|EXECUTE)\s+(?:SYS\.)?([\w.]+)\s*\((?:\s*(?:RUN|TAG)\s*=>)?(.*)\)$`)
-	namedGate     = regexp.MustCompile(`(?i)` + opaque + `|,\s*GATE\s*=>`)
+	procedureCall = regexp.MustCompile(`(?is)^(?:BEGIN|CALL|EXEC|EXECUTE)\s+(?:SYS\.)?([\w.]+)\s*\((.*)\)$`)
 )
 
 // splitStatements also drops comments.
@@ -114,34 +113,6 @@ func (s *Session) define(ctx context.Context, sql string) error {
 	clear(s.db.store.shapes)
 	_, err := s.db.store.guarded(ctx, s.mayUse, sql, nil)
 	return err
-}
-
-// call runs a stored procedure, letting SQLite work out its arguments.
-func (s *Session) call(ctx context.Context, procedure, arguments string, binds []Value) error {
-	arguments = namedGate.ReplaceAllStringFunc(arguments, func(token string) string {
-		if token[0] == ',' {
-			return ","
-		}
-		return token
-	})
-	result, err := s.db.store.guarded(ctx, s.mayUse, "SELECT "+s.translate(arguments)+", NULL", binds)
-	if err != nil {
-		return err
-	}
-	if len(result.Values) == 1 && len(result.Columns) <= 3 {
-		first, second := text(result.Values[0][0]), text(result.Values[0][1])
-		if kind, ok := markerProcedures[procedure]; ok {
-			return s.mark(kind, first, second)
-		}
-		if procedure == "DBMS_STREAMS.SET_TAG" || procedure == "DBMS_XSTREAM_ADM.SET_TAG" {
-			return s.setTag(first)
-		}
-	}
-	return errUndeclared(procedure)
-}
-
-func errUndeclared(name string) error {
-	return ora(oraPLSQL, "line 1, column 7:\nPLS-00201: identifier '%s' must be declared", name)
 }
 
 // translate turns Oracle's spellings into SQLite's, or into the values they stand for.

@@ -101,7 +101,7 @@ func (db *Database) dictionary() (map[string][][]string, error) {
 	if slices.Contains(db.store.schemas, markerSchema) {
 		add("DBA_OBJECTS", markerSchema, "INSTALL", "PACKAGE", "VALID")
 		add("DBA_OBJECTS", markerSchema, "INSTALL", "PACKAGE BODY", "VALID")
-		for _, grantee := range append(slices.Collect(maps.Values(db.gates)), "EBRGATE_OPERATOR") {
+		for _, grantee := range append(slices.Collect(maps.Values(db.gates)), "EBRGATE_OPERATOR", "EBRGATE_ACTUATOR") {
 			add("DBA_TAB_PRIVS", grantee, markerSchema, "INSTALL", "EXECUTE")
 		}
 	}

@@ -12,10 +12,14 @@ import (
 
 // This file plays deploy/oracle/package.sql, check for check and commit for commit.
 
-const markerSchema = "EBRGATE"
+const (
+	markerSchema  = "EBRGATE"
+	markerPackage = markerSchema + ".INSTALL"
+)
 
 var (
-	gateTable = tableName{markerSchema, "GATE"}
+	gateTable      = tableName{markerSchema, "GATE"}
+	watermarkTable = tableName{markerSchema, "WATERMARK"}
 
 	gateName = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,31}$`)
 )
@@ -30,6 +34,13 @@ var markerTables = []string{
 		PRIMARY KEY (GATE, GATE_SEQ))`,
 }
 
+// version2 is what the second version of tables.sql adds to the first.
+var version2 = []string{
+	`CREATE TABLE EBRGATE.WATERMARK (GATE TEXT NOT NULL PRIMARY KEY, ID INTEGER NOT NULL)`,
+	`ALTER TABLE EBRGATE.MARKER ADD NOTE TEXT`,
+	`ALTER TABLE EBRGATE.MARKER ADD RESUMES TEXT`,
+}
+
 // A Kind is a kind of marker.
 type Kind string
 
@@ -39,10 +50,6 @@ const (
 	Complete Kind = "COMPLETE"
 	Rollback Kind = "ROLLBACK"
 )
-
-var markerProcedures = map[string]Kind{
-	"EBRGATE.INSTALL.STARTED": Start, "EBRGATE.INSTALL.COMPLETED": Complete, "EBRGATE.INSTALL.ROLLEDBACK": Rollback,
-}
 
 const (
 	oraBadRunID = 20001 + iota
@@ -56,6 +63,8 @@ const (
 	oraContradiction
 	oraRunIDUsed
 	oraNoLock
+	oraBadNote
+	oraNotResumable
 )
 
 // AddGate is add_gate.sql. It also creates the installer user if there is none,
@@ -73,8 +82,8 @@ func (db *Database) AddGate(gate, installUser string) error {
 	db.evict()
 	installed := db.hasPackage()
 	err := db.store.addSchema(markerSchema)
-	for i := 0; !installed && i < len(markerTables); i++ {
-		err = cmp.Or(err, db.store.once(markerTables[i]))
+	if !installed {
+		err = cmp.Or(err, db.defineAll(markerTables...), db.defineAll(version2...))
 	}
 	if err = cmp.Or(err, db.store.exec("INSERT INTO EBRGATE.GATE VALUES (?, ?)", gate, user.Name)); err != nil {
 		return fmt.Errorf("add gate %s for %s: %w", gate, user.Name, err)
@@ -82,6 +91,46 @@ func (db *Database) AddGate(gate, installUser string) error {
 	user.Reader = true
 	db.users[user.Name], db.gates[gate] = user, user.Name
 	return nil
+}
+
+// UseFirstPackage puts the marker package and its tables back as the first
+// release installed them. Call it before anything is marked.
+func (db *Database) UseFirstPackage() error {
+	db.w.lock()
+	defer db.w.unlock()
+	return db.defineAll("DROP TABLE EBRGATE.WATERMARK", "ALTER TABLE EBRGATE.MARKER DROP NOTE", "ALTER TABLE EBRGATE.MARKER DROP RESUMES")
+}
+
+// UpgradePackage is install.sql, run again.
+func (db *Database) UpgradePackage() error {
+	db.w.lock()
+	defer db.w.unlock()
+	if db.hasVersion2() {
+		return nil
+	}
+	db.evict()
+	open, err := db.store.query(`SELECT GATE FROM EBRGATE.MARKER GROUP BY GATE HAVING MAX(GATE_SEQ) % 2 = 1`)
+	if len(open.Values) > 0 {
+		err = ora(20000, "Gate %s has an open run. Let it end, then run install.sql again. The installed package works meanwhile.", open.Values[0][0])
+	}
+	if err != nil {
+		return err
+	}
+	return db.defineAll(version2...)
+}
+
+func (db *Database) defineAll(statements ...string) (err error) {
+	db.evict()
+	clear(db.store.shapes)
+	for _, ddl := range statements {
+		err = cmp.Or(err, db.store.once(ddl))
+	}
+	return err
+}
+
+func (db *Database) hasVersion2() bool {
+	_, err := db.store.table(watermarkTable)
+	return err == nil
 }
 
 func (db *Database) hasPackage() bool {
@@ -128,56 +177,86 @@ func (s *Session) Mark(kind Kind, run, gate string) error {
 	if err := s.alive(); err != nil {
 		return err
 	}
-	return s.mark(kind, run, gate)
+	return s.mark(markerArguments{kind: kind, runID: run, gate: gate})
+}
+
+// markerArguments are those of a call that marks a run.
+type markerArguments struct {
+	kind                       Kind
+	runID, gate, note, resumes string
 }
 
 // A markerCall is one call of the package, once it holds the lock.
 type markerCall struct {
 	*Session
-	gate, installUser, run string
-	commitsLeft            int // before it crashes; negative if it will not
+	markerArguments
+	installUser string
+	commitsLeft int // before it crashes; negative if it will not
 
-	lastSeq  int64 // of the gate's newest marker
-	lastRun  string
-	lastKind Kind
-	end      Kind // how the run has ended, if it has
+	lastSeq int64 // of the gate's newest marker
+	last    markerArguments
 }
 
-func (s *Session) mark(kind Kind, run, gate string) error {
-	c := &markerCall{Session: s, run: run, commitsLeft: -1}
-	if err := c.admit(gate); err != nil {
+func (s *Session) mark(args markerArguments) error {
+	c := &markerCall{Session: s, markerArguments: args, commitsLeft: -1}
+	if err := c.admit(); err != nil {
 		return err
 	}
 	if s.db.crashAfter != nil {
 		c.commitsLeft, s.db.crashAfter = *s.db.crashAfter, nil
 	}
 	err := c.readState()
+	var end Kind
+	if err == nil {
+		end, err = c.endOf(c.runID)
+	}
 	switch {
 	case c.commitsLeft == 0:
 		return errLostSession()
 	case err != nil:
 		return err
-	case kind == Start:
-		return c.startRun()
+	case c.kind == Start:
+		return c.startRun(end)
 	}
-	return c.endRun(kind)
+	return c.endRun(end)
 }
 
-func (c *markerCall) admit(gate string) error {
-	own := c.db.gateOf(c.userName)
+func (c *markerCall) admit() error {
 	switch {
-	case !c.db.hasPackage(), own == "" && !c.user.Operator:
-		return errUndeclared("EBRGATE.INSTALL")
-	case c.run == "" || utf8.RuneCountInString(c.run) > 128:
+	case !c.seesPackage():
+		return errUndeclared(markerPackage)
+	case c.runID == "" || utf8.RuneCountInString(c.runID) > 128:
 		return ora(oraBadRunID, "A run id has 1 to 128 characters.")
-	case strings.ContainsFunc(c.run, unicode.IsControl):
+	case strings.ContainsFunc(c.runID, unicode.IsControl):
 		return ora(oraBadRunID, "A run id must not hold a control character, such as a tab or a line break.")
-	case len(c.pending) > 0:
+	case utf8.RuneCountInString(c.note) > 256 || strings.ContainsFunc(c.note, unicode.IsControl):
+		return ora(oraBadNote, "A note has at most 256 characters, and no control character, such as a tab or a line break.")
+	}
+	if err := cmp.Or(c.checkSession(), c.findGate(c.gate)); err != nil {
+		return err
+	}
+	if c.installUser != c.userName && !c.user.Operator {
+		return ora(oraNotAllowed, "Only %s or a user with the role EBRGATE_OPERATOR may mark gate %s.", c.installUser, c.gate)
+	}
+	return c.db.checkMarkerLock()
+}
+
+func (s *Session) seesPackage() bool {
+	return s.db.hasPackage() && (s.user.Operator || s.user.Actuator || s.db.gateOf(s.userName) != "")
+}
+
+func (s *Session) checkSession() error {
+	switch {
+	case len(s.pending) > 0:
 		return ora(oraCallerBusy, "This session has an open transaction. Commit or roll back, then mark again.")
-	case c.tag != "":
+	case s.tag != "":
 		return ora(oraTagged, "This session has a replication tag, so Extract would drop the marker. Clear the tag, or mark from another session.")
 	}
-	if c.gate = cmp.Or(gate, own); c.gate == "" && len(c.db.gates) == 1 {
+	return nil
+}
+
+func (c *markerCall) findGate(name string) error {
+	if c.gate = cmp.Or(name, c.db.gateOf(c.userName)); c.gate == "" && len(c.db.gates) == 1 {
 		for c.gate = range c.db.gates {
 			break
 		}
@@ -187,10 +266,13 @@ func (c *markerCall) admit(gate string) error {
 	case c.gate == "":
 		return ora(oraUnknownGate, "This user has no gate. Name one of EBRGATE.GATE as the second argument, or add one with add_gate.sql.")
 	case c.installUser == "":
-		return ora(oraUnknownGate, `There is no gate "%.64s" in EBRGATE.GATE. Add it with add_gate.sql.`, gate)
-	case c.installUser != c.userName && !c.user.Operator:
-		return ora(oraNotAllowed, "Only %s or a user with the role EBRGATE_OPERATOR may mark gate %s.", c.installUser, c.gate)
-	case c.db.markerLockHeld:
+		return ora(oraUnknownGate, `There is no gate "%.64s" in EBRGATE.GATE. Add it with add_gate.sql.`, name)
+	}
+	return nil
+}
+
+func (db *Database) checkMarkerLock() error {
+	if db.markerLockHeld {
 		return ora(oraNoLock, "Another session is writing a marker (lock status 1). Mark again. If this lasts, find the holder in GV$LOCK: type UL, id1 327420001.")
 	}
 	return nil
@@ -209,50 +291,85 @@ func (c *markerCall) readState() error {
 	if err := c.resume(); err != nil {
 		return err
 	}
-	result, err := c.db.store.query(`SELECT GATE_SEQ, RUN_ID, KIND,
-		(SELECT MAX(KIND) FROM EBRGATE.MARKER WHERE GATE = ?1 AND RUN_ID = ?2 AND KIND <> 'START')
-		FROM EBRGATE.MARKER WHERE GATE = ?1 ORDER BY GATE_SEQ DESC LIMIT 1`, c.gate, c.run)
-	for _, v := range result.Values {
-		c.lastSeq, _ = v[0].(int64)
-		c.lastRun, c.lastKind, c.end = text(v[1]), Kind(text(v[2])), Kind(text(v[3]))
+	result, err := c.db.store.query(`SELECT * FROM EBRGATE.MARKER WHERE GATE = ? ORDER BY GATE_SEQ DESC LIMIT 1`, c.gate)
+	for _, row := range result.Rows() {
+		c.lastSeq, _ = row["GATE_SEQ"].(int64)
+		c.last = markerArguments{Kind(text(row["KIND"])), text(row["RUN_ID"]), c.gate, text(row["NOTE"]), text(row["RESUMES"])}
 	}
 	return err
 }
 
-func (c *markerCall) startRun() error {
-	switch {
-	case c.end != "":
-		return ora(oraRunIDUsed, `Run "%s" has already ended. Give this run a new id.`, c.run)
-	case c.lastKind == Start && c.lastRun == c.run:
-		return nil
-	case c.lastKind == Start:
-		return ora(oraOtherRunOpen, `Run "%s" is still open on gate %s. Complete it or roll it back first.`, c.lastRun, c.gate)
+// endOf is how a run has ended, if it has.
+func (c *markerCall) endOf(run string) (Kind, error) {
+	result, err := c.db.store.query(`SELECT KIND FROM EBRGATE.MARKER WHERE GATE = ? AND RUN_ID = ? AND KIND <> 'START'`, c.gate, run)
+	if len(result.Values) == 0 {
+		return "", err
 	}
-	if err := c.checkInstallerIdle(); err != nil {
+	return Kind(text(result.Values[0][0])), err
+}
+
+func (c *markerCall) startRun(end Kind) error {
+	resumedEnd, err := c.endOf(c.resumes)
+	switch open := c.last.kind == Start; {
+	case err != nil:
+		return err
+	case end != "":
+		return ora(oraRunIDUsed, `Run "%s" has already ended. Give this run a new id.`, c.runID)
+	case open && c.last.runID != c.runID:
+		return ora(oraOtherRunOpen, `Run "%s" is still open on gate %s. Complete it or roll it back first.`, c.last.runID, c.gate)
+	case open && (c.note != "" && c.note != c.last.note || c.resumes != "" && c.resumes != c.last.resumes):
+		return ora(oraContradiction,
+			`Run "%s" was started with another note, or resumes another run. Repeat the first call, or roll the run back and start a new one.`, c.runID)
+	case open:
+		return nil
+	case c.resumes != "" && resumedEnd != Rollback:
+		return ora(oraNotResumable, `Gate %s has no rolled-back run "%.128s" to resume. Check the id against EBRGATE.MARKER.`, c.gate, c.resumes)
+	}
+	if err := cmp.Or(c.checkInstallerIdle(), c.checkSurvivorsGone()); err != nil {
 		return err
 	}
 	if err := c.writeBarrier(c.lastSeq + 1); err != nil {
 		return err
 	}
-	return c.writeMarker(Start)
+	return c.writeMarker()
 }
 
-func (c *markerCall) endRun(kind Kind) error {
+func (c *markerCall) endRun(end Kind) error {
 	switch {
-	case c.end != "" && c.end != kind:
-		return ora(oraContradiction, `Run "%s" has already ended with %s, which is final. Start a new run.`, c.run, c.end)
-	case c.end == "" && c.lastRun != c.run:
-		return ora(oraNotStarted, `Run "%s" was never started on gate %s. Check the id against EBRGATE.MARKER.`, c.run, c.gate)
-	case c.end == "":
+	case end != "" && end != c.kind:
+		return ora(oraContradiction, `Run "%s" has already ended with %s, which is final. Start a new run.`, c.runID, end)
+	case end == "" && c.last.runID != c.runID:
+		return ora(oraNotStarted, `Run "%s" was never started on gate %s. Check the id against EBRGATE.MARKER.`, c.runID, c.gate)
+	case end == "":
 		if err := c.checkInstallerIdle(); err != nil {
 			return err
 		}
-		if err := c.writeMarker(kind); err != nil {
+		c.recordSurvivors()
+		if err := c.writeMarker(); err != nil {
 			return err
 		}
 	}
-	if c.lastRun == c.run && c.lastKind == Complete {
+	if c.last.runID == c.runID && c.last.kind == Complete {
 		return c.writeBarrier(c.lastSeq)
+	}
+	return nil
+}
+
+// recordSurvivors keeps in the sessions what the package keeps in the table SURVIVOR.
+func (c *markerCall) recordSurvivors() {
+	for _, s := range c.db.connected {
+		if s.userName == c.installUser {
+			s.survivor = c.kind == Rollback && c.db.hasVersion2() && !strings.HasPrefix(s.module, "ebrgate")
+		}
+	}
+}
+
+func (c *markerCall) checkSurvivorsGone() error {
+	for _, s := range c.db.connected {
+		if s.survivor && s.userName == c.installUser && s != c.Session && s.alive() == nil {
+			return ora(oraInstallerBusy, `Session %d,1,@1 of %s has outlived the rollback of run "%s", and could write into the next run. `+
+				"End it, or kill the session, then mark again.", s.id, c.installUser, c.last.runID)
+		}
 	}
 	return nil
 }
@@ -265,18 +382,20 @@ func (c *markerCall) checkInstallerIdle() error {
 }
 
 func (c *markerCall) writeBarrier(gateSeq int64) error {
-	return c.commitAlone("INSERT OR IGNORE INTO EBRGATE.BARRIER VALUES (?, ?, ?)", c.gate, gateSeq)
+	return c.commitAlone("INSERT OR IGNORE INTO EBRGATE.BARRIER VALUES (?, ?, ?)", c.gate, gateSeq, c.db.w.now().Format(timestampLayout))
 }
 
-func (c *markerCall) writeMarker(kind Kind) error {
-	c.lastSeq, c.lastRun, c.lastKind = c.lastSeq+1, c.run, kind
-	return c.commitAlone("INSERT INTO EBRGATE.MARKER VALUES ((SELECT IFNULL(MAX(SEQ), 0) + 1 FROM EBRGATE.MARKER), ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-		c.gate, c.lastSeq, c.run, string(kind), int64(c.db.readSCN()), c.installUser, c.userName, c.edition)
+func (c *markerCall) writeMarker() error {
+	c.lastSeq, c.last = c.lastSeq+1, c.markerArguments
+	insert := "INSERT INTO EBRGATE.MARKER VALUES ((SELECT IFNULL(MAX(SEQ), 0) + 1 FROM EBRGATE.MARKER), ?, ?, ?, ?, ?, ?, ?, ?, ?"
+	values := []Value{c.gate, c.lastSeq, c.runID, string(c.kind), int64(c.db.readSCN()), c.installUser, c.userName, c.edition, c.db.w.now().Format(timestampLayout)}
+	if c.db.hasVersion2() {
+		insert, values = insert+", NULLIF(?, ''), NULLIF(?, '')", append(values, c.note, c.resumes)
+	}
+	return c.commitAlone(insert+")", values...)
 }
 
-// commitAlone commits an insert whose last column is CREATED_AT.
 func (c *markerCall) commitAlone(insert string, values ...Value) error {
-	values = append(values, c.db.w.now().Format(timestampLayout))
 	if _, err := c.write(func() error { return c.db.store.exec(insert, values...) }); err != nil {
 		return err
 	}

@@ -21,6 +21,8 @@ type Session struct {
 	user     *User // nil if there is no such user
 	edition  string
 	tag      string
+	module   string
+	survivor bool // it was connected when its user's last run was rolled back
 
 	explicit bool // between Begin and its commit or rollback
 	began    SCN
@@ -180,7 +182,7 @@ func (s *Session) mayUse(schema string, write bool) error {
 	case u.DBA, schema == "MAIN", schema == "TEMP":
 	case u.Schema != "" && schema != u.Schema:
 		return ora(oraNoTable, "table or view does not exist: %s may use only tables written as %s.NAME", u.Name, u.Schema)
-	case schema == markerSchema && !u.Reader && !u.Operator:
+	case schema == markerSchema && !u.Reader && !u.Operator && !u.Actuator:
 		return ora(oraNoTable, "table or view does not exist")
 	case schema == markerSchema && write:
 		return ora(oraNoPrivilege, "insufficient privileges")

@@ -5,6 +5,7 @@ import (
 	"encoding/gob"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -51,6 +52,7 @@ func (w *World) serveSQL(rw http.ResponseWriter, r *http.Request) {
 		defer w.unlock()
 		session.rollback()
 		delete(w.closers, conn)
+		session.db.connected = slices.DeleteFunc(session.db.connected, func(s *Session) bool { return s == session })
 	}()
 	for reply := (sqlwire.Reply{}); out.Encode(reply) == nil; {
 		var request sqlwire.Request
@@ -72,6 +74,7 @@ func (w *World) admit(r *http.Request, conn io.Closer) (*Session, error) {
 	session, err := db.login(user, password)
 	if err == nil {
 		w.closers[conn] = true
+		db.connected = append(db.connected, session)
 	}
 	return session, err
 }

@@ -80,8 +80,24 @@ func (c *conn) exec(ctx context.Context, sql string) error {
 	return err
 }
 
-func (c *conn) Prepare(string) (driver.Stmt, error) {
-	return nil, errors.New("simsql prepares no statements: call ExecContext or QueryContext")
+func (c *conn) Prepare(sql string) (driver.Stmt, error) { return statement{conn: c, sql: sql}, nil }
+
+// A statement is sent whole each time that it runs.
+type statement struct {
+	driver.Stmt // nil: database/sql calls the forms that take a context
+	conn        *conn
+	sql         string
+}
+
+func (statement) Close() error  { return nil }
+func (statement) NumInput() int { return -1 }
+
+func (s statement) ExecContext(ctx context.Context, args []driver.NamedValue) (driver.Result, error) {
+	return s.conn.ExecContext(ctx, s.sql, args)
+}
+
+func (s statement) QueryContext(ctx context.Context, args []driver.NamedValue) (driver.Rows, error) {
+	return s.conn.QueryContext(ctx, s.sql, args)
 }
 
 type rows struct{ result sqlwire.Result }

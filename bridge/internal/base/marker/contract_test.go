@@ -34,6 +34,10 @@ func testPackage[S site](t *testing.T, newSite func(*testing.T) S) {
 		"tagged session":            testTag,
 		"numbers among many gates":  testConcurrentNumbers,
 		"wrong password and grants": testAccess,
+		"notes and resumed runs":    testDetails,
+		"sessions after a rollback": testSurvivors,
+		"watermarks":                testWatermarks,
+		"who may send a watermark":  testWatermarkCallers,
 	} {
 		t.Run(name, func(t *testing.T) { rule(t, newSite(t)) })
 	}

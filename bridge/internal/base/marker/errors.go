@@ -18,6 +18,8 @@ var (
 	ErrLogin = errors.New("the database refused the login")
 	// ErrNoAccess means that an object is missing or not granted. Oracle does not say which.
 	ErrNoAccess = errors.New("a database object is missing or not granted")
+	// ErrOutdated means that the database has the first version of the package and its tables.
+	ErrOutdated = errors.New("the package EBRGATE.INSTALL is the first release's")
 )
 
 // A Rule is one of the package's, by its Oracle error number.
@@ -29,13 +31,15 @@ const (
 	UnknownGate                       // the gate is not in EBRGATE.GATE
 	NotAllowed                        // the caller is neither the gate's installer nor an operator
 	CallerBusy                        // the calling session has an open transaction
-	InstallerBusy                     // a session of the installer has one
+	InstallerBusy                     // a session of the installer has one, or has outlived a rollback
 	Tagged                            // the calling session has a replication tag
 	OtherRunOpen                      // the gate's last run has not ended
 	NotStarted                        // the run to be ended was never started
-	Contradiction                     // the run has ended the other way
+	Contradiction                     // the run has ended the other way, or was started with other details
 	RunIDUsed                         // the run to be started has already ended
 	NoLock                            // another session is writing a marker
+	BadNote                           // too long, or with a control character
+	NotResumable                      // the run to be resumed is no rolled-back run of the gate
 )
 
 // A Refusal is an error of the PL/SQL package, after which no marker has been written.
@@ -52,7 +56,7 @@ func Retryable(err error) bool {
 	if r, ok := errors.AsType[*Refusal](err); ok {
 		return r.Rule == InstallerBusy || r.Rule == NoLock
 	}
-	for _, permanent := range []error{ErrNoClient, ErrSettings, ErrLogin, ErrNoAccess, context.Canceled} {
+	for _, permanent := range []error{ErrNoClient, ErrSettings, ErrLogin, ErrNoAccess, ErrOutdated, context.Canceled} {
 		if errors.Is(err, permanent) {
 			return false
 		}
@@ -74,6 +78,8 @@ const (
 	fixName    = "set ORACLE_DSN to HOST:PORT/SERVICE, or to an alias from the tnsnames.ora in TNS_ADMIN"
 	fixRead    = "run deploy/oracle/install.sql, and GRANT ebrgate_reader to the user in ORACLE_USER"
 	fixExecute = "run deploy/oracle/install.sql, then mark as a user given to add_gate.sql or granted ebrgate_operator"
+	fixSend    = "run deploy/oracle/install.sql, and GRANT ebrgate_actuator to the user in ORACLE_USER"
+	fixUpgrade = `run deploy/oracle/install.sql again, as "Upgrade" in docs/oracle.md says`
 )
 
 var knownErrors = map[int]permanentError{
@@ -102,6 +108,11 @@ type oracleError interface {
 // Oracle follows its message with the PL/SQL stack and a link.
 var stackPattern = regexp.MustCompile(`(?s)\n(ORA-06512|Help: ).*`)
 
+// These say that the package is there, and lacks a procedure or an argument.
+var unknownToPackage = regexp.MustCompile(`PLS-0030[26]`)
+
+var errOutdated = &permanentError{ErrOutdated, "it has no notes, resumed runs or watermarks", fixUpgrade}
+
 // explain gives a driver's error its type and its fix. It keeps only what Oracle
 // message, since godror wraps that in the connection's parameters.
 func explain(err error) error {
@@ -110,12 +121,15 @@ func explain(err error) error {
 		return err
 	}
 	message := stackPattern.ReplaceAllString(ora.Error(), "")
-	if rule := Rule(ora.Code()); rule >= BadRunID && rule <= NoLock {
+	if rule := Rule(ora.Code()); rule >= BadRunID && rule <= NotResumable {
 		return &Refusal{rule, strings.TrimPrefix(message, (&Refusal{Rule: rule}).Error())}
 	}
 	message = strings.Join(strings.Fields(message), " ")
 	if strings.Contains(message, "DPI-1047") {
 		return &permanentError{ErrNoClient, "DPI-1047: cannot load libclntsh", fixClient}
+	}
+	if unknownToPackage.MatchString(message) {
+		return errOutdated
 	}
 	if f, ok := knownErrors[ora.Code()]; ok {
 		f.message = message

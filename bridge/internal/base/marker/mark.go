@@ -21,8 +21,26 @@ func (db *DB) Mark(ctx context.Context, kind events.InstallKind, gate events.Gat
 	if !ok {
 		return fmt.Errorf("%q is not a kind of marker", kind)
 	}
+	return db.call(ctx, call, string(run), string(gate))
+}
+
+// Details are what a start marker may say of its run.
+type Details struct {
+	Note    string       // for the record, such as a change ticket
+	Resumes events.RunID // the rolled-back run whose leftovers this one takes on
+}
+
+// Start is [DB.Mark] for a start marker. Any details need version 2 of the package.
+func (db *DB) Start(ctx context.Context, gate events.Gate, run events.RunID, d Details) error {
+	if d == (Details{}) {
+		return db.Mark(ctx, events.Started, gate, run)
+	}
+	return db.call(ctx, `BEGIN ebrgate.install.started(:1, :2, :3, :4); END;`, string(run), string(gate), d.Note, string(d.Resumes))
+}
+
+func (db *DB) call(ctx context.Context, block string, args ...any) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	_, err := db.sql.ExecContext(ctx, call, string(run), string(gate))
+	_, err := db.sql.ExecContext(ctx, block, args...)
 	return explain(err)
 }

@@ -100,8 +100,18 @@ func (c *lockoutGuard) login(ctx context.Context) (driver.Conn, error) {
 	switch err = explain(err); {
 	case err == nil:
 		c.waits.Reset()
+		nameSession(ctx, conn)
 	case errors.Is(err, ErrLogin):
 		c.refusal, c.until = err, time.Now().Add(c.waits.NextBackOff())
 	}
 	return conn, err
+}
+
+// nameSession lets the package tell ebrgate's sessions from the installer's, whose
+// user they may share. If it fails, the session only counts as the installer's.
+func nameSession(ctx context.Context, conn driver.Conn) {
+	if call, err := conn.Prepare(`BEGIN DBMS_APPLICATION_INFO.SET_MODULE('ebrgate', NULL); END;`); err == nil {
+		_, _ = call.(driver.StmtExecContext).ExecContext(ctx, nil)
+		_ = call.Close()
+	}
 }

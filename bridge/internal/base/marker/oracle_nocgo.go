@@ -6,5 +6,5 @@ import "database/sql/driver"
 
 // OracleDriver fails, since godror needs cgo.
 func OracleDriver(Login) (driver.Connector, error) {
-	return nil, &fault{ErrNoClient, "this ebrgate was built without cgo", "build it with CGO_ENABLED=1 and a C compiler"}
+	return nil, &permanentError{ErrNoClient, "this ebrgate was built without cgo", "build it with CGO_ENABLED=1 and a C compiler"}
 }

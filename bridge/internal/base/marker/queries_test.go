@@ -21,6 +21,7 @@ func TestQueriesOnSimulator(t *testing.T) {
 	testkit.OK(t, s.db.AddGate("b", "SECOND"))
 	db := connect(t, Login{DSN: dsn, User: "ADMIN"})
 	exec(t, db, shippedTables(t, "example.sql", "the_owner", "shop", " CHAR)", ")")[0])
+	testkit.OK(t, s.db.UseFirstPackage())
 	testQueries(t, db, "")
 }
 
@@ -33,6 +34,23 @@ func TestQueriesOnH2(t *testing.T) {
 	}
 	createTables(t, db)
 	testQueries(t, db, "TIMESTAMP")
+	testUpgrade(t, db)
+}
+
+// testUpgrade runs the ALTER TABLE of tables.sql on a marker table of version 1 that has rows.
+func testUpgrade(t *testing.T, db *DB) {
+	before := testkit.Must(db.From(t.Context(), 1))
+	wantFault(t, db.CheckVersion(t.Context()), ErrOutdated, "install.sql")
+	exec(t, db, regexp.MustCompile(`q'~(ALTER TABLE .*?)~'`).FindStringSubmatch(testkit.RepoFile(t, "deploy/oracle/tables.sql"))[1])
+	testkit.OK(t, db.CheckVersion(t.Context()))
+	testkit.Equal(t, testkit.Must(db.From(t.Context(), 1)), before)
+
+	exec(t, db, "UPDATE ebrgate.marker SET note = 'CHG-1', resumes = 'w' WHERE seq = 2")
+	before[1].Note, before[1].Resumes = "CHG-1", "w"
+	testkit.Equal(t, testkit.Must(db.From(t.Context(), 1)), before)
+
+	exec(t, db, "INSERT INTO ebrgate.watermark VALUES ('*', 9007199254740995), ('a', 9007199254740993), ('b', 7)")
+	testkit.Equal(t, testkit.Must(db.lowestWatermark(t.Context(), []string{"a", AppPath})), 1<<53+1)
 }
 
 func TestQueriesOnPostgreSQL(t *testing.T) {
@@ -89,10 +107,10 @@ func testQueries(t *testing.T, db *DB, keyword string) {
 	}
 	testkit.Equal(t, all[:2], []events.Install{{
 		ID: "1-9007199254740993", Source: "/ebrgate/markers/a", Kind: start, Time: at, Gate: "a", Run: "it's é",
-		User: "FIRST", Edition: "V2", Marker: &events.Marker{Seq: 1, Number: 1, SCN: 1<<53 + 1},
+		User: "FIRST", MarkedBy: "FIRST", Edition: "V2", Marker: &events.Marker{Seq: 1, Number: 1, SCN: 1<<53 + 1},
 	}, {
 		ID: "2-9007199254740994", Source: "/ebrgate/markers/b", Kind: start, Time: at, Gate: "b", Run: "x",
-		User: "SECOND", Marker: &events.Marker{Seq: 2, Number: 1, SCN: 1<<53 + 2},
+		User: "SECOND", MarkedBy: "DBA", Marker: &events.Marker{Seq: 2, Number: 1, SCN: 1<<53 + 2},
 	}})
 
 	page, err := db.From(ctx, 3)

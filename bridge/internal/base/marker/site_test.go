@@ -3,6 +3,7 @@ package marker
 import (
 	"cmp"
 	"crypto/rand"
+	"database/sql"
 	"database/sql/driver"
 	"os"
 	"strings"
@@ -20,6 +21,8 @@ type site interface {
 	// user makes a user who owns a table SCRATCH. With a gate, it is that gate's
 	// installer. With the role, it is an operator. With neither, it may only log in.
 	user(t *testing.T, name, password string, gate events.Gate, operator bool) (dsn string)
+	// grantActuator gives a user who has not logged in yet the role EBRGATE_ACTUATOR.
+	grantActuator(t *testing.T, name, password string)
 	// changeSessionSettings gives a session settings that an installer's may have, and that must change no rule.
 	changeSessionSettings(t *testing.T, db *DB)
 }
@@ -43,6 +46,10 @@ func (s simSite) user(t *testing.T, name, password string, gate events.Gate, ope
 	dsn, err := s.db.Listen()
 	testkit.OK(t, err)
 	return dsn
+}
+
+func (s simSite) grantActuator(_ *testing.T, name, password string) {
+	s.db.AddUser(sim.User{Name: name, Password: password, Actuator: true})
 }
 
 func (simSite) changeSessionSettings(*testing.T, *DB) {} // it has no such settings
@@ -84,6 +91,10 @@ func (s oracleSite) user(t *testing.T, name, password string, gate events.Gate, 
 	return s.dsn
 }
 
+func (s oracleSite) grantActuator(t *testing.T, name, _ string) {
+	exec(t, s.admin, "GRANT ebrgate_actuator TO "+name)
+}
+
 func (oracleSite) changeSessionSettings(t *testing.T, db *DB) {
 	exec(t, db, "ALTER SESSION SET NLS_COMP = LINGUISTIC NLS_SORT = BINARY_CI")
 	exec(t, db, "ALTER SESSION FORCE PARALLEL DML")
@@ -110,6 +121,21 @@ func newAccount(t *testing.T, s site, installer, operator bool) account {
 
 func newInstaller(t *testing.T, s site) account { return newAccount(t, s, true, false) }
 func newOperator(t *testing.T, s site) account  { return newAccount(t, s, false, true) }
+
+func newActuator(t *testing.T, s site, installer bool) account {
+	a := newAccount(t, s, installer, false)
+	s.grantActuator(t, a.login.User, a.login.Password)
+	return a
+}
+
+// ownSession logs in as the account's user, as a program other than ebrgate does.
+func (a account) ownSession(t *testing.T) *DB {
+	db := New(sql.OpenDB(testkit.Must(driverFor(a.login))), Oracle)
+	db.sql.SetMaxOpenConns(1)
+	t.Cleanup(func() { testkit.OK(t, db.Close()) })
+	testkit.OK(t, db.sql.PingContext(t.Context()))
+	return db
+}
 
 func (a account) mark(t *testing.T, kind events.InstallKind, gate events.Gate, run events.RunID) {
 	t.Helper()

@@ -76,12 +76,25 @@ func TestSimulatorRaisesThePackagesErrors(t *testing.T) {
 	testkit.OK(t, errors.Join(crew.Mark(sim.Rollback, "earlier", ""), crew.Mark(sim.Start, "this", ""), crew.Mark(sim.Complete, "this", "")))
 	refused(Contradiction, crew.Mark(sim.Rollback, "this", ""))
 	refused(RunIDUsed, crew.Mark(sim.Start, "this", ""))
+	refused(BadNote, crew.Exec("EXEC ebrgate.install.started('next', note => :1)", "\t"))
+	refused(NotResumable, crew.Exec("EXEC ebrgate.install.started('next', resumes => 'this')"))
+	refused(NotAllowed, crew.Exec("EXEC ebrgate.install.send_watermark('crew')"))
+
+	testkit.OK(t, db.AddGate("cabin", "CABIN"))
+	cabin := db.Session("CABIN")
+	testkit.OK(t, cabin.Mark(sim.Start, "this", ""))
+	refused(Contradiction, cabin.Exec("EXEC ebrgate.install.started('this', NULL, 'CHG-1')"))
+
+	account{login: Login{DSN: testkit.Must(db.Listen()), User: "CREW"}}.ownSession(t)
+	testkit.OK(t, errors.Join(crew.Mark(sim.Start, "last", ""), crew.Mark(sim.Rollback, "last", "")))
+	refused(InstallerBusy, crew.Mark(sim.Start, "next", ""))
 	db.HoldMarkerLock(true)
 	refused(NoLock, crew.Mark(sim.Start, "next", ""))
 
 	want := packageErrors(t, map[string]string{
 		"p_run": "this", "l_last.run_id": "earlier", "l_end": "COMPLETE", "p_gate.name": "crew", "p_gate.install_user": "CREW",
 		"SUBSTR(p_name, 1, 64)": strings.Repeat("g", 64), "busy.session_id": "SESSION",
+		"alive.session_id": "SESSION", "p_last.run_id": "last", "SUBSTR(p_resumes, 1, 128)": "this",
 		"l_status": "1", // DBMS_LOCK's time-out
 	})
 	testkit.Equal(t, slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want)))

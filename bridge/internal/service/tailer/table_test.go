@@ -112,7 +112,7 @@ func TestBacklogOfSeveralPages(t *testing.T) {
 	f := newFixture(t)
 	const n = 2*marker.PageSize + 2
 	testkit.OK(f.t, f.db.Exec(`WITH RECURSIVE s(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM s WHERE i < :1)
-		INSERT INTO EBRGATE.MARKER SELECT i, IIF(i % 2, 'a', 'b'), (i + 1) / 2, i, 'START', i, 'A', 'A', NULL, SYSTIMESTAMP FROM s`, n))
+		INSERT INTO EBRGATE.MARKER SELECT i, IIF(i % 2, 'a', 'b'), (i + 1) / 2, i, 'START', i, 'A', 'A', NULL, SYSTIMESTAMP, NULL, NULL FROM s`, n))
 	one, other := f.tail("a", "b"), f.tail("a", "b")
 	testkit.Await(f.t, "the backlog", func() bool { return one.Stats()[0].Published+other.Stats()[0].Published >= n })
 	f.awaitPoll(one)
@@ -183,7 +183,7 @@ func TestDamageStopsItForGood(t *testing.T) {
 
 // row inserts a start marker, as only a DBA could.
 func row(seq int, gate string, number int, run string) string {
-	return fmt.Sprintf(`INSERT INTO EBRGATE.MARKER VALUES (%d, '%s', %d, '%s', 'START', 77, 'A', 'A', NULL, SYSTIMESTAMP)`, seq, gate, number, run)
+	return fmt.Sprintf(`INSERT INTO EBRGATE.MARKER VALUES (%d, '%s', %d, '%s', 'START', 77, 'A', 'A', NULL, SYSTIMESTAMP, NULL, NULL)`, seq, gate, number, run)
 }
 
 func TestOneSourceHoldsUpNoOther(t *testing.T) {
