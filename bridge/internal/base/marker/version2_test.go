@@ -62,7 +62,7 @@ func testSurvivors(t *testing.T, s site) {
 
 	a.ownSession(t) // this one came after the rollback
 	testkit.OK(t, survivor.Close())
-	testkit.Eventually(t, "a start once the session has ended", func() bool { return operator.Mark(t.Context(), start, a.gate, "third") == nil })
+	testkit.Await(t, "a start once the session has ended", func() bool { return operator.Mark(t.Context(), start, a.gate, "third") == nil })
 }
 
 func testWatermarks(t *testing.T, s site) {
