@@ -38,7 +38,7 @@ type Install struct {
 	Edition string `json:"edition,omitempty"` // the edition of the session that marked the run
 
 	MarkedBy string `json:"markedBy,omitempty"` // the database user who wrote the marker
-	Note     string `json:"note,omitempty"`     // for the record, such as a change ticket
+	Note     string `json:"note,omitempty"`     // on a start: for the record, such as a change ticket
 	Resumes  RunID  `json:"resumes,omitempty"`  // on a start: the discarded run whose leftovers this one takes on
 
 	// Marker is the row behind the event. A fenced gate takes no event without it.
@@ -79,6 +79,9 @@ func (e Install) Validate() error {
 		fieldError("data.run", runErr),
 		fieldError("data.user", checkText(e.User, MaxRunLength)),
 		fieldError("data.edition", checkText(e.Edition, MaxRunLength)),
+		fieldError("data.markedBy", checkText(e.MarkedBy, MaxRunLength)),
+		fieldError("data.note", CheckNote(e.Note)),
+		fieldError("data.resumes", checkText(string(e.Resumes), MaxRunLength)),
 		fieldError("data.doubt", checkText(e.Doubt, MaxTextLength)),
 		fieldError("data.marker", markerErr),
 	)

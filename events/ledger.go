@@ -38,12 +38,13 @@ func DecodeChange(value []byte) (Change, error) {
 // A Class says whose a change is, and what became of it.
 type Class string
 
-// The classes. Held and unknown may change once more outcomes have been recorded.
+// The classes. Held and unknown may change once more outcomes have been recorded,
+// and discarded does if a run that resumes the change's own is released.
 const (
 	ClassApplication Class = "application" // no installer wrote it: apply it
 	ClassHeld        Class = "held"        // an installer's, with no final outcome yet: keep it and ask again
-	ClassReleased    Class = "released"    // a completed run's: apply it
-	ClassDiscarded   Class = "discarded"   // a rolled-back run's: drop it
+	ClassReleased    Class = "released"    // a completed run's, or one that it resumed: apply it
+	ClassDiscarded   Class = "discarded"   // a rolled-back run's: do not apply it
 	ClassUnknown     Class = "unknown"     // the evidence does not say: keep it, ask again, and alert if it stays so
 )
 
@@ -53,6 +54,8 @@ type Verdict struct {
 	Gate   Gate   // set for an installer's change
 	Run    RunID  // set once the change is known to lie in this run
 	Reason string // set if the class is unknown
+
+	ResumedBy RunID // the run whose release decided the class, if Run itself was discarded
 }
 
 // A Ledger classifies one database's Debezium change events by the outcomes that
@@ -63,6 +66,13 @@ type Ledger struct {
 	mu    sync.RWMutex
 	gates map[string]Gate    // by installer user
 	runs  map[Gate][]Outcome // each run's latest outcome, in order of StartSCN
+
+	resumers map[gateRun][]Outcome // the final outcomes of the runs that resumed a run
+}
+
+type gateRun struct {
+	gate Gate
+	run  RunID
 }
 
 // NewLedger follows one deployment's outcomes. The installers are the database
@@ -76,7 +86,7 @@ func NewLedger(deployment Deployment, installers map[Gate]string) (*Ledger, erro
 	if len(installers) == 0 {
 		return nil, errors.New("name each gate's installer user, or every change would pass as the application's")
 	}
-	l := &Ledger{deployment: deployment, gates: map[string]Gate{}, runs: map[Gate][]Outcome{}}
+	l := &Ledger{deployment: deployment, gates: map[string]Gate{}, runs: map[Gate][]Outcome{}, resumers: map[gateRun][]Outcome{}}
 	for gate, user := range installers {
 		if _, err := ParseGate(string(gate)); err != nil {
 			return nil, fmt.Errorf("gate: %w", err)
@@ -104,13 +114,48 @@ func (l *Ledger) Record(o Outcome) {
 	if o.StartSCN == 0 {
 		return
 	}
-	o.Detail = nil
+	resumed := o.resumedRuns()
+	o.Detail, o.Audit = nil, nil
 	switch i, found := startingAt(runs, o.StartSCN); {
 	case !found:
 		l.runs[o.Gate] = slices.Insert(runs, i, o)
 	case !runs[i].Kind.Final() && (o.Kind.Final() || o.EndSCN != 0):
 		runs[i] = o
+	default:
+		return
 	}
+	for _, run := range resumed {
+		key := gateRun{o.Gate, run}
+		l.resumers[key] = append(l.resumers[key], o)
+	}
+}
+
+// resumedRuns are the runs that a final outcome says its run resumed.
+func (o Outcome) resumedRuns() (runs []RunID) {
+	if o.Kind.Final() && o.Resumes != "" {
+		runs = append(runs, o.Resumes)
+	}
+	if o.Kind == Released && o.Audit != nil {
+		runs = append(runs, o.Resumed...)
+	}
+	return runs
+}
+
+// releaseThatResumed finds the release of a run that resumed this one, at once or
+// through other discarded runs. A whole release is preferred to a partial one.
+func (l *Ledger) releaseThatResumed(run Outcome) (release *Outcome) {
+	for _, later := range l.resumers[gateRun{run.Gate, run.Run}] {
+		found := &later
+		if later.StartSCN <= run.StartSCN {
+			continue
+		} else if later.Kind == Discarded {
+			found = l.releaseThatResumed(later)
+		}
+		if found != nil && (release == nil || release.Partial) {
+			release = found
+		}
+	}
+	return release
 }
 
 // startingAt finds the first run that starts at or after scn.
@@ -130,7 +175,7 @@ func (l *Ledger) Classify(c Change) Verdict {
 	l.mu.RLock()
 	defer l.mu.RUnlock()
 	if gate, ok := l.gates[c.User]; ok {
-		v := classifyInRuns(l.runs[gate], c)
+		v := l.classifyInRuns(l.runs[gate], c)
 		v.Gate = gate
 		return v
 	}
@@ -143,7 +188,7 @@ func (l *Ledger) Classify(c Change) Verdict {
 }
 
 // classifyInRuns finds an installer's change among its gate's runs.
-func classifyInRuns(runs []Outcome, c Change) Verdict {
+func (l *Ledger) classifyInRuns(runs []Outcome, c Change) Verdict {
 	var scn SCN
 	if err := scn.UnmarshalText([]byte(c.CommitSCN)); err != nil {
 		return Verdict{Class: ClassUnknown, Reason: "source.commit_scn is missing or not a number"}
@@ -166,6 +211,17 @@ func classifyInRuns(runs []Outcome, c Change) Verdict {
 	case run.Kind == Released:
 		return Verdict{Class: ClassReleased, Run: run.Run}
 	default:
+		return l.classifyDiscarded(run)
+	}
+}
+
+func (l *Ledger) classifyDiscarded(run Outcome) Verdict {
+	switch release := l.releaseThatResumed(run); {
+	case release == nil:
 		return Verdict{Class: ClassDiscarded, Run: run.Run}
+	case release.Partial:
+		return Verdict{Class: ClassUnknown, Run: run.Run, ResumedBy: release.Run, Reason: "an operator skipped part of the run that resumed it"}
+	default:
+		return Verdict{Class: ClassReleased, Run: run.Run, ResumedBy: release.Run}
 	}
 }

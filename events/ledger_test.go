@@ -102,6 +102,35 @@ func TestTheLedgerNeverGuesses(t *testing.T) {
 	})
 }
 
+func TestAResumedRunIsReleasedWithItsResumer(t *testing.T) {
+	run := func(kind events.OutcomeKind, id, resumes events.RunID, start events.SCN) events.Outcome {
+		o := outcome(kind, id, start, start+5)
+		o.Resumes = resumes
+		return o
+	}
+	partial, byOperator, otherGate := run(events.Released, "G", "F", 70), run(events.Released, "I", "", 90), run(events.Released, "X", "D", 200)
+	partial.Partial, byOperator.Audit, otherGate.Gate, otherGate.User = true, &events.Audit{Resumed: []events.RunID{"H"}}, "fleet", "FLEET_INSTALL"
+	outcomes := []events.Outcome{
+		run(events.Discarded, "A", "", 10), run(events.Discarded, "B", "A", 20), run(events.Held, "C", "B", 30), run(events.Released, "C", "B", 30),
+		run(events.Discarded, "D", "E", 40), run(events.Discarded, "E", "D", 50), otherGate, // D cannot have resumed a later run
+		run(events.Discarded, "F", "", 60), partial, run(events.Discarded, "H", "", 80), byOperator, run(events.Blocked, "J", "E", 100),
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		l := newLedger(t)
+		for _, o := range rapid.Permutation(append(outcomes, outcomes...)).Draw(t, "arrivals") {
+			l.Record(o)
+		}
+		for scn, want := range map[string]string{
+			"11": "A released C", "21": "B released C", "31": "C released ", "41": "D discarded ", "51": "E discarded ", "61": "F unknown G", "81": "H released I",
+		} {
+			v := l.Classify(events.Change{User: installer, CommitSCN: scn})
+			if got := fmt.Sprintf("%s %s %s", v.Run, v.Class, v.ResumedBy); got != want {
+				t.Fatalf("SCN %s: got %q, want %q", scn, got, want)
+			}
+		}
+	})
+}
+
 func TestALedgerMustKnowItsInstallers(t *testing.T) {
 	for _, installers := range []map[events.Gate]string{nil, {"crew": ""}, {"Crew": "A"}, {"crew": "A", "fleet": "A"}} {
 		if _, err := events.NewLedger("eu", installers); err == nil {

@@ -74,6 +74,9 @@ func (r RunID) Display() string {
 	return string(r)
 }
 
+// CheckNote checks a note: up to [MaxNoteLength] characters, none of them a control character.
+func CheckNote(s string) error { return checkText(s, MaxNoteLength) }
+
 func key(s string) string {
 	sum := sha256.Sum256([]byte(s))
 	return hex.EncodeToString(sum[:16])

@@ -16,7 +16,7 @@ type OutcomeKind string
 const (
 	Held      OutcomeKind = "held"      // the run's changes are captured and wait
 	Released  OutcomeKind = "released"  // they have reached the target
-	Discarded OutcomeKind = "discarded" // they never will
+	Discarded OutcomeKind = "discarded" // they are not applied, unless a run that resumes this one is released
 	Blocked   OutcomeKind = "blocked"   // the gate stays shut until the cause is removed
 	Rejected  OutcomeKind = "rejected"  // an install event was refused
 	Alert     OutcomeKind = "alert"     // a condition began or ended
@@ -44,13 +44,15 @@ type Outcome struct {
 	Run        RunID      `json:"run,omitempty"` // empty where no run is concerned
 	Window
 
-	// Blocked, rejected and alert outcomes say what is wrong.
+	// Blocked, rejected and alert outcomes say what is wrong. A final outcome
+	// that is not verified says why, with a reason and no cause.
 	Cause  Cause    `json:"cause,omitempty"`
 	Reason string   `json:"reason,omitempty"`
 	Detail []string `json:"detail,omitempty"` // GoldenGate's own lines
 	Ended  bool     `json:"ended,omitempty"`  // an alert's condition is over
 
 	// Audit is set on a final outcome, unless the first release published it.
+	// Check it for nil before you read its fields.
 	*Audit
 
 	// Resolution is the last thing that an operator decided for the run.
@@ -125,12 +127,13 @@ func (o Outcome) Validate() error {
 		fieldError("data.deployment", deploymentErr),
 		fieldError("data.run", runErr),
 		fieldError("data.reason", reasonErr),
+		o.checkAudit(),
 		checkIdentity(o.Source(), o.ID),
 	)
 }
 
-// Encode validates the outcome and writes it as a structured CloudEvent. Text
-// that would take it past [MaxSize] is cut short: a gate must be able to say that
+// Encode validates the outcome and writes it as a structured CloudEvent. What
+// would take it past [MaxSize] is cut short: a gate must be able to say that
 // it is blocked, however much GoldenGate had to say.
 func (o Outcome) Encode() ([]byte, error) {
 	if err := o.Validate(); err != nil {
@@ -147,7 +150,7 @@ func (o Outcome) Encode() ([]byte, error) {
 	return body, err
 }
 
-// truncated is a copy with at most limit characters in each free text, and fewer lines of detail.
+// truncated is a copy with at most limit characters in each free text, and fewer tables and lines of detail.
 func (o Outcome) truncated(limit int) *Outcome {
 	cut := func(s string) string {
 		if utf8.RuneCountInString(s) <= limit {
@@ -156,6 +159,10 @@ func (o Outcome) truncated(limit int) *Outcome {
 		return fmt.Sprintf("%.*s…", limit, s)
 	}
 	o.User, o.Edition, o.Cause, o.Reason = cut(o.User), cut(o.Edition), Cause(cut(string(o.Cause))), cut(o.Reason)
+	o.StartedBy, o.EndedBy, o.Note, o.Resumes = cut(o.StartedBy), cut(o.EndedBy), cut(o.Note), RunID(cut(string(o.Resumes)))
+	if o.Audit != nil {
+		o.Audit = o.Audit.truncated(limit)
+	}
 	if r := o.Resolution; r != nil {
 		o.Resolution = &Resolution{Action(cut(string(r.Action))), cut(r.By), cut(r.Reason)}
 	}

@@ -1,6 +1,7 @@
 package events_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -45,12 +46,53 @@ func TestAGateCanAlwaysSayThatItIsBlocked(t *testing.T) {
 
 	worst, text := blocked, strings.Repeat("<\x00\xff", 30_000)
 	worst.Reason, worst.User, worst.Edition, worst.Causation, worst.Detail = text, text, text, text, slices.Repeat([]string{text}, 9)
+	worst.StartedBy, worst.EndedBy, worst.Note, worst.Resumes = text, text, text, events.RunID(text)
+	worst.Audit = &events.Audit{Tables: map[string]events.Changes{}}
+	for i := range 1000 {
+		name := fmt.Sprint(i, strings.Repeat("<", 120))
+		worst.Tables[name+"."+name], worst.Resumed = events.Changes{}, append(worst.Resumed, events.RunID(name))
+	}
 	worst.Resolution = &events.Resolution{Action: events.Retry, By: text, Reason: text}
 	if got := throughTheWire(t, worst); got.Cause != events.Abended || !strings.HasSuffix(got.Reason, "…") || got.Causation != "" {
 		t.Errorf("got %.300v", got)
 	}
 	if worst.Resolution.By != text || worst.Detail[0] != text {
 		t.Error("Encode changed its caller's outcome")
+	}
+}
+
+func TestAnOutcomeWithManyTablesFitsAndSaysWhatItLacks(t *testing.T) {
+	const tables = 10_000
+	name := func(i int) string { return fmt.Sprintf("RESERVATIONS.TABLE_%d", i) }
+	o := events.Outcome{ID: "1", Kind: events.Released, Gate: "crew", Deployment: "eu", Run: "R", Window: events.Window{Note: "CHG-1"}}
+	o.Audit = &events.Audit{Verified: true, Repaired: 7, Tables: map[string]events.Changes{}}
+	for i := range tables {
+		o.Tables[name(i)] = events.Changes{Updated: int64(i)}
+	}
+	got := throughTheWire(t, o)
+	kept := len(got.Tables)
+	if kept < 100 || int(got.TablesOmitted) != tables-kept || !got.Verified || got.Repaired != 7 || got.Note != o.Note {
+		t.Fatalf("kept %d tables: %.300v", kept, *got.Audit)
+	}
+	for i := tables - kept; i < tables; i++ {
+		if got.Tables[name(i)] != o.Tables[name(i)] {
+			t.Fatalf("%s is among the busiest, and came back as %+v", name(i), got.Tables[name(i)])
+		}
+	}
+	if len(o.Tables) != tables || o.TablesOmitted != 0 {
+		t.Error("Encode changed its caller's outcome")
+	}
+}
+
+func TestAnOutcomeOfTheFirstReleaseIsUnchanged(t *testing.T) {
+	const data = `{"gate":"crew","deployment":"eu","run":"R","user":"CREW","startScn":"5","endScn":"9"}`
+	o, err := events.DecodeOutcome([]byte(`{"specversion":"1.0","id":"1","source":"/ebrgate/deployments/eu/gates/crew",` +
+		`"type":"ebrgate.gate.released.v1","data":` + data + `}`))
+	if err != nil || o.Audit != nil {
+		t.Fatalf("got %+v, %v", o, err)
+	}
+	if body, err := o.Encode(); err != nil || !strings.Contains(string(body), `"data":`+data) {
+		t.Errorf("it was written again as %s, %v", body, err)
 	}
 }
 

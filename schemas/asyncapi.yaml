@@ -30,7 +30,7 @@ channels:
     servers: [{$ref: "#/servers/bus"}]
     parameters:
       gate: {description: The gate that the event's data names.}
-      token: {description: "Any single word but marker, which is the tailer's."}
+      token: {description: "Any single word but marker and rows, which are the tailer's."}
     messages:
       install: {$ref: "#/components/messages/install"}
   post:
@@ -75,6 +75,9 @@ components:
         schema: {$ref: ./install.schema.json}
     outcome:
       summary: What one deployment did about a run, or what is wrong with its gate.
+      description: >-
+        A final outcome, released or discarded, is the run's audit record. It has counts by table, and says
+        whether the rows were verified. It never holds a key or a value of a row.
       correlationId:
         description: The run id.
         location: $message.payload#/correlationid

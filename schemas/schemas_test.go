@@ -2,6 +2,7 @@ package schemas_test
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -58,8 +59,17 @@ func (c contract) compile(t *testing.T) (object, *jsonschema.Schema) {
 	return document, must(compiler.Compile(c.file))
 }
 
-// members lists the path of every member that a schema describes.
+// anyMember is the schema of every member of a map, or nil.
+func anyMember(schema *jsonschema.Schema) *jsonschema.Schema {
+	described, _ := schema.AdditionalProperties.(*jsonschema.Schema)
+	return described
+}
+
+// members lists the path of every member that a schema describes, and of one in each map.
 func members(schema *jsonschema.Schema, prefix string) (paths []string) {
+	if described := anyMember(schema); described != nil {
+		paths = append(members(described, prefix+"T."), prefix+"T")
+	}
 	for _, name := range slices.Sorted(maps.Keys(schema.Properties)) {
 		paths = append(append(paths, prefix+name), members(schema.Properties[name], prefix+name+".")...)
 	}
@@ -68,7 +78,7 @@ func members(schema *jsonschema.Schema, prefix string) (paths []string) {
 
 func undescribed(schema *jsonschema.Schema, event object) (names []string) {
 	for name, value := range event {
-		if described := schema.Properties[name]; described == nil {
+		if described := cmp.Or(schema.Properties[name], anyMember(schema)); described == nil {
 			names = append(names, name)
 		} else if inner, ok := value.(object); ok {
 			names = append(names, undescribed(described, inner)...)
@@ -100,7 +110,7 @@ var odd = []any{
 	object{}, []any{}, []any{"a"}, []any{true},
 	"", " ", "0", "007", "-1", "+1", "1.0", "a", "A", "-a", "a.b", "a b", "a\n", "a\u0085", "é", "%zz", ":", "urn:a", "9223372036854775807",
 	strings.Repeat("9", 20), strings.Repeat("a", 32), strings.Repeat("a", 33), strings.Repeat("😀", 128), strings.Repeat("😀", 129),
-	strings.Repeat("a", 1024), strings.Repeat("a", 1025),
+	strings.Repeat("a", 256), strings.Repeat("a", 257), strings.Repeat("a", 1024), strings.Repeat("a", 1025),
 	"2027-01-01T22:00:00+01:00", "2027-02-30T22:00:00Z", "2027-01-01", "application/vnd.ems+json; charset=utf-8", "text/plain",
 	events.Started.Type(), events.Held.Type(), events.Alert.Type(),
 }

@@ -19,6 +19,8 @@ var (
 		rapid.Rune().Filter(func(c rune) bool { return !unicode.IsControl(c) }),
 	)
 	optional = rapid.StringOfN(letters, 0, events.MaxRunLength, -1)
+	note     = rapid.StringOfN(letters, 0, events.MaxNoteLength, -1)
+	count    = rapid.OneOf(rapid.Just[int64](0), rapid.Int64Range(0, 1<<40))
 	required = optional.Filter(func(s string) bool { return strings.TrimSpace(s) != "" })
 	source   = rapid.StringMatching(`(/|urn:|HTTPS://ems\.example/)([a-zA-Z0-9._~$()*-]|%2f|%20){1,12}(\?q=1)?(#|#top)?`)
 	scn      = rapid.Map(rapid.Int64Min(1), func(n int64) events.SCN { return events.SCN(n) })
@@ -36,6 +38,7 @@ func Install(t *rapid.T) events.Install {
 		Kind: rapid.SampledFrom([]events.InstallKind{events.Started, events.Completed, events.RolledBack}).Draw(t, "kind"),
 		Gate: events.Gate(name.Draw(t, "gate")), Run: events.RunID(required.Draw(t, "run")),
 		User: optional.Draw(t, "user"), Edition: optional.Draw(t, "edition"), Doubt: optional.Draw(t, "doubt"),
+		MarkedBy: optional.Draw(t, "markedBy"), Note: note.Draw(t, "note"), Resumes: events.RunID(optional.Draw(t, "resumes")),
 	}
 	if rapid.Bool().Draw(t, "marked") {
 		e.Marker = &events.Marker{Seq: rapid.Uint64Min(1).Draw(t, "seq"), Number: rapid.Uint64Min(1).Draw(t, "number"), SCN: scn.Draw(t, "scn")}
@@ -57,6 +60,14 @@ func Outcome(t *rapid.T) events.Outcome {
 		o.Window = events.Window{
 			User: optional.Draw(t, "user"), Edition: optional.Draw(t, "edition"), StartSCN: scn.Draw(t, "start"), EndSCN: scn.Draw(t, "end"),
 			StartedAt: moment.Draw(t, "startedAt"), EndedAt: moment.Draw(t, "endedAt"),
+			StartedBy: optional.Draw(t, "startedBy"), EndedBy: optional.Draw(t, "endedBy"),
+			Note: note.Draw(t, "note"), Resumes: events.RunID(optional.Draw(t, "resumes")),
+		}
+	}
+	if o.Kind.Final() && rapid.Bool().Draw(t, "audited") {
+		o.Audit = audit(t, o.Kind == events.Released && !o.Partial)
+		if !o.Verified {
+			o.Reason = required.Draw(t, "why not verified")
 		}
 	}
 	if o.Kind != events.Held && !o.Kind.Final() {
@@ -68,6 +79,22 @@ func Outcome(t *rapid.T) events.Outcome {
 		o.Resolution = &events.Resolution{Action: events.Skip, By: optional.Draw(t, "by"), Reason: optional.Draw(t, "why")}
 	}
 	return o
+}
+
+func audit(t *rapid.T, releasedWhole bool) *events.Audit {
+	a := &events.Audit{
+		Repaired: count.Draw(t, "repaired"), Owed: count.Draw(t, "owed"), Leftovers: count.Draw(t, "leftovers"), TablesOmitted: count.Draw(t, "omitted"),
+	}
+	a.Verified = releasedWhole && a.Owed == 0 && rapid.Bool().Draw(t, "verified")
+	if rapid.Bool().Draw(t, "recorded") {
+		a.Tables = rapid.MapOfN(required, rapid.Custom(func(t *rapid.T) events.Changes {
+			return events.Changes{Inserted: count.Draw(t, "inserted"), Updated: count.Draw(t, "updated"), Deleted: count.Draw(t, "deleted")}
+		}), 0, 4).Draw(t, "tables")
+	}
+	for _, run := range rapid.SliceOfN(required, 0, 2).Draw(t, "resumed") {
+		a.Resumed = append(a.Resumed, events.RunID(run))
+	}
+	return a
 }
 
 // BinaryHeader is the event's attributes in binary mode. The body is the event marshalled as JSON.
