@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -29,6 +30,9 @@ conflict rule with the defaults filled in. It connects to nothing and reads no s
 				for _, g := range site.GatesOf(s.Name) {
 					markers := strings.TrimSpace(string(g.Markers) + " " + g.Rows.Table)
 					fmt.Fprintf(w, "gate %s\n  mode\t%s\n  markers\t%s\n  user\t%s\n", g.Name, g.Mode, markers, cmp.Or(g.User, "not set"))
+					if g.KeepLeftovers {
+						fmt.Fprintln(w, "  leftovers\tkeep")
+					}
 					printPath(w, g.Path)
 				}
 			}
@@ -44,12 +48,25 @@ func printPath(w io.Writer, p config.Path) {
 		if t.Distribution != "" {
 			fmt.Fprintf(w, "path %s, trail %s%s, ", t.Distribution, t.Trail.Path, t.Trail.Name)
 		}
-		fmt.Fprintln(w, t.Replicat)
+		fmt.Fprint(w, t.Replicat)
+		if t.Recorder.Name != "" && slices.ContainsFunc(p.Tables, config.Table.Converges) {
+			fmt.Fprintf(w, ", recorder %s", t.Recorder.Name)
+		}
+		fmt.Fprintln(w)
 	}
 	for _, t := range p.Tables {
 		fmt.Fprintf(w, "  table\t%s to %s", t, t.TargetSchema)
 		if t.Conflict.Rule != "" {
 			fmt.Fprintf(w, ", on conflict %s", t.Conflict)
+		}
+		if t.Key != nil {
+			fmt.Fprintf(w, ", key (%s)", strings.Join(t.Key, ", "))
+		}
+		if t.Converges() && t.Ignore != nil {
+			fmt.Fprintf(w, ", ignoring (%s)", strings.Join(t.Ignore, ", "))
+		}
+		if t.Converges() && t.FireTriggers {
+			fmt.Fprint(w, ", firing triggers")
 		}
 		fmt.Fprintln(w)
 	}

@@ -20,7 +20,11 @@ type variables struct {
 	Deployment setting `envconfig:"EBRGATE_DEPLOYMENT"`
 	Source     setting `envconfig:"EBRGATE_SOURCE"`
 	Mode       setting `envconfig:"EBRGATE_MODE" preset:"fenced"`
-	Conflict   setting `envconfig:"EBRGATE_CONFLICT" preset:"stop"`
+	Conflict   setting `envconfig:"EBRGATE_CONFLICT"`
+
+	Leftovers    setting `envconfig:"EBRGATE_LEFTOVERS" preset:"ask"`
+	FireTriggers setting `envconfig:"EBRGATE_FIRE_TRIGGERS" preset:"false"`
+	Recorder     setting `envconfig:"EBRGATE_RECORDER_NAME"`
 
 	SourceSchema    setting `envconfig:"SRC_SCHEMA"`
 	TargetSchema    setting `envconfig:"TGT_SCHEMA"`
@@ -55,6 +59,17 @@ type variables struct {
 	OraclePassword     secretVariable `envconfig:"ORACLE_PASSWORD"`
 	OraclePasswordFile setting        `envconfig:"ORACLE_PASSWORD_FILE"`
 	TNSAdmin           setting        `envconfig:"TNS_ADMIN"`
+
+	TargetDSN          setting        `envconfig:"EBRGATE_TARGET_DSN"`
+	TargetUser         setting        `envconfig:"EBRGATE_TARGET_USER"`
+	TargetPassword     secretVariable `envconfig:"EBRGATE_TARGET_PASSWORD"`
+	TargetPasswordFile setting        `envconfig:"EBRGATE_TARGET_PASSWORD_FILE"`
+
+	SourceURLPassword     secretVariable `envconfig:"EBRGATE_SOURCE_URL_PASSWORD"`
+	SourceURLPasswordFile setting        `envconfig:"EBRGATE_SOURCE_URL_PASSWORD_FILE"`
+	TargetURLPassword     secretVariable `envconfig:"EBRGATE_TARGET_URL_PASSWORD"`
+	TargetURLPasswordFile setting        `envconfig:"EBRGATE_TARGET_URL_PASSWORD_FILE"`
+	CompareSessions       setting        `envconfig:"EBRGATE_COMPARE_SESSIONS" preset:"2"`
 
 	Markers       setting `envconfig:"EBRGATE_MARKERS"`
 	MarkerTable   setting `envconfig:"EBRGATE_MARKER_TABLE"`

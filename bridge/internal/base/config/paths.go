@@ -9,8 +9,8 @@ import (
 	"github.com/ebrgate/ebrgate/gg"
 )
 
-// path names the processes and trails of one path of a source.
-func (l *loader) path(owner string, s *section, shared Path, extract, replicat, trail setting) Path {
+// path names the processes and trails of one path of a source. It also returns each target's section.
+func (l *loader) path(owner string, s *section, shared Path, extract, replicat, trail setting) (_ Path, sections []*section) {
 	extract, replicat, trail = s.text("extract").or(extract), s.text("replicat").or(replicat), s.text("trail").or(trail)
 	p := shared
 	p.Extract = l.process(owner, p.Deployment, gg.Extract, extract)
@@ -34,6 +34,7 @@ func (l *loader) path(owner string, s *section, shared Path, extract, replicat, 
 			n = node{doc: s.doc, at: targets.below(string(t.Deployment), targets.at.line)}
 		}
 		o := n.section()
+		sections = append(sections, o)
 		named := o.text("replicat")
 		if !named.given() {
 			named = replicat
@@ -53,7 +54,7 @@ func (l *loader) path(owner string, s *section, shared Path, extract, replicat, 
 		t.Distribution = read(l.reader, distribution, parsePathName)
 		l.requireUnique(owner, distribution, "distribution path", strings.ToUpper(t.Distribution), scopeName("deployment", p.Deployment))
 	}
-	return p
+	return p, sections
 }
 
 func distributionName(extract gg.Process, to events.Deployment) string {
@@ -89,11 +90,15 @@ func scopeName[S ~string](kind string, name S) string {
 	return kind + " " + string(name)
 }
 
+func uniqueThing(what, name, scope string) string {
+	return fmt.Sprintf("%s %s of %s", what, name, scope)
+}
+
 func (l *loader) requireUnique(owner string, at setting, what, name, scope string) {
 	if name == "" || scope == "" {
 		return
 	}
-	thing := fmt.Sprintf("%s %s of %s", what, name, scope)
+	thing := uniqueThing(what, name, scope)
 	first, taken := l.firstUses[thing]
 	if !taken {
 		l.firstUses[thing] = firstUse{owner, at}

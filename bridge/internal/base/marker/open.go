@@ -33,13 +33,23 @@ func OpenSource(d Driver, site *config.Config, source string) (*DB, error) {
 
 // Open prepares a database. The first call connects.
 func Open(d Driver, l Login) (*DB, error) {
+	db, err := Pool(d, l, 2)
+	if err != nil {
+		return nil, err
+	}
+	return New(db, Oracle), nil
+}
+
+// Pool prepares some sessions on any Oracle database, whose logins cannot lock the account.
+func Pool(d Driver, l Login, sessions int) (*sql.DB, error) {
 	connector, err := d(l)
 	if err != nil {
 		return nil, err
 	}
 	db := sql.OpenDB(newLockoutGuard(connector))
-	db.SetMaxOpenConns(2)
-	return New(db, Oracle), nil
+	db.SetMaxOpenConns(sessions)
+	db.SetMaxIdleConns(sessions)
+	return db, nil
 }
 
 // Oracle's default profile locks an account after ten failed logins, however far
@@ -100,8 +110,18 @@ func (c *lockoutGuard) login(ctx context.Context) (driver.Conn, error) {
 	switch err = explain(err); {
 	case err == nil:
 		c.waits.Reset()
+		nameSession(ctx, conn)
 	case errors.Is(err, ErrLogin):
 		c.refusal, c.until = err, time.Now().Add(c.waits.NextBackOff())
 	}
 	return conn, err
+}
+
+// nameSession lets the package tell ebrgate's sessions from the installer's, whose
+// user they may share. If it fails, the session only counts as the installer's.
+func nameSession(ctx context.Context, conn driver.Conn) {
+	if call, err := conn.Prepare(`BEGIN DBMS_APPLICATION_INFO.SET_MODULE('ebrgate', NULL); END;`); err == nil {
+		_, _ = call.(driver.StmtExecContext).ExecContext(ctx, nil)
+		_ = call.Close()
+	}
 }

@@ -71,6 +71,12 @@ func (s State) HasStrayChanges(extractStarted time.Time, changes int64) bool {
 	return t.StrayChanges || s.stored.Rows.hasUndecidedStrays() || extractStarted.Equal(t.Counts.ExtractStarted) && changes > t.Counts.Changes+t.Counts.Recorded
 }
 
+// SuspectsStrayChanges reports whether the watch has seen changes from outside
+// any run, or a run has rolled back that never started.
+func (s State) SuspectsStrayChanges() bool {
+	return s.stored.Trail.StrayChanges || s.stored.Trail.Plain.UnstartedRollback != ""
+}
+
 func (p *pass) strayChanges() *Problem {
 	if p.Rows.hasUndecidedStrays() {
 		return new(p.recordedStrays())
