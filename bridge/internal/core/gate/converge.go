@@ -91,12 +91,18 @@ func (f fenced) converging() *Step {
 	if step := first(f.requireSoundParking, f.requireColumns); step != nil { // either may have changed since the hold
 		return step
 	}
-	f.storeBacklog(result.Backlog)
 	if result.Diverged > 0 && !f.Run.Fenced.AcceptDiverged {
 		return f.blockUntilResolved(problem(events.Diverged, "%s of run %s could not be made to agree with the source",
 			RowCount(result.Diverged), f.Run.ID.Display()).withDetail(result.WhyDiverged...))
 	}
-	return f.closeRun(f.Trail, f.auditOf(result), f.whyUnverified(result))
+	audit := f.auditOf(result)
+	for _, l := range f.Rows.Backlog.Leftovers { // as they were before the job took them away
+		if l.Decision == Resumed && l.Run != "" {
+			audit.Resumed = append(audit.Resumed, l.Run)
+		}
+	}
+	f.storeBacklog(result.Backlog)
+	return f.closeRun(f.Trail, audit, f.whyUnverified(result))
 }
 
 // whyUnverified is empty if each row in the run's scope was seen to agree.

@@ -48,11 +48,12 @@ func New(o Options) *Actuator {
 	name := fmt.Sprintf("%s/%d/%s", host, os.Getpid(), rand.Text()[:8])
 	a := &Actuator{Options: o}
 	a.Log = o.Log.With("deployment", o.Specs[0].Deployment)
+	apps := &appRules{byName: map[string]parsedApp{}}
 	for _, spec := range o.Specs {
 		j := journal.Of(o.Bus, spec.Deployment, spec.Gate)
 		w := &worker{journal: j, Driver: Driver{
 			Spec: spec, Name: name, Journal: j, GoldenGate: o.GoldenGate, Now: time.Now, Log: a.Log.With("gate", spec.Gate),
-			FirstLookLimit: firstLookLimit,
+			FirstLookLimit: firstLookLimit, apps: apps,
 		}}
 		if ledger := o.Ledgers[spec.Gate]; ledger != nil {
 			w.Ledger, w.Jobs = ledger, &backgroundJobs{spec: spec, ledger: ledger, log: w.Log}

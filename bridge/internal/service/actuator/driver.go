@@ -44,6 +44,7 @@ type Driver struct {
 	// offered to the other actuators, whose link to GoldenGate may not be silent.
 	FirstLookLimit time.Duration
 
+	apps       *appRules
 	record     journal.Record
 	readAt     time.Time // zero if the record must be read again
 	claimed    uint64    // the event for which this driver became the owner

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/rules"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg"
 )
@@ -70,7 +71,7 @@ func (d *Driver) look(ctx context.Context, look gate.Look, seen *gate.Observatio
 		}
 		return nil, seen.ParkedTables.Set(parked, nil)
 	case gate.ParkingFindings:
-		return nil, seen.ParkingFindings.Set(rules.Convergence(string(d.Spec.Gate), look.Definition, look.App, look.Recorder), nil)
+		return nil, seen.ParkingFindings.Set(d.apps.of(look.App).Convergence(string(d.Spec.Gate), look.Definition, look.Recorder), nil)
 	case gate.AwaitedStatus:
 		return faultOf(seen.AwaitedStatus.Set(client.Status(ctx, look.Process))), nil
 	case gate.Databases:
