@@ -1,7 +1,8 @@
 // Package bus is ebrgate's use of NATS JetStream: the install stream, the
 // outcome stream, and a durable per deployment and gate.
 //
-// Every write is a compare-and-swap, so a write that rests on a stale read fails. A time-out says nothing about whether a write was stored.
+// Every write is a compare-and-swap, so a write that rests on a stale read fails.
+// A time-out says nothing about whether a write was stored.
 package bus
 
 import (

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/retry"
 	"github.com/ebrgate/ebrgate/events"
@@ -28,7 +27,7 @@ func (b *Bus) PublishInstall(ctx context.Context, e events.Install) (duplicate b
 	if _, err := b.open(ctx, events.InstallStream); err != nil {
 		return false, err
 	}
-	msg.Header.Set(jetstream.ExpectedLastSubjSeqHeader, "0")
+	expectLastSeq(msg, 0)
 	for range retry.Every(inFlightPause).Attempts(ctx) {
 		if _, err := b.Publish(ctx, msg); !errors.Is(err, ErrRace) {
 			return false, err

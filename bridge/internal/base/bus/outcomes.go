@@ -11,16 +11,6 @@ import (
 	"github.com/ebrgate/ebrgate/events"
 )
 
-// LastOutcomeSeq is the sequence of the outcome stream's last record. To keep a view of
-// the gates, read it, load the journals, and follow the records after it.
-func (b *Bus) LastOutcomeSeq(ctx context.Context) (uint64, error) {
-	stream, err := b.stream(ctx, events.OutcomeStream)
-	if err != nil {
-		return 0, err
-	}
-	return stream.CachedInfo().State.LastSeq, nil
-}
-
 // OutcomeSubjects counts the outcome stream's messages on each subject that matches a filter.
 func (b *Bus) OutcomeSubjects(ctx context.Context, filter string) (map[string]uint64, error) {
 	stream, err := b.stream(ctx, events.OutcomeStream) // a handle of its own, as Info writes to it

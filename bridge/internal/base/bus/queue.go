@@ -9,6 +9,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/base/retry"
 	"github.com/ebrgate/ebrgate/events"
 )
 
@@ -85,7 +86,7 @@ func (q *Queue) Next(ctx context.Context, wait time.Duration) (*Delivery, error)
 	})
 }
 
-// A Delivery is the turn to work on a gate's events up to Seq. It only chooses which
+// A Delivery is an actuator's turn to work on a gate's events up to Seq. It only chooses which
 // actuator works. The journal's compare-and-swap is what keeps two from both acting.
 type Delivery struct {
 	Seq uint64
@@ -96,15 +97,8 @@ type Delivery struct {
 
 // KeepAlive holds the turn until ctx ends.
 func (d *Delivery) KeepAlive(ctx context.Context) {
-	beat := time.NewTicker(heartbeat)
-	defer beat.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-beat.C:
-			_ = d.msg.InProgress() // if it is lost, another actuator takes over
-		}
+	for retry.Sleep(ctx, heartbeat) == nil {
+		_ = d.msg.InProgress() // if it is lost, another actuator takes over
 	}
 }
 

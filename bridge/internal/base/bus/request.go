@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -161,10 +162,6 @@ func translateError(err error) error {
 
 // IsPermanent reports whether retrying cannot cure an error of the bus.
 func IsPermanent(err error) bool {
-	for _, permanent := range []error{ErrNotSetUp, ErrDenied, ErrUnsafe, ErrRecreated, ErrFormat, nats.ErrAuthorization} {
-		if errors.Is(err, permanent) {
-			return true
-		}
-	}
-	return false
+	permanent := []error{ErrNotSetUp, ErrDenied, ErrUnsafe, ErrRecreated, ErrFormat, nats.ErrAuthorization}
+	return slices.ContainsFunc(permanent, func(target error) bool { return errors.Is(err, target) })
 }

@@ -69,14 +69,13 @@ const codeNotClustered = 10074
 // opens the bus. With replicas 0 it takes three on a cluster and one otherwise.
 func (b *Bus) CreateStreams(ctx context.Context, replicas int) (created []string, err error) {
 	for _, name := range []string{events.InstallStream, events.OutcomeStream} {
+		if _, err := b.stream(ctx, name); err == nil {
+			continue
+		} else if !errors.Is(err, ErrNotSetUp) {
+			return created, err
+		}
 		want := streamConfig(name)
 		want.Replicas = cmp.Or(replicas, 3)
-		if _, err := b.stream(ctx, want.Name); !errors.Is(err, ErrNotSetUp) {
-			if err != nil {
-				return created, err
-			}
-			continue
-		}
 		_, err := callWithin(ctx, b, 4*requestTimeout, "STREAM.CREATE."+want.Name, func(ctx context.Context) (jetstream.Stream, error) {
 			// Only the server knows: behind a load balancer or a leaf node, a cluster looks like one server.
 			stream, err := b.js.CreateStream(ctx, want)
@@ -155,15 +154,12 @@ func (b *Bus) opened(name string) (jetstream.Stream, bool) {
 }
 
 // open returns a stream, verifying it on first use.
-func (b *Bus) open(ctx context.Context, name string) (jetstream.Stream, error) {
-	if stream, ok := b.opened(name); ok {
-		return stream, nil
+func (b *Bus) open(ctx context.Context, name string) (stream jetstream.Stream, err error) {
+	if _, seen := b.opened(name); !seen {
+		_, err = b.verify(ctx, name)
 	}
-	if _, err := b.verify(ctx, name); err != nil {
-		return nil, err
-	}
-	stream, _ := b.opened(name)
-	return stream, nil
+	stream, _ = b.opened(name)
+	return stream, err
 }
 
 // Created is when the stream that this connection first saw was created.

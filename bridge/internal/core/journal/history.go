@@ -68,9 +68,8 @@ func decodeChange(msg *jetstream.RawStreamMsg) Change {
 type Query struct {
 	events.OutcomeFilter
 	Rulings bool // operators' rulings too
-	States  bool // and the records that report nothing; these are not selected by run
 
-	After  uint64    // a stream sequence, such as that from [bus.Bus.LastOutcomeSeq]
+	After  uint64    // a stream sequence
 	Since  time.Time // in place of After
 	Until  time.Time
 	Follow bool // wait for more, through any outage
@@ -81,23 +80,13 @@ func (q Query) journals() Journal {
 }
 
 func (q Query) subjects() []string {
-	subjects := []string{q.Subject()}
 	if q.Rulings {
-		subjects = append(subjects, q.journals().subject("ruling"))
+		return []string{q.Subject(), q.journals().subject("ruling")}
 	}
-	if q.States {
-		subjects = append(subjects, q.journals().subject("state"))
-	}
-	return subjects
+	return []string{q.Subject()}
 }
 
-// wants tells the records that were asked for from the others that its consumer may get.
-func (q Query) wants(subject string) bool {
-	return !strings.HasPrefix(subject, "ebrgate.journal.") ||
-		q.Rulings && strings.HasSuffix(subject, ".ruling") || q.States && strings.HasSuffix(subject, ".state")
-}
-
-// consumer leaves no trace: the server drops it soon after its reader has gone.
+// consumer is kept in memory, and the server drops it soon after its reader has gone.
 func (q Query) consumer() jetstream.ConsumerConfig {
 	c := jetstream.ConsumerConfig{
 		FilterSubjects: q.subjects(), AckPolicy: jetstream.AckNonePolicy,
@@ -119,7 +108,7 @@ func (q Query) consumer() jetstream.ConsumerConfig {
 // fails. One that follows ends with its context's error, or [bus.ErrRecreated].
 func Changes(ctx context.Context, b *bus.Bus, q Query, fn func(Change) error) error {
 	read := consume
-	if q.Run != "" && !q.Follow && !q.States {
+	if q.Run != "" && !q.Follow {
 		read = lookUp
 	}
 	var failed error
@@ -134,10 +123,10 @@ func Changes(ctx context.Context, b *bus.Bus, q Query, fn func(Change) error) er
 			}
 			return failed == nil
 		})
-		// A listing goes on if it was getting somewhere: a slow reader outlives its consumer.
-		// And on a cluster the first pull is lost if it overtakes the news of its consumer.
-		goesOn := q.Follow || q.After != before || errors.Is(err, jetstream.ErrNoHeartbeat) && tries < 4
-		if err == nil || ctx.Err() != nil || bus.IsPermanent(err) || !goesOn {
+		// A listing that made progress is resumed: the server drops the consumer of a slow reader.
+		// And on a cluster the first pull is lost if it reaches a server that does not yet know the consumer.
+		resume := q.Follow || q.After != before || errors.Is(err, jetstream.ErrNoHeartbeat) && tries < 4
+		if err == nil || ctx.Err() != nil || bus.IsPermanent(err) || !resume {
 			return cmp.Or(failed, err)
 		}
 	}
@@ -171,6 +160,8 @@ func lookUp(ctx context.Context, b *bus.Bus, q Query, more func(Change) bool) er
 // consume reads through one consumer. It returns nil once there is no more to come.
 func consume(ctx context.Context, b *bus.Bus, q Query, more func(Change) bool) error {
 	return b.ConsumeOutcomes(ctx, q.consumer(), q.Follow, func(msg *jetstream.RawStreamMsg) bool {
-		return !q.wants(msg.Subject) || more(decodeChange(msg))
+		// The consumer's one filter may match a journal's states and plans too.
+		wanted := strings.HasPrefix(msg.Subject, "ebrgate.outcome.") || strings.HasSuffix(msg.Subject, ".ruling")
+		return !wanted || more(decodeChange(msg))
 	})
 }

@@ -64,15 +64,15 @@ func TestChangesSelects(t *testing.T) {
 	}
 
 	for want, q := range map[string]journal.Query{
-		"A B unreadable":             {},
-		"state A retry B unreadable": {States: true, Rulings: true},
-		"A retry":                    {OutcomeFilter: events.OutcomeFilter{Gate: "crew"}, Rulings: true},
-		"B":                          {OutcomeFilter: events.OutcomeFilter{Run: "B"}, Rulings: true},
-		"retry":                      {OutcomeFilter: events.OutcomeFilter{Run: "A"}, Rulings: true, Since: middle},
-		"B unreadable":               {Since: middle},
-		"A":                          {Until: middle},
-		"unreadable":                 {After: 5},
-		"":                           {Since: time.Now().Add(time.Hour)},
+		"A B unreadable":       {},
+		"A retry B unreadable": {Rulings: true},
+		"A retry":              {OutcomeFilter: events.OutcomeFilter{Gate: "crew"}, Rulings: true},
+		"B":                    {OutcomeFilter: events.OutcomeFilter{Run: "B"}, Rulings: true},
+		"retry":                {OutcomeFilter: events.OutcomeFilter{Run: "A"}, Rulings: true, Since: middle},
+		"B unreadable":         {Since: middle},
+		"A":                    {Until: middle},
+		"unreadable":           {After: 5},
+		"":                     {Since: time.Now().Add(time.Hour)},
 	} {
 		var got []string
 		err := journal.Changes(t.Context(), b, q, func(c journal.Change) error {

@@ -114,7 +114,7 @@ func (j Journal) Load(ctx context.Context) (Record, error) {
 func decodeRecord(msg *jetstream.RawStreamMsg) (Record, error) {
 	state, err := decodeState(msg.Header)
 	if err != nil {
-		return Record{}, fmt.Errorf("message %d of %s: %w", msg.Sequence, events.OutcomeStream, err)
+		return Record{}, fmt.Errorf("message %d of %s: %w: %w", msg.Sequence, events.OutcomeStream, bus.ErrFormat, err)
 	}
 	ruling := decodeRuling(msg)
 	return Record{Seq: msg.Sequence, Time: msg.Time, State: state, Retired: ruling != nil && ruling.Action == Retire}, nil
@@ -125,14 +125,10 @@ func decodeState(header nats.Header) (state gate.State, err error) {
 	if err == nil {
 		state, err = gate.Decode(text)
 	}
-	switch {
-	case err == nil:
-		return state, nil
-	case errors.Is(err, gate.ErrNewerFormat):
-		return state, fmt.Errorf("%w: %w", bus.ErrFormat, err)
-	default:
-		return state, fmt.Errorf(`%w: ebrgate did not write it (%w); see "The bus is lost" in docs/runbook.md`, bus.ErrFormat, err)
+	if err != nil && !errors.Is(err, gate.ErrNewerFormat) {
+		err = fmt.Errorf(`ebrgate did not write it (%w); see "The bus is lost" in docs/runbook.md`, err)
 	}
+	return state, err
 }
 
 // Append stores an entry if the journal still ends at the record with sequence

@@ -126,7 +126,7 @@ func (s *site) history(after uint64) (text string) {
 func (s *site) wantGateWorks(before ...int64) {
 	s.t.Helper()
 	s.wantIdle()
-	tip := testkit.Must(s.Bus.LastOutcomeSeq(s.t.Context()))
+	tip := testkit.Must(s.Bus.Last(s.t.Context(), events.OutcomeStream, "ebrgate.>")).Sequence
 	s.install(99, events.Completed)
 	s.wantApplied(append(before, 99)...)
 	if text := s.history(tip); strings.Count(text, "\n") != 2*len(s.Sites) {

@@ -177,7 +177,7 @@ func (s *site) read(t *testing.T, url string, user bustest.User) {
 		}
 		return nil
 	})
-	for _, q := range []journal.Query{{}, {Rulings: true, States: true}} {
+	for _, q := range []journal.Query{{}, {Rulings: true}} {
 		var outcomes, rulings bool
 		testkit.OK(t, journal.Changes(testkit.Context(t), b, q, func(c journal.Change) error {
 			outcomes, rulings = outcomes || c.Outcome != nil, rulings || c.Ruling != nil
