@@ -12,8 +12,6 @@ import (
 // A card is one gate at one deployment, as the templates show it.
 type card struct{ status.View }
 
-func newCard(f status.Facts) card { return card{f.View()} }
-
 // ID is unique in a page, since no name holds a dot.
 func (c card) ID() string { return string(c.Deployment) + "." + string(c.Gate) }
 

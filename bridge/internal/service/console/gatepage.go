@@ -37,7 +37,7 @@ func newGatePage(s *snapshot, d events.Deployment, g events.Gate) (p gatePage, f
 	f := s.facts[i]
 	// Other gates' changes leave the version alone, and so cause no reading of history.
 	version := sha256.Sum256(fmt.Append(nil, f.Record.Seq, f.Record.Time, f.Err, f.Queued, f.Actuator, s.readErr))
-	p = gatePage{pageHeader: s.pageHeader(fmt.Sprintf("%x", version[:12])), Card: newCard(f), last: f.Record.Seq}
+	p = gatePage{pageHeader: s.pageHeader(fmt.Sprintf("%x", version[:12])), Card: card{f.View()}, last: f.Record.Seq}
 	p.Title = fmt.Sprintf("%s at %s is %s", g, d, p.Card.State)
 	return p, true
 }

@@ -47,14 +47,9 @@ type deployment struct {
 
 func newOverview(s *snapshot) *overview {
 	o := &overview{pageHeader: s.pageHeader(s.version), Gates: len(s.facts)}
-	cards := make([]card, len(s.facts))
-	for i, f := range s.facts {
-		cards[i] = newCard(f)
-	}
-	slices.SortFunc(cards, func(a, b card) int { return status.Compare(a.View, b.View) })
-
 	byName := map[events.Deployment]*deployment{}
-	for _, c := range cards {
+	for _, v := range status.Views(s.facts) {
+		c := card{v}
 		if byName[c.Deployment] == nil {
 			byName[c.Deployment] = &deployment{Name: c.Deployment, Actuator: c.Actuator}
 			o.Deployments = append(o.Deployments, byName[c.Deployment])

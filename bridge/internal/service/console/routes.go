@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"html/template"
 	"net/http"
+	"net/url"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/terminal"
 	"github.com/ebrgate/ebrgate/events"
 )
@@ -53,34 +55,34 @@ type pageHeader struct {
 }
 
 func (s *snapshot) pageHeader(version string) pageHeader {
-	f := pageHeader{Version: version, LastRead: s.lastRead, Starting: errors.Is(s.readErr, errStarting), NotSetUp: errors.Is(s.readErr, bus.ErrNotSetUp)}
+	h := pageHeader{Version: version, LastRead: s.lastRead, Starting: errors.Is(s.readErr, errStarting), NotSetUp: errors.Is(s.readErr, bus.ErrNotSetUp)}
 	if s.readErr != nil {
-		f.ReadError = strings.ReplaceAll(s.readErr.Error(), "\n", ": ")
+		h.ReadError = strings.ReplaceAll(s.readErr.Error(), "\n", ": ")
 	}
-	return f
+	return h
 }
 
-func routes(b *gateCache) http.Handler {
+func (c *Console) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /assets/{name}", http.FileServerFS(assets))
 	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, r *http.Request) {
-		if s := b.latest.Load(); !unchanged(w, r, s.version) {
-			b.render(w, http.StatusOK, "overview", newOverview(s))
+		if s := c.latest.Load(); !unchanged(w, r, s.version) {
+			c.render(w, http.StatusOK, "overview", newOverview(s))
 		}
 	})
-	mux.HandleFunc("GET /gate", b.serveGate)
+	mux.HandleFunc("GET /gate", c.serveGate)
 	return mux
 }
 
-func (b *gateCache) serveGate(w http.ResponseWriter, r *http.Request) {
-	s, query := b.latest.Load(), r.URL.Query()
+func (c *Console) serveGate(w http.ResponseWriter, r *http.Request) {
+	s, query := c.latest.Load(), r.URL.Query()
 	page, found := newGatePage(s, events.Deployment(query.Get("deployment")), events.Gate(query.Get("gate")))
 	switch {
 	case !found:
-		b.render(w, http.StatusNotFound, "missing", page)
+		c.render(w, http.StatusNotFound, "missing", page)
 	case !unchanged(w, r, page.Version):
-		page.readHistory(r.Context(), b.bus, events.RunID(query.Get("run")))
-		b.render(w, http.StatusOK, "gate", page)
+		page.readHistory(r.Context(), c.options.Bus, events.RunID(query.Get("run")))
+		c.render(w, http.StatusOK, "gate", page)
 	}
 }
 
@@ -93,14 +95,43 @@ func unchanged(w http.ResponseWriter, r *http.Request, version string) bool {
 	return same
 }
 
-func (b *gateCache) render(w http.ResponseWriter, code int, name string, page any) {
+func (c *Console) render(w http.ResponseWriter, code int, name string, page any) {
 	var out bytes.Buffer
 	if err := templates().ExecuteTemplate(&out, name, page); err != nil {
-		b.log.Error("cannot make a page of the console", "error", err)
+		c.options.Log.Error("cannot make a page of the console", "error", err)
 		http.Error(w, "The console cannot make this page; its log says why.", http.StatusInternalServerError)
 		return
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.WriteHeader(code)
-	_, _ = out.WriteTo(w) // the reader has gone
+	_, _ = out.WriteTo(w) // fails only if the reader has gone
+}
+
+// headers let a page use the console's own script and style and nothing else, and keep other sites from embedding it.
+var headers = map[string]string{
+	"Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'",
+	"Cross-Origin-Resource-Policy": "same-origin",
+	"X-Content-Type-Options":       "nosniff",
+	"Referrer-Policy":              "no-referrer",
+	"Cache-Control":                "no-store",
+}
+
+func withAccessControl(settings config.Console, next http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		for name, value := range headers {
+			w.Header().Set(name, value)
+		}
+		user, password, _ := r.BasicAuth()
+		switch {
+		case !settings.AllowsHost((&url.URL{Host: r.Host}).Hostname()):
+			http.Error(w, "Without a password the console answers only to localhost. To use another name, set EBRGATE_CONSOLE_PASSWORD.",
+				http.StatusMisdirectedRequest)
+		case settings.Password.IsSet() && (!settings.Password.Matches(password) || user != settings.User):
+			w.Header().Set("WWW-Authenticate", `Basic realm="ebrgate", charset="UTF-8"`)
+			http.Error(w, "Log in with EBRGATE_CONSOLE_USER and EBRGATE_CONSOLE_PASSWORD.", http.StatusUnauthorized)
+		default:
+			next.ServeHTTP(w, r)
+		}
+	}
 }

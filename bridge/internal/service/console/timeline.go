@@ -39,11 +39,11 @@ func newTimeline(run events.RunID, changes []journal.Change, v status.View) []ti
 			t.add(timelineEntry{Kind: "ruling", At: c.Time, Title: "Resolved: " + string(r.Action), Note: r.By + ": " + r.Reason})
 		case o != nil:
 			t.addMarkers(o.Window, phaseAtEnd(*o, status.PhaseOf(c.State)))
-			m := outcomeEntry(*o)
-			if v.Run == run && v.Block != nil && slices.Equal(v.Block.Detail, m.Detail) {
-				m.Detail = nil // the card above has them
+			entry := outcomeEntry(*o)
+			if v.Run == run && v.Block != nil && slices.Equal(v.Block.Detail, entry.Detail) {
+				entry.Detail = nil // the card above has them
 			}
-			t.add(m)
+			t.add(entry)
 		}
 	}
 	if v.Run == run {
@@ -65,11 +65,11 @@ func phaseAtEnd(o events.Outcome, phase status.State) status.State {
 	}
 }
 
-func (t *timeline) add(m timelineEntry) {
-	if !t.started.IsZero() && m.At.After(t.started) {
-		m.After = "+" + formatDuration(m.At.Sub(t.started))
+func (t *timeline) add(entry timelineEntry) {
+	if !t.started.IsZero() && entry.At.After(t.started) {
+		entry.After = "+" + formatDuration(entry.At.Sub(t.started))
 	}
-	t.entries = append(t.entries, m)
+	t.entries = append(t.entries, entry)
 }
 
 func formatDuration(d time.Duration) string {
@@ -117,14 +117,14 @@ var outcomeWords = map[events.OutcomeKind]struct{ title, note string }{
 
 func outcomeEntry(o events.Outcome) timelineEntry {
 	words := outcomeWords[o.Kind]
-	m := timelineEntry{Kind: string(o.Kind), At: o.Time, Title: words.title, Cause: o.Cause, Note: cmp.Or(o.Reason, words.note), Detail: o.Detail}
+	entry := timelineEntry{Kind: string(o.Kind), At: o.Time, Title: words.title, Cause: o.Cause, Note: cmp.Or(o.Reason, words.note), Detail: o.Detail}
 	switch {
 	case o.Ended:
-		m.Kind, m.Title, m.Note, m.Detail = "ended", "Alert ended", "", nil
+		entry.Kind, entry.Title, entry.Note, entry.Detail = "ended", "Alert ended", "", nil
 	case o.Partial:
-		m.Kind, m.Title, m.Note = "partial", "Released in part", "An operator skipped the rest."
+		entry.Kind, entry.Title, entry.Note = "partial", "Released in part", "An operator skipped the rest."
 	case o.Kind.Final() && o.Resolution != nil && o.Resolution.Action == events.Settled:
-		m.Note = "On an operator's word: the run was settled by hand."
+		entry.Note = "On an operator's word: the run was settled by hand."
 	}
-	return m
+	return entry
 }
