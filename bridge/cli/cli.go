@@ -3,11 +3,14 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"os"
 	"os/signal"
+	"runtime"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -125,4 +128,17 @@ func runStartFirst(parent *cobra.Command, start func() error) {
 			return body(cmd, args)
 		}
 	}
+}
+
+// release is set by the linker where the build has no repository, as in the image.
+var release string
+
+// version is the module's, which the go command takes from the tag or commit
+// that was built.
+func version() string {
+	var module string
+	if info, ok := debug.ReadBuildInfo(); ok {
+		module = info.Main.Version
+	}
+	return fmt.Sprintf("%s %s %s/%s", cmp.Or(release, module, "(devel)"), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }

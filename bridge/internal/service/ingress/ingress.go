@@ -9,14 +9,19 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/cloudevents/sdk-go/v2/event"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/listener"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/events"
 )
 
@@ -25,6 +30,24 @@ const Path = "/events"
 
 // storeTimeout bounds the wait for the bus.
 const storeTimeout = 10 * time.Second
+
+// Options are the endpoint's parts.
+type Options struct {
+	config.Ingress
+	Gates []config.Gate // all of the site's
+	Bus   *bus.Bus
+	Log   *slog.Logger
+
+	ReadTimeout time.Duration // for a whole request to arrive; 10 s if zero
+}
+
+// Listen binds the port, so that a service fails at once if it cannot have it.
+func Listen(o Options) (*listener.Server, error) {
+	return listener.Listen(listener.Options{
+		Name: "the event endpoint", Setting: "EBRGATE_INGRESS_ADDR", Addr: o.Addr, Path: Path, TLS: o.TLS,
+		Handler: handler{o}, Log: o.Log, Started: "listening for install events", ReadTimeout: o.ReadTimeout, Grace: storeTimeout,
+	})
+}
 
 // A reply is the answer to one request, and its JSON body.
 type reply struct {
@@ -120,4 +143,26 @@ func readEvent(w http.ResponseWriter, r *http.Request) (e events.Install, status
 	}
 	e, err = events.DecodeInstall(r.Header, body)
 	return e, http.StatusBadRequest, err
+}
+
+// authenticate finds the publisher whose token is in an Authorization header.
+func (h handler) authenticate(authorization string) (config.Publisher, bool) {
+	scheme, token, _ := strings.Cut(authorization, " ")
+	for _, p := range h.Publishers {
+		if strings.EqualFold(scheme, "Bearer") && p.Token.Matches(strings.TrimSpace(token)) {
+			return p, true
+		}
+	}
+	return config.Publisher{}, false
+}
+
+// authorize says why a publisher may not drive a gate, if it may not.
+func (h handler) authorize(p config.Publisher, name events.Gate) error {
+	switch {
+	case slices.ContainsFunc(h.Gates, func(g config.Gate) bool { return g.Name == name && g.Mode == gate.Fenced }):
+		return fmt.Errorf("gate %s is fenced and takes only markers: call the ebrgate.install package, or run `ebrgate mark`", name)
+	case !slices.Contains(p.Gates, name):
+		return fmt.Errorf("gate %s is not among the plain gates that this token may drive", name)
+	}
+	return nil
 }
