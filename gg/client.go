@@ -79,9 +79,6 @@ func (c *Client) Close() {
 	}
 }
 
-// ClearDenials ends the pause after a denial, for when its cause has been put right.
-func (c *Client) ClearDenials() { c.denials.reset() }
-
 // OnReply has fn told of each request that is sent: its HTTP status, or 0 if it
 // got none, and how long it took. Call it before the client is used.
 func (c *Client) OnReply(fn func(status int, took time.Duration)) { c.onReply = fn }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -26,7 +27,7 @@ type denialGuard struct {
 	firstLogin *semaphore.Weighted // held by the one call that tries a login which is not yet known to work
 
 	mu         sync.Mutex
-	loginWorks bool
+	loginWorks atomic.Bool // written under mu
 	denied     map[permission]denialPause
 }
 
@@ -41,23 +42,17 @@ func newDenialGuard(now func() time.Time) *denialGuard {
 
 // admit lets calls through one at a time until the login is known to work.
 func (g *denialGuard) admit(ctx context.Context) (leave func(), err error) {
-	if g.loginKnownToWork() {
+	if g.loginWorks.Load() {
 		return func() {}, nil
 	}
 	if err := g.firstLogin.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
-	if g.loginKnownToWork() {
+	if g.loginWorks.Load() {
 		g.firstLogin.Release(1)
 		return func() {}, nil
 	}
 	return func() { g.firstLogin.Release(1) }, nil
-}
-
-func (g *denialGuard) loginKnownToWork() bool {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return g.loginWorks
 }
 
 // standingDenial repeats the refusal that still stands against a permission, if there is one.
@@ -78,7 +73,7 @@ func (g *denialGuard) recordSuccess() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	// A reply that was under way when the login was refused proves nothing.
-	g.loginWorks = !g.now().Before(g.denied[loginPermission].until)
+	g.loginWorks.Store(!g.now().Before(g.denied[loginPermission].until))
 }
 
 func (g *denialGuard) recordFailure(r permission, e *Error) {
@@ -88,14 +83,16 @@ func (g *denialGuard) recordFailure(r permission, e *Error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if e.Status == http.StatusUnauthorized || r == loginPermission {
-		r, g.loginWorks = loginPermission, false
+		r = loginPermission
+		g.loginWorks.Store(false)
 	}
 	e.RetryAfter, e.loginRefused = DenialPause, r == loginPermission
 	g.denied[r] = denialPause{cause: e, until: g.now().Add(DenialPause)}
 }
 
-func (g *denialGuard) reset() {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	clear(g.denied)
+// ClearDenials ends the pause after a denial, for when its cause has been put right.
+func (c *Client) ClearDenials() {
+	c.denials.mu.Lock()
+	defer c.denials.mu.Unlock()
+	clear(c.denials.denied)
 }

@@ -1,6 +1,7 @@
 package gg
 
 import (
+	"cmp"
 	"fmt"
 	"net/url"
 	"regexp"
@@ -45,9 +46,7 @@ func (c Credentials) Validate() error {
 }
 
 func (c Credentials) inDomain() Credentials {
-	if c.Domain == "" {
-		c.Domain = DefaultDomain
-	}
+	c.Domain = cmp.Or(c.Domain, DefaultDomain)
 	return c
 }
 

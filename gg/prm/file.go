@@ -10,9 +10,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 // Limits on what is read.
@@ -97,9 +94,4 @@ func (f *File) Last(keywords ...string) (Statement, bool) {
 		}
 	}
 	return Statement{}, false
-}
-
-func decode(data []byte) (string, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	return string(text), err
 }

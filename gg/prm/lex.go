@@ -228,5 +228,5 @@ func restOfLine(s string) string {
 func isBlank(r rune) bool { return unicode.IsSpace(r) || r == '\uFEFF' }
 
 func isNameByte(b byte) bool {
-	return 'A' <= b && b <= 'Z' || 'a' <= b && b <= 'z' || '0' <= b && b <= '9' || b == '_' || b == '$' || b == '#'
+	return isLetter(b) || '0' <= b && b <= '9' || b == '_' || b == '$' || b == '#'
 }

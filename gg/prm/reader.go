@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // A reader gathers tokens into statements, and expands files and macros as it meets them.
@@ -39,11 +42,11 @@ func (r *reader) readFile(at Pos, path string, data []byte) error {
 	if r.bytes += len(data); r.bytes > MaxSize {
 		return Problem{Pos: at, Text: fmt.Sprintf("more than %d MiB of parameters, with all that is obeyed", MaxSize>>20)}
 	}
-	text, err := decode(data)
-	if err != nil || strings.ContainsRune(text, 0) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil || slices.Contains(text, 0) {
 		return Problem{Pos: Pos{path, 1}, Text: "not a text file: save it as UTF-8"}
 	}
-	return r.expand(at, path, source{Pos{File: path}, append(lex(text), token{kind: newline})})
+	return r.expand(at, path, source{Pos{File: path}, append(lex(string(text)), token{kind: newline})})
 }
 
 // expand reads the tokens of the file or macro called name, which at refers to.

@@ -19,19 +19,15 @@ type secret struct {
 	pattern  *regexp.Regexp
 }
 
-func newSecret(clues, pattern string) secret {
-	return secret{strings.Fields(clues), regexp.MustCompile(pattern)}
-}
-
 var secrets = []secret{
-	newSecret("PASS PWD SECRET KEY IDENTIFIED", `(?i)(\b\w*(?:PASSWORD|PASSWD|PWD|SECRET|ENCRYPTKEY|KEYNAME|IDENTIFIED\s+BY)(?:`+gap+`*[=:]`+gap+`*|`+gap+`+))`+value),
-	newSecret("SETENV", `(?i)(\bSETENV`+gap+`*\(\s*\w*(?:PASS|SECRET|KEY|TOKEN|CRED)\w*\s*=\s*).*`),
+	{[]string{"PASS", "PWD", "SECRET", "KEY", "IDENTIFIED"}, regexp.MustCompile(`(?i)(\b\w*(?:PASSWORD|PASSWD|PWD|SECRET|ENCRYPTKEY|KEYNAME|IDENTIFIED\s+BY)(?:` + gap + `*[=:]` + gap + `*|` + gap + `+))` + value)},
+	{[]string{"SETENV"}, regexp.MustCompile(`(?i)(\bSETENV` + gap + `*\(\s*\w*(?:PASS|SECRET|KEY|TOKEN|CRED)\w*\s*=\s*).*`)},
 	// A login's password and connect string: user/password@database.
-	newSecret("/ @", `(?i)(\b(?:USERID|ASMUSER|MININGUSER|SOURCEDB|TARGETDB|CONNECT)`+gap+`+["']?[^\s,/@]*[/@])`+value),
-	newSecret("://", `(\w://)[^\s/]*@[^\s,'")]*`),
-	newSecret("SQL PDP RMAN", `(?i)(\b(?:SQLPLUS|SQLLDR|EXPDP|IMPDP|RMAN)\b[^/\n]*/)[^\s'"]+`),
-	newSecret("@", `(\w/)[^\s/@]+@[^\s,'")]*`),
-	newSecret("DESCRIPTION", `(?i)(\(\s*DESCRIPTION\s*=).*`),
+	{[]string{"/", "@"}, regexp.MustCompile(`(?i)(\b(?:USERID|ASMUSER|MININGUSER|SOURCEDB|TARGETDB|CONNECT)` + gap + `+["']?[^\s,/@]*[/@])` + value)},
+	{[]string{"://"}, regexp.MustCompile(`(\w://)[^\s/]*@[^\s,'")]*`)},
+	{[]string{"SQL", "PDP", "RMAN"}, regexp.MustCompile(`(?i)(\b(?:SQLPLUS|SQLLDR|EXPDP|IMPDP|RMAN)\b[^/\n]*/)[^\s'"]+`)},
+	{[]string{"@"}, regexp.MustCompile(`(\w/)[^\s/@]+@[^\s,'")]*`)},
+	{[]string{"DESCRIPTION"}, regexp.MustCompile(`(?i)(\(\s*DESCRIPTION\s*=).*`)},
 }
 
 // Redact hides the passwords, keys and connect strings in a line of a parameter
@@ -39,7 +35,7 @@ var secrets = []secret{
 func Redact(line string) string {
 	upper := strings.ToUpper(line)
 	for _, s := range secrets {
-		if slices.ContainsFunc(s.keywords, func(clue string) bool { return strings.Contains(upper, clue) }) {
+		if slices.ContainsFunc(s.keywords, func(keyword string) bool { return strings.Contains(upper, keyword) }) {
 			line = s.pattern.ReplaceAllString(line, "${1}"+hidden)
 		}
 	}

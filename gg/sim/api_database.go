@@ -138,15 +138,6 @@ func (db *Database) matching(schema, table string, wholeSchema bool) ([]tableNam
 	return names, err
 }
 
-func (c *call) listConnections() reply {
-	var names []string
-	for stored := range c.d.logins {
-		names = append(names, stored.Domain+"."+stored.Alias)
-	}
-	slices.Sort(names)
-	return found(collectionOf(names))
-}
-
 // listCredentials lists the domains, or one domain's aliases.
 func (c *call) listCredentials() reply {
 	names := map[string]bool{}

@@ -33,7 +33,6 @@ var routes = slices.Concat(
 	[]route{
 		on("POST /commands/execute", RoleUser, (*call).execute),
 
-		on("GET /connections", RoleUser, (*call).listConnections),
 		on("GET /connections/*/activeTransactions", RoleUser, connected(activeTransactions)),
 		on("POST /connections/*/tables/checkpoint", RoleAdministrator, connected(checkpointTable)),
 		on("POST /connections/*/trandata/schema", RoleAdministrator, connected(trandata)),

@@ -104,14 +104,16 @@ func (r region) startByHand(ctx context.Context) error {
 	if err := client.Start(ctx, target.Replicat); err != nil {
 		return err
 	}
-	return waitUntil(ctx, target.Replicat.String()+" to go down again", func() (bool, error) {
+	for range retry.Every(5 * time.Millisecond).Attempts(ctx) {
 		lives, _, err := client.Lives(ctx, target.Replicat, "")
-		if err != nil || len(lives) == len(before) {
-			return false, err
+		if err != nil {
+			return err
 		}
-		status, err := client.Status(ctx, target.Replicat)
-		return status.State.Down(), err
-	})
+		if status, err := client.Status(ctx, target.Replicat); err != nil || len(lives) != len(before) && status.State.Down() {
+			return err
+		}
+	}
+	return fmt.Errorf("waiting for %s to go down again: %w", target.Replicat, ctx.Err())
 }
 
 // awaitQuiet waits until GoldenGate has moved all that it is going to, so that a
@@ -121,15 +123,6 @@ func (s *Demo) awaitQuiet(context.Context) error {
 		return fmt.Errorf("%w: a change is going round in a loop", ErrWrong)
 	}
 	return nil
-}
-
-func waitUntil(ctx context.Context, what string, done func() (bool, error)) error {
-	for range retry.Every(5 * time.Millisecond).Attempts(ctx) {
-		if ok, err := done(); ok || err != nil {
-			return err
-		}
-	}
-	return fmt.Errorf("waiting for %s: %w", what, ctx.Err())
 }
 
 func sleep(d time.Duration) action {

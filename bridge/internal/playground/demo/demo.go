@@ -118,16 +118,15 @@ func activeActive(n, s sandbox.Site) []byte {
 
 // serve starts the tailer and an actuator for each deployment.
 func (s *Demo) serve(ctx context.Context) error {
-	ctx, stop := context.WithCancel(ctx)
-	var services errgroup.Group
 	t, err := tailer.Open(s.Site, sandbox.Driver, s.Bus, quiet)
 	if err != nil {
-		stop()
 		return err
 	}
+	ctx, stop := context.WithCancel(ctx)
+	var services errgroup.Group
 	s.onClose(func() {
 		stop()
-		_ = services.Wait() // one that failed has failed the step whose wait for it timed out
+		_ = services.Wait() // a service that failed has already made a step time out
 		t.Close()
 	})
 	services.Go(func() error { return t.Run(ctx) })

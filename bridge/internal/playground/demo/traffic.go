@@ -14,7 +14,7 @@ import (
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
 
-// firstOrder keeps traffic clear of a script's orders and run ids.
+// firstOrder is above the orders and run ids that a script uses.
 const firstOrder = 101
 
 // Traffic keeps runs going through every gate until ctx ends, and then returns nil.
