@@ -45,13 +45,17 @@ type bench struct {
 func newBench() *bench {
 	b := &bench{now: epoch}
 	b.Site = must(sim.NewBlog(sim.Options{Manual: true, Now: func() time.Time { return b.now }}))
-	b.admin = must(gg.New(gg.Options{URL: adminURL, Username: sim.AdminUser, Password: sim.AdminPassword, Transport: b.Deployment}))
+	b.admin = b.newClient()
 	site := must(config.Load(config.NewEnv(map[string]string{
 		"OGG_BASE_URL": adminURL, "OGG_SOURCE_ALIAS": sim.Alias, "OGG_CHECKPOINT_TABLE": sim.CheckpointTable, "INSTALL_USER": sim.InstallUser,
 		"SRC_SCHEMA": sim.SourceSchema, "TGT_SCHEMA": sim.TargetSchema, "EBR_TABLE": sim.OrdersTable,
 	})))
 	b.defaults, b.fenced = site.Specs("default")[0], must(setup.NewPlan(site)).Processes()
 	return b
+}
+
+func (b *bench) newClient() *gg.Client {
+	return must(gg.New(gg.Options{URL: adminURL, Username: sim.AdminUser, Password: sim.AdminPassword, Transport: b.Deployment}))
 }
 
 // A tracer is told what happens, and how long after the history began.

@@ -153,14 +153,14 @@ func (w *write) String() string {
 
 // leaveOldFiles has an Extract of long ago write an aborted change to trail ej.
 func (h *history) leaveOldFiles() {
-	ctx := context.Background()
-	old := must(h.admin.Definition(ctx, h.spec.Extract))
+	ctx, admin := context.Background(), h.newClient() // the bench's own remembers the version of another history
+	old := must(admin.Definition(ctx, h.spec.Extract))
 	old.Name, old.Trail.Name = "OLDX", "ej"
 	old.Config = []string{"EXTRACT OLDX", "USERIDALIAS " + sim.Alias, "EXTTRAIL ej", "TABLE " + sim.SourceSchema + ".*;"}
-	ok(h.admin.Create(ctx, old))
-	ok(h.admin.Start(ctx, old.Process))
+	ok(admin.Create(ctx, old))
+	ok(admin.Start(ctx, old.Process))
 	h.play(2*time.Second, func() bool { return h.Deployment.Process(old.Name).State() == sim.Running })
 	h.appWrites() // applied a second time, it would abend the Replicat
 	h.World.Settle()
-	ok(h.admin.Delete(ctx, old.Process))
+	ok(admin.Delete(ctx, old.Process))
 }
