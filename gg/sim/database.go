@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"sort"
 	"strings"
 )
 
@@ -138,11 +139,26 @@ func (db *Database) Rows(table string) ([]Row, error) {
 	return result.Rows(), err
 }
 
-// Applied returns every row change that Replicats have committed here, oldest first.
+// Applied returns every row change that Replicats have committed here, oldest first. The caller must not change it.
 func (db *Database) Applied() []Applied {
 	db.w.lock()
 	defer db.w.unlock()
-	return slices.Clone(db.applied)
+	return slices.Clip(db.applied)
+}
+
+// Commits returns the transactions that were committed after an SCN, oldest first.
+func (db *Database) Commits(after SCN) (commits []Commit) {
+	db.w.lock()
+	defer db.w.unlock()
+	first := sort.Search(len(db.redo), func(i int) bool { return db.redo[i].csn > after })
+	for _, t := range db.redo[first:] {
+		commit := Commit{CSN: t.csn, User: t.user}
+		for _, c := range t.changes {
+			commit.Changes = append(commit.Changes, RowChange{c.table.String(), c.before, c.after, c.modified})
+		}
+		commits = append(commits, commit)
+	}
+	return commits
 }
 
 // SCN reads the current SCN. Every commit so far is at or below it, and every later one above.

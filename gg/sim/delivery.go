@@ -67,7 +67,7 @@ func (r *replicat) finishDelivery() error {
 	for _, c := range r.session.pending[d.changesBefore:] {
 		b.applied = append(b.applied, Applied{
 			Deployment: r.d.name, Replicat: r.name, CSN: rec.csn, User: rec.user,
-			Table: c.table.String(), Op: c.op, Row: c.image(), Columns: c.modified,
+			Table: c.table.String(), Op: c.op, Row: c.image(), Before: c.before, Columns: c.modified,
 		})
 	}
 	b.records, b.operations = append(b.records, rec), b.operations+len(rec.captured)

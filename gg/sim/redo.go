@@ -132,5 +132,20 @@ type Applied struct {
 	Table   string   // SCHEMA.TABLE on the target
 	Op      Op       // as it was applied
 	Row     Row      // the whole target row afterwards, or before a delete
+	Before  Row      // the whole target row before an update or a delete
 	Columns []string // those that an update set
+}
+
+// A Commit is a transaction of any session, as redo has it.
+type Commit struct {
+	CSN     SCN
+	User    string
+	Changes []RowChange
+}
+
+// A RowChange is the change of one row.
+type RowChange struct {
+	Table         string   // SCHEMA.TABLE
+	Before, After Row      // whole rows; nil where there is none
+	Columns       []string // those that an update set
 }

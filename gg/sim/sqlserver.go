@@ -59,7 +59,9 @@ func (w *World) serveSQL(rw http.ResponseWriter, r *http.Request) {
 		if in.Decode(&request) != nil {
 			return
 		}
-		reply = session.answer(request)
+		ctx, cancel := context.WithTimeout(context.Background(), scriptLimit)
+		reply = session.Answer(ctx, request)
+		cancel()
 	}
 }
 
@@ -79,12 +81,11 @@ func (w *World) admit(r *http.Request, conn io.Closer) (*Session, error) {
 	return session, err
 }
 
-func (s *Session) answer(request sqlwire.Request) (reply sqlwire.Reply) {
+// Answer serves one request of the driver simsql, for a test that carries those itself.
+func (s *Session) Answer(ctx context.Context, request sqlwire.Request) (reply sqlwire.Reply) {
 	if request.Begin {
 		s.Begin()
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), scriptLimit)
-	defer cancel()
 	results, err := s.run(ctx, request.SQL, append([][]Value{request.Args}, request.MoreArgs...)...)
 	if err != nil && ctx.Err() != nil {
 		err = ora(1013, "the statement was cancelled at the simulator's limit of %v", scriptLimit)

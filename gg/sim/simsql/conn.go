@@ -3,33 +3,40 @@ package simsql
 import (
 	"context"
 	"database/sql/driver"
-	"encoding/gob"
 	"errors"
 	"io"
-	"net"
 	"reflect"
 
 	"github.com/ebrgate/ebrgate/gg/sim/internal/sqlwire"
 )
 
-// A conn is one session.
-type conn struct {
-	socket net.Conn
-	in     *gob.Decoder
-	out    *gob.Encoder
-	lost   bool
+// A Request and its Reply are what a [Link] carries.
+type (
+	Request = sqlwire.Request
+	Reply   = sqlwire.Reply
+)
+
+// A Link carries the requests of one session. Any error of its own ends the session.
+type Link interface {
+	Exchange(ctx context.Context, request Request) (Reply, error)
+	io.Closer
 }
 
-// exchange sends something and reads the reply. Cancelling it ends the session.
-func (c *conn) exchange(ctx context.Context, send func() error) (reply sqlwire.Reply, err error) {
+// Over is a session on a link of the caller's, which can delay or lose each request.
+func Over(l Link) driver.Conn { return &conn{link: l} }
+
+// A conn is one session.
+type conn struct {
+	link Link
+	lost bool
+}
+
+func (c *conn) exchange(ctx context.Context, request Request) (Reply, error) {
 	if c.lost {
-		return reply, driver.ErrBadConn
+		return Reply{}, driver.ErrBadConn
 	}
-	stop := context.AfterFunc(ctx, func() { _ = c.socket.Close() })
-	if err = send(); err == nil {
-		err = c.in.Decode(&reply)
-	}
-	c.lost = !stop() || err != nil || reply.Err != nil && reply.Err.Number == sqlwire.LostSession
+	reply, err := c.link.Exchange(ctx, request)
+	c.lost = err != nil || ctx.Err() != nil || reply.Err != nil && reply.Err.Number == sqlwire.LostSession
 	switch {
 	case err != nil:
 		return reply, failure(ctx, sqlwire.LostSession, "end-of-file on communication channel", err)
@@ -60,7 +67,7 @@ func (c *conn) do(ctx context.Context, request sqlwire.Request, args []driver.Na
 		}
 	}
 	request.Args, request.MoreArgs = rows[0], rows[1:]
-	return c.exchange(ctx, func() error { return c.out.Encode(request) })
+	return c.exchange(ctx, request)
 }
 
 // CheckNamedValue takes a slice for array DML, as godror does.
@@ -102,7 +109,7 @@ func (c *conn) Ping(ctx context.Context) error { return c.exec(ctx, "") }
 func (c *conn) Commit() error                  { return c.exec(context.Background(), "COMMIT") }
 func (c *conn) Rollback() error                { return c.exec(context.Background(), "ROLLBACK") }
 func (c *conn) IsValid() bool                  { return !c.lost }
-func (c *conn) Close() error                   { return c.socket.Close() }
+func (c *conn) Close() error                   { return c.link.Close() }
 
 func (c *conn) exec(ctx context.Context, sql string) error {
 	_, err := c.ExecContext(ctx, sql, nil)

@@ -80,15 +80,37 @@ func (c connector) connect(ctx context.Context) (*conn, error) {
 		return nil, failure(ctx, noListener, "TNS:no listener", err)
 	}
 	in := bufio.NewReader(socket)
-	session := &conn{socket: socket, in: gob.NewDecoder(in), out: gob.NewEncoder(socket)}
-	if _, err := session.exchange(ctx, func() error { return c.upgrade(socket, in) }); err != nil {
-		_ = socket.Close()
-		if session.lost { // as against refused
-			err = failure(ctx, noListener, "TNS:no listener", err)
-		}
-		return nil, err
+	link := socketLink{socket, gob.NewDecoder(in), gob.NewEncoder(socket)}
+	reply, err := link.await(ctx, func() error { return c.upgrade(socket, in) })
+	switch {
+	case err != nil || ctx.Err() != nil:
+		err = failure(ctx, noListener, "TNS:no listener", err)
+	case reply.Err != nil:
+		err = reply.Err
+	default:
+		return &conn{link: link}, nil
 	}
-	return session, nil
+	_ = socket.Close()
+	return nil, err
+}
+
+type socketLink struct {
+	net.Conn
+	in  *gob.Decoder
+	out *gob.Encoder
+}
+
+func (l socketLink) Exchange(ctx context.Context, request Request) (Reply, error) {
+	return l.await(ctx, func() error { return l.out.Encode(request) })
+}
+
+// await sends something and reads the reply. Cancelling it ends the session.
+func (l socketLink) await(ctx context.Context, send func() error) (reply Reply, err error) {
+	defer context.AfterFunc(ctx, func() { _ = l.Close() })()
+	if err = send(); err == nil {
+		err = l.in.Decode(&reply)
+	}
+	return reply, err
 }
 
 func (c connector) upgrade(socket net.Conn, in *bufio.Reader) error {
