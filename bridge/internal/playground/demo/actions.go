@@ -2,14 +2,18 @@ package demo
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/retry"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/playground/sandbox"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/installer"
+	"github.com/ebrgate/ebrgate/bridge/internal/tool/resolve"
+	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
@@ -127,4 +131,51 @@ func (s *Demo) awaitQuiet(context.Context) error {
 
 func sleep(d time.Duration) action {
 	return func(ctx context.Context) error { return retry.Sleep(ctx, d) }
+}
+
+func expectError(act action, want error) action {
+	return func(ctx context.Context) error {
+		if err := act(ctx); !errors.Is(err, want) {
+			return errors.Join(fmt.Errorf("%w: the run should have been %q", ErrWrong, want.Error()), err)
+		}
+		return nil
+	}
+}
+
+func (r region) expect(order int, text string) action {
+	return func(ctx context.Context) error {
+		if err := r.demo.awaitQuiet(ctx); err != nil {
+			return err
+		}
+		have, err := r.target.read()
+		if err == nil && have[order] != text {
+			return fmt.Errorf("%w: %s holds %q and should hold %q", ErrWrong, r.target.label, have[order], text)
+		}
+		return err
+	}
+}
+
+// checkNoLoop checks what the rows cannot show, since a change that came back would
+// write the same value: Replicats have applied only the other region's own changes here.
+func (r region) checkNoLoop(theirs int) action {
+	return func(context.Context) error {
+		if n := len(r.source.db.Applied()); n != theirs {
+			return fmt.Errorf("%w: %d changes were applied in %s, but %s made %d", ErrWrong, n, r.source.label, r.target.label, theirs)
+		}
+		markers, err := r.target.db.Rows("EBRGATE.MARKER")
+		if len(markers) > 0 {
+			return fmt.Errorf("%w: %d markers reached %s", ErrWrong, len(markers), r.target.label)
+		}
+		return err
+	}
+}
+
+// skip is `ebrgate resolve skip`.
+func (r region) skip(ctx context.Context) error {
+	facts, err := status.Load(ctx, journal.Of(r.demo.Bus, r.gate.Path.Targets[0].Deployment, r.gate.Name))
+	if err != nil {
+		return err
+	}
+	resolution := events.Resolution{Action: events.Skip, By: "the demo", Reason: "the application's value is the newer one"}
+	return resolve.Request{Shown: facts, Resolution: resolution}.Record(ctx, r.demo.Bus)
 }

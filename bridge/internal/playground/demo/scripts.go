@@ -3,7 +3,9 @@ package demo
 import (
 	"context"
 	"fmt"
+	"time"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/tool/installer"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
@@ -83,17 +85,40 @@ func twoRegions(n, s region) []step {
 	}}
 }
 
-// checkNoLoop checks what the rows cannot show, since a change that came back would
-// write the same value: Replicats have applied only the other region's own changes here.
-func (r region) checkNoLoop(theirs int) action {
-	return func(context.Context) error {
-		if n := len(r.source.db.Applied()); n != theirs {
-			return fmt.Errorf("%w: %d changes were applied in %s, but %s made %d", ErrWrong, n, r.source.label, r.target.label, theirs)
+// firstOrder is above the orders and run ids that a script uses.
+const firstOrder = 101
+
+// Traffic keeps runs going through every gate until ctx ends, and then returns nil.
+// Of each four, two complete, one rolls back, and one meets a conflict and stays
+// blocked until the demo resolves it. Each run is held for holdTime, which is at most ten seconds.
+func (s *Demo) Traffic(ctx context.Context, holdTime time.Duration) error {
+	regions := s.regions()
+	for n := 0; ; n++ {
+		order := firstOrder + n
+		err := runActions(ctx, regions[n%len(regions)].install(order, n/len(regions)%4, holdTime)...)
+		if ctx.Err() != nil {
+			return nil //nolint:nilerr // being stopped is no fault
 		}
-		markers, err := r.target.db.Rows("EBRGATE.MARKER")
-		if len(markers) > 0 {
-			return fmt.Errorf("%w: %d markers reached %s", ErrWrong, len(markers), r.target.label)
+		if err != nil {
+			return fmt.Errorf("order %d: %w", order, err)
 		}
-		return err
 	}
+}
+
+func (r region) install(order, turn int, holdTime time.Duration) []action {
+	const newer = "APPLICATION_VALUE"
+	run := events.RunID(fmt.Sprint("RUN_", order))
+	actions := []action{
+		r.insert(order), r.mark(events.Started, run), r.setText(sim.InstallUser, order, installed), sleep(holdTime), r.expect(order, null),
+	}
+	switch turn {
+	case 1:
+		actions = append(actions, r.mark(events.RolledBack, run), r.expect(order, null))
+	case 3:
+		actions = append(actions, r.setText(sim.AppUser, order, newer), expectError(r.mark(events.Completed, run), installer.ErrBlocked),
+			sleep(3*holdTime), r.skip, expectError(r.mark(events.Completed, run), installer.ErrContrary), r.expect(order, newer))
+	default:
+		actions = append(actions, r.mark(events.Completed, run), r.expect(order, installed))
+	}
+	return append(actions, sleep(holdTime))
 }
