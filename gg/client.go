@@ -191,7 +191,7 @@ func (c *Client) exchange(ctx context.Context, r request) (reply, error) {
 	return got, got.decode(data)
 }
 
-// forEach calls read for 0 to n-1, side by side where there is a network to wait for.
+// forEach calls read for 0 to n-1, concurrently unless [Options.Transport] replaces the network.
 func (c *Client) forEach(ctx context.Context, n int, read func(context.Context, int) error) error {
 	if c.workers == 1 {
 		for i := range n {

@@ -1,6 +1,7 @@
 package gg
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -24,13 +25,10 @@ func (c *Client) setState(ctx context.Context, p Process, state State) error {
 // StartAfter asks a process to start and to skip every transaction up to and
 // including an SCN. The SCN holds for that one start.
 func (c *Client) StartAfter(ctx context.Context, p Process, after SCN) error {
-	if err := p.Validate(); err != nil {
-		return err
-	}
 	if after == 0 || after > maxSCN {
 		return fmt.Errorf("start %s: %d is not an SCN", p, after)
 	}
-	return c.do(ctx, request{permission: "execute", method: http.MethodPost, path: "/commands/execute", body: struct {
+	return c.do(ctx, request{permission: "execute", method: http.MethodPost, path: "/commands/execute", invalid: p.Validate(), body: struct {
 		Name        string `json:"name"`
 		ProcessType string `json:"processType"`
 		ProcessName string `json:"processName"`
@@ -47,10 +45,7 @@ func (c *Client) Delete(ctx context.Context, p Process) error {
 // Create makes a stopped process. An Extract is registered and begins now. One
 // that is already there gives [ErrExists].
 func (c *Client) Create(ctx context.Context, d Definition) error {
-	if err := d.Validate(); err != nil {
-		return err
-	}
-	if err := d.Trail.Validate(); err != nil {
+	if err := cmp.Or(d.Validate(), d.Trail.Validate()); err != nil {
 		return err
 	}
 	c.secrets.learn(d.Config)

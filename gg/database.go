@@ -50,11 +50,8 @@ func (c *Client) CurrentSCN(ctx context.Context, db Credentials) (SCN, error) {
 // HasCheckpointTable reports whether a database holds a checkpoint table, named
 // [container.]owner.table. A reply of an unknown shape gives [ErrUnsupported].
 func (c *Client) HasCheckpointTable(ctx context.Context, db Credentials, table string) (bool, error) {
-	if err := db.Validate(); err != nil {
-		return false, err
-	}
 	report, err := fetch[struct{ Tables, Items []json.RawMessage }](ctx, c, request{
-		permission: "report", method: http.MethodPost, path: "/commands/execute", body: struct {
+		permission: "report", method: http.MethodPost, path: "/commands/execute", invalid: db.Validate(), body: struct {
 			Name          string      `json:"name"`
 			ReportType    string      `json:"reportType"`
 			Specification string      `json:"specification"`

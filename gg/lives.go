@@ -34,8 +34,7 @@ const (
 
 // LastLife reads a process's newest life. It is the zero Life if there is none.
 func (c *Client) LastLife(ctx context.Context, p Process) (Life, error) {
-	life, err := c.life(ctx, p, 0)
-	if err != nil || life.ID != "" {
+	if life, err := c.life(ctx, p, 0); err != nil || life.ID != "" {
 		return life, err
 	}
 	return c.life(ctx, p, 1) // a start has aged the reports and not yet written its own

@@ -1,6 +1,7 @@
 package gg
 
 import (
+	"cmp"
 	"fmt"
 	"hash/crc32"
 	"regexp"
@@ -23,7 +24,7 @@ var (
 const (
 	codeStartAfter = "OGG-01373"
 	codeDelivering = "OGG-01374"
-	codeAbending   = "OGG-01668" // closes every abend, and explains none
+	codeAbending   = "OGG-01668" // ends the report of every abend, and gives no cause
 )
 
 // An event is how a report shows that an event action fired. Oracle's codes for
@@ -48,9 +49,7 @@ func parseReport(lines []string, s *secrets) Life {
 	var started, pid, first string
 	for _, line := range lines {
 		if match := messageLine.FindStringSubmatch(line); match != nil {
-			if messages == nil {
-				first = line
-			}
+			first = cmp.Or(first, line)
 			messages = append(messages, message{Severity: match[1], Code: match[2], Title: strings.TrimSpace(match[3])})
 			continue
 		}
@@ -84,7 +83,7 @@ func parseReport(lines []string, s *secrets) Life {
 
 // read takes in a report's messages, and returns those that explain an abend.
 func (l *Life) read(messages []message) (problems []message) {
-	var warnings []message // since the last sign of health
+	var warnings []message // since the last error, or since delivery began
 	for _, m := range messages {
 		switch {
 		case abortEvent.shownBy(m):
