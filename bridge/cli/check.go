@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -14,11 +13,8 @@ import (
 )
 
 func checkCommand(a *app) *cobra.Command {
-	var (
-		asJSON        bool
-		release       string
-		installLength time.Duration
-	)
+	var asJSON bool
+	var connectors debezium.Options
 	cmd := &cobra.Command{
 		Use:   "check [FILE...]",
 		Short: "Find the configuration that would leak or lose an installer's changes",
@@ -34,14 +30,10 @@ Exits with 1 on an error, or else with 3 if something cannot be verified.`,
   ebrgate check --debezium-version 3.2 - < connector.json`,
 		Args: cobra.ArbitraryArgs,
 		RunE: func(cmd *cobra.Command, files []string) error {
-			version, err := debezium.ParseVersion(release)
-			if err != nil {
-				return usageError(err)
-			}
-			if installLength < 0 {
+			if connectors.InstallLength < 0 {
 				return usageError(errors.New("--install-length cannot be negative"))
 			}
-			found, err := a.audit(cmd.Context(), files, debezium.Options{Version: version, InstallLength: installLength})
+			found, err := a.audit(cmd.Context(), files, connectors)
 			if err != nil {
 				return err
 			}
@@ -62,8 +54,9 @@ Exits with 1 on an error, or else with 3 if something cannot be verified.`,
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the gates and findings as one JSON object")
-	cmd.Flags().StringVar(&release, "debezium-version", "", "the connectors' Debezium `release`, such as 3.2, on which some defaults depend")
-	cmd.Flags().DurationVar(&installLength, "install-length", 0, "how long the longest install takes, to judge a connector's transaction retention")
+	cmd.Flags().Func("debezium-version", "the connectors' Debezium `release`, such as 3.2, on which some defaults depend",
+		parseInto(&connectors.Version, debezium.ParseVersion))
+	cmd.Flags().DurationVar(&connectors.InstallLength, "install-length", 0, "how long the longest install takes, to judge a connector's transaction retention")
 	return cmd
 }
 

@@ -3,13 +3,11 @@ package cli
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/ebrgate/ebrgate/bridge/internal/base/terminal"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
 	"github.com/ebrgate/ebrgate/events"
@@ -53,7 +51,7 @@ A time is a duration ago, such as 90m, or 2027-01-31, "2027-01-31 22:00" or
 					unreadable = exitWith(exitFailed, nil)
 					a.log.Warn("passing over a record", "error", c.Err)
 				case asJSON:
-					_, err = fmt.Fprintln(a.stdout, terminal.JSON(c.Event))
+					err = a.printJSON(c.Event, nil)
 				default:
 					_, err = io.WriteString(a.stdout, status.Describe(c))
 				}

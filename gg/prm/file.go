@@ -65,7 +65,10 @@ func Parse(name string, data []byte, resolve Resolver) (*File, error) {
 	if err := r.readFile(Pos{name, 1}, name, data); err != nil {
 		return nil, err
 	}
-	r.endFile()
+	if len(r.pending) > 0 { // the last statement has no end
+		r.reportMissingSemicolon()
+		r.add()
+	}
 	return r.file, nil
 }
 

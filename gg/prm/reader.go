@@ -150,13 +150,6 @@ func (r *reader) reportMissingSemicolon() {
 	}
 }
 
-func (r *reader) endFile() {
-	r.reportMissingSemicolon()
-	if len(r.pending) > 0 {
-		r.add()
-	}
-}
-
 func (r *reader) endStatement() error {
 	if len(r.pending) == 0 {
 		return nil

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 )
 
@@ -111,12 +112,9 @@ const (
 )
 
 func (s *Site) create(begin string, managed any, installExtract, installReplicat []string, everyExtract ...string) error {
-	post := func(kind, name string, status State, body object, config ...[]string) error {
-		lines := []string{strings.ToUpper(kind) + " " + name, "USERIDALIAS " + Alias + " DOMAIN " + Domain}
-		for _, part := range config {
-			lines = append(lines, part...)
-		}
-		body["config"], body["status"] = lines, status
+	post := func(kind, name string, status State, body object, config []string) error {
+		header := []string{strings.ToUpper(kind) + " " + name, "USERIDALIAS " + Alias + " DOMAIN " + Domain}
+		body["config"], body["status"] = slices.Concat(header, config), status
 		body["credentials"], body["managedProcessSettings"] = credentials{Domain, Alias}, managed
 		return s.Deployment.Do(http.MethodPost, fmt.Sprintf("/%ss/%s", kind, name), body)
 	}
@@ -124,7 +122,7 @@ func (s *Site) create(begin string, managed any, installExtract, installReplicat
 		return post("extract", name, Running, object{
 			"source": object{"tranlogs": "integrated"}, "registration": object{"optimized": false},
 			"begin": "now", "targets": []object{{"name": trail}},
-		}, []string{"EXTTRAIL " + trail}, everyExtract, rules)
+		}, slices.Concat([]string{"EXTTRAIL " + trail}, everyExtract, rules))
 	}
 	replicat := func(name, trail string, status State, rules ...string) error {
 		return post("replicat", name, status, object{

@@ -26,11 +26,7 @@ func IsDSN(dsn string) bool { return strings.HasPrefix(dsn, "sim://") }
 // Connector returns a connector, for sql.OpenDB, to sim://127.0.0.1:PORT/NAME.
 // The password travels in the clear, so the host must be on loopback.
 func Connector(dsn, user, password string) (driver.Connector, error) {
-	c, err := newConnector(dsn, user, password)
-	if err != nil {
-		return nil, err
-	}
-	return c, nil
+	return newConnector(dsn, user, password)
 }
 
 // A Result is the rows of one query, in which NULL is nil.

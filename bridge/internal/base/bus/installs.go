@@ -40,7 +40,8 @@ func (b *Bus) PublishInstall(ctx context.Context, e events.Install) (duplicate b
 			continue // the other write is still in flight, and may yet fail
 		}
 		first, _ := events.DecodeInstall(stored.Header, stored.Data)
-		if !reflect.DeepEqual(withoutTimeAndTrace(first), withoutTimeAndTrace(e)) {
+		first.Time, first.Trace = e.Time, e.Trace // these may differ when a sender repeats an event
+		if !reflect.DeepEqual(first, e) {
 			return false, ErrIDReused
 		}
 		return true, nil
@@ -55,12 +56,6 @@ func (b *Bus) InstallSeq(ctx context.Context, e events.Install) (uint64, error) 
 		return 0, err
 	}
 	return msg.Sequence, nil
-}
-
-// withoutTimeAndTrace drops the fields that may differ when a sender repeats an event.
-func withoutTimeAndTrace(e events.Install) events.Install {
-	e.Time, e.Trace = time.Time{}, events.Trace{}
-	return e
 }
 
 func installMsg(subject string, e events.Install) (*nats.Msg, error) {

@@ -5,7 +5,6 @@
 package metrics
 
 import (
-	"fmt"
 	"net/http"
 	"strings"
 
@@ -57,19 +56,16 @@ func Handler(version string, b *bus.Bus, parts ...Part) http.Handler {
 // probe answers with a line for each part, and with a status of the caller's choice if any is not ready.
 func probe(parts []Part, failureCode int) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
-		var body strings.Builder
+		var lines []string
 		code := http.StatusOK
 		for _, p := range parts {
 			verdict := "ok"
 			if err := p.Ready(); err != nil {
 				verdict, code = terminal.Text(strings.ReplaceAll(err.Error(), "\n", "; ")), failureCode
 			}
-			fmt.Fprintf(&body, "%s: %s\n", strings.TrimSpace(p.Name+" "+string(p.Deployment)), verdict)
+			lines = append(lines, strings.TrimSpace(p.Name+" "+string(p.Deployment))+": "+verdict)
 		}
-		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-		w.Header().Set("X-Content-Type-Options", "nosniff")
-		w.WriteHeader(code)
-		fmt.Fprint(w, body.String())
+		http.Error(w, strings.Join(lines, "\n"), code) // writes plain text, whatever the code
 	}
 }
 

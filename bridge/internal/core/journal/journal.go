@@ -112,23 +112,19 @@ func (j Journal) Load(ctx context.Context) (Record, error) {
 }
 
 func decodeRecord(msg *jetstream.RawStreamMsg) (Record, error) {
-	state, err := decodeState(msg.Header)
-	if err != nil {
-		return Record{}, fmt.Errorf("message %d of %s: %w: %w", msg.Sequence, events.OutcomeStream, bus.ErrFormat, err)
-	}
-	ruling := decodeRuling(msg)
-	return Record{Seq: msg.Sequence, Time: msg.Time, State: state, Retired: ruling != nil && ruling.Action == Retire}, nil
-}
-
-func decodeState(header nats.Header) (state gate.State, err error) {
-	text, err := base64.StdEncoding.DecodeString(header.Get(stateHeader))
+	var state gate.State
+	text, err := base64.StdEncoding.DecodeString(msg.Header.Get(stateHeader))
 	if err == nil {
 		state, err = gate.Decode(text)
 	}
 	if err != nil && !errors.Is(err, gate.ErrNewerFormat) {
 		err = fmt.Errorf(`ebrgate did not write it (%w); see "The bus is lost" in docs/runbook.md`, err)
 	}
-	return state, err
+	if err != nil {
+		return Record{}, fmt.Errorf("message %d of %s: %w: %w", msg.Sequence, events.OutcomeStream, bus.ErrFormat, err)
+	}
+	ruling := decodeRuling(msg)
+	return Record{Seq: msg.Sequence, Time: msg.Time, State: state, Retired: ruling != nil && ruling.Action == Retire}, nil
 }
 
 // Append stores an entry if the journal still ends at the record with sequence

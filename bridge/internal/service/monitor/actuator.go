@@ -43,16 +43,13 @@ func countOutcomes(with promauto.Factory, a *actuator.Actuator) {
 		Buckets: []float64{0.1, 0.25, 1, 5, 15, 60, 300, 900, 3600},
 	}, []string{"kind"})
 	// Prometheus sees no increase in a series that begins at 1.
-	for _, kind := range []events.OutcomeKind{events.Held, events.Released, events.Discarded, events.Blocked, events.Rejected, events.Alert} {
-		for _, spec := range a.Specs {
-			outcomes.WithLabelValues(string(spec.Gate), string(kind))
-		}
-		if kind.Final() {
-			settling.WithLabelValues(string(kind))
-		}
-	}
+	settling.WithLabelValues(string(events.Released))
+	settling.WithLabelValues(string(events.Discarded))
 	for _, spec := range a.Specs {
 		breaches.WithLabelValues(string(spec.Gate))
+		for _, kind := range []events.OutcomeKind{events.Held, events.Released, events.Discarded, events.Blocked, events.Rejected, events.Alert} {
+			outcomes.WithLabelValues(string(spec.Gate), string(kind))
+		}
 	}
 	a.OnOutcome(func(o events.Outcome) {
 		if o.Ended {

@@ -59,7 +59,7 @@ func Open(dir string) (_ *Bus, err error) {
 	}
 	d.Port = b.server.Port()
 	kept, _ := json.Marshal(d)
-	if _, err := b.lock.WriteAt(kept, 0); err != nil { // the decoder stops short of any older tail
+	if _, err := b.lock.WriteAt(kept, 0); err != nil { // the decoder ignores what is left of a longer, older value
 		return nil, err
 	}
 	b.withdraw, err = config.AnnounceBus(dir, b.URL(), config.NewSecret(d.Token))

@@ -148,14 +148,14 @@ var (
 
 // entries splits a list, and leaves out the members that are filled in from elsewhere.
 func (s setting) entries() (list []entry) {
-	const hole = "\x00"
+	const removed = "\x00"
 	joined := joinedLine.MatchString(s.value)
-	for i, text := range listEntry.FindAllString(placeholder.ReplaceAllString(s.value, hole), -1) {
+	for i, text := range listEntry.FindAllString(placeholder.ReplaceAllString(s.value, removed), -1) {
 		e := entry{text: strings.TrimSpace(text), label: fmt.Sprintf("entry %d of %s", i+1, s.key)}
 		if !joined && utf8.RuneCountInString(e.text) <= 300 && printable.MatchString(e.text) {
 			e.label, e.quotable = e.text+" in "+s.key, true
 		}
-		if e.text != "" && !strings.Contains(e.text, hole) {
+		if e.text != "" && !strings.Contains(e.text, removed) {
 			list = append(list, e)
 		}
 	}

@@ -81,7 +81,6 @@ func appendGroups(groups []group, in notation, node *yaml.Node) []group {
 		groups = append(groups, group{in, pairs})
 	case yaml.SequenceNode:
 		groups = append(groups, group{inEnvironment, variablesOf(node)})
-	default:
 	}
 	for _, child := range node.Content {
 		if child != config {

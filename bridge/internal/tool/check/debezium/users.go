@@ -73,7 +73,7 @@ func (c *connector) checkUserList(s setting) {
 		}
 	}
 
-	// A filtered connector's first snapshot is expected to hold all rows. A later one is the trap.
+	// A filtered connector's first snapshot is expected to hold all rows. A later one would leak the rows that the filter held back.
 	snapshot := c.get(keySnapshot)
 	mode, again := strings.ToLower(cmp.Or(snapshot.value, "initial")), []string{"always", "when_needed"}
 	if slices.Contains(again, mode) || s.key == keyIncludeUsers && strings.HasPrefix(mode, "initial") {
