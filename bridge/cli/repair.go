@@ -115,7 +115,7 @@ func (r *repair) run(ctx context.Context, c *comparison) error {
 		err = cmp.Or(err, c.printer.Outcome(outcome))
 	}
 	if err == nil && (!outcome.Complete() || len(c.skipped) > 0) {
-		return errDiffers
+		return exitWith(exitBlocked, errors.New("source and target are not yet known to agree: see what is named above"))
 	}
 	return err
 }

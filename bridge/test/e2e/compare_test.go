@@ -68,6 +68,7 @@ func TestDiffAndRepairUnderTrafficWithALaggingAppPath(t *testing.T) {
 			load := traffic(t, s.DB, 10_000)
 			s.Start("diff").Exits(0, "agree")
 			damage(t, s.DB, sim.TargetTable)
+			s.Deployment.Inject(sim.Fault{Path: "/activeTransactions", Answer: sim.Unavailable})
 			s.Start("diff").Exits(3, damageFound, "By column: STATUS_TEXT 1", "source NULL, target 'wrong'", "differ in 3 rows.")
 			s.Start(repair()...).Exits(0, "1 inserted, 1 updated, 1 deleted")
 			load.Stop()
@@ -84,7 +85,11 @@ func TestWithoutEvidenceRowsAreUnconfirmedAndNotRepaired(t *testing.T) {
 		"Replicat EBRAPPR is stopped":       func(s *site) { s.OK(s.Deployment.Process("EBRAPPR").Stop()) },
 		"Extract EBRAPPX was still at SCN":  func(s *site) { s.Deployment.Process("EBRAPPX").Pause() },
 		"Replicat EBRAPPR was still at pos": func(s *site) { s.Deployment.Process("EBRAPPR").Pause() },
-		"parameters are out of reach":       func(s *site) { s.Deployment.SetDown(true) },
+		"reads trail zz": func(s *site) {
+			s.OK(s.Deployment.Process("EBRAPPR").Stop())
+			s.byHand(http.MethodPatch, "/replicats/EBRAPPR", map[string]any{"source": map[string]string{"name": "zz"}})
+		},
+		"parameters are out of reach": func(s *site) { s.Deployment.SetDown(true) },
 	} {
 		t.Run(want, func(t *testing.T) {
 			t.Parallel()
@@ -121,9 +126,9 @@ func TestTheLiveParametersSayWhichTablesGoWhere(t *testing.T) {
 	s.OK(s.DB.Exec(strings.NewReplacer("S.", sim.SourceSchema+".", "T.", sim.TargetSchema+".").Replace(
 		"DELETE FROM T.SCRATCH; DELETE FROM T.PART; CREATE TABLE T.NEW_NAME (ID INTEGER PRIMARY KEY); CREATE TABLE S.LATER (ID INTEGER PRIMARY KEY)")))
 	s.byHand(http.MethodPatch, "/replicats/EBRAPPR", map[string][]string{"config": {
-		"REPLICAT EBRAPPR", "USERIDALIAS srcAtp", "EXCLUDEWILDCARDOBJECTSONLY", "MAPEXCLUDE SRC_OCIGGLL.SCRATCH", "MAPEXCLUDE SRC_OCIGGLL.OLD_NAME", "MAPEXCLUDE SRC_OCIGGLL.PART",
+		"REPLICAT EBRAPPR", "USERIDALIAS srcAtp", "MAPEXCLUDE SRC_OCIGGLL.SCRATCH",
 		"MAP SRC_OCIGGLL.OLD_NAME, TARGET SRCMIRROR_OCIGGLL.NEW_NAME;", "MAP SRC_OCIGGLL.PART, TARGET SRCMIRROR_OCIGGLL.PART, WHERE (ID > 5);",
-		"MAP SRC_OCIGGLL.*, TARGET SRCMIRROR_OCIGGLL.*;",
+		"MAP SRC_OCIGGLL.*ER*, TARGET SRCMIRROR_OCIGGLL.*;", "MAP SRC_OCIGGLL.S*, TARGET SRCMIRROR_OCIGGLL.*;",
 	}})
 
 	out := s.Start(repair()...).Exits(3, "NEW_NAME: 1 inserted", "PART is not compared", "has WHERE", "LATER is not compared", "EBR_ORDER_DEMO: equal").Stdout()
@@ -132,6 +137,7 @@ func TestTheLiveParametersSayWhichTablesGoWhere(t *testing.T) {
 		testkit.Equal(t, len(simtest.Rows(t, s.DB, sim.TargetSchema+"."+table)), want, table)
 	}
 	s.Start("diff").Exits(3, "not everything was compared")
+	s.Start("diff", "--table", "PART").Exits(3, "not everything was compared")
 	s.Start("diff", "--table", "old_*").Exits(0)
 	s.Start("diff", "--table", "SCRATCH").Exits(2, "no such table")
 }
@@ -219,9 +225,9 @@ func TestRepairRefusesWhileAnyGateIsUnsettled(t *testing.T) {
 	run := s.Gate("other").Begin("A").Write(2)
 	refused("run A of gate other is open on the source")
 	s.Start("diff", "--gate", "default").Exits(3, "Unsettled", "run A of gate other")
-	url := strings.Replace(s.DSN, "//", "//ADMIN:@", 1)
+	as := func(user string) string { return strings.Replace(s.DSN, "//", "//"+user+"@", 1) }
 	s.Start(append([]string{"EBRGATE_SOURCE_URL_PASSWORD=" + sim.BridgePassword, "EBRGATE_TARGET_URL_PASSWORD=" + sim.RepairPassword},
-		repair("--source", strings.Replace(url, "ADMIN:", sim.BridgeUser, 1), "--target", strings.Replace(url, "ADMIN:", sim.RepairUser, 1),
+		repair("--source", as(sim.BridgeUser), "--target", as(sim.RepairUser),
 			"--table", sim.SourceTable+"="+sim.TargetTable)...)...).Exits(3, "is open on the source")
 	run.Complete()
 	refused("no tailer has announced")

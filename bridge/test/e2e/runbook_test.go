@@ -259,6 +259,7 @@ func TestRunbookTwoRunsWithDifferentEndsShareATrail(t *testing.T) {
 	simtest.Exec(t, s.DB, sim.InstallUser, "DELETE FROM "+sim.SourceTable+" WHERE INSTALL_RUN_ID = 'BAD'")
 	s.resolve("skip")
 	good.Await(events.Released)
+	s.wantRefusal("another run of gate default may have written")
 	s.mend(leftovers)
 	testkit.Equal(t, [2]int{good.Arrived(here), bad.Arrived(here)}, [2]int{2, 0})
 }

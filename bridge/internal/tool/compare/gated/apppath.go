@@ -1,11 +1,15 @@
 package gated
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"strings"
+	"time"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/retry"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/compare"
 	"github.com/ebrgate/ebrgate/gg"
 )
@@ -17,10 +21,25 @@ type appPath struct {
 	near, far *gg.Client // of the Extract's deployment and of the Replicat's
 }
 
+// passedPatiently outlasts a few lost answers, which would otherwise waste a long scan.
+func (p *appPath) passedPatiently(ctx context.Context) (err error) {
+	const attempts = 4
+	for n := range (retry.Backoff{First: 250 * time.Millisecond, Max: time.Second}).Attempts(ctx) {
+		if err = p.passed(ctx); n == attempts || !gg.IsTransient(err) {
+			break
+		}
+	}
+	return err
+}
+
 // passed returns once the Replicat has applied all that the source had committed
 // when it was called. Its error says why there is no evidence of that.
 func (p *appPath) passed(ctx context.Context) error {
-	end, err := p.captured(ctx)
+	extract, err := p.connected(ctx)
+	if err != nil {
+		return err
+	}
+	end, err := p.captured(ctx, extract.Credentials)
 	if err == nil && p.target.Distribution != "" {
 		end, err = p.delivered(ctx, end)
 	}
@@ -30,16 +49,33 @@ func (p *appPath) passed(ctx context.Context) error {
 	return p.applied(ctx, end)
 }
 
-// captured gives a place in the Extract's trail that lies behind every commit so far.
-func (p *appPath) captured(ctx context.Context) (end gg.Position, err error) {
-	credentials := p.Credentials
-	if credentials.Alias == "" { // the settings need none for a process that setup did not make
-		definition, err := p.near.Definition(ctx, p.Extract)
-		if err != nil {
-			return end, err
-		}
-		credentials = definition.Credentials
+// connected checks that each process reads what the one before it writes, since
+// positions of different trails prove nothing. It returns the Extract's definition.
+func (p *appPath) connected(ctx context.Context) (gg.Definition, error) {
+	extract, err := p.near.Definition(ctx, p.Extract)
+	if err != nil {
+		return extract, err
 	}
+	written := extract.Trail
+	follows := func(reader string, read gg.Trail) error {
+		if strings.EqualFold(read.Name, written.Name) {
+			return nil
+		}
+		return fmt.Errorf("%s reads trail %s, and not the app path's %s", reader, read.Name, written.Name)
+	}
+	if p.target.Distribution != "" {
+		path, err := p.near.Path(ctx, p.target.Distribution)
+		if err := cmp.Or(err, follows("distribution path "+path.Name, path.From)); err != nil {
+			return extract, err
+		}
+		written = path.To
+	}
+	replicat, err := p.far.Definition(ctx, p.target.Replicat)
+	return extract, cmp.Or(err, follows(p.target.Replicat.String(), replicat.Trail))
+}
+
+// captured gives a place in the Extract's trail that lies behind every commit so far.
+func (p *appPath) captured(ctx context.Context, credentials gg.Credentials) (end gg.Position, err error) {
 	scn, err := p.near.CurrentSCN(ctx, credentials)
 	if err != nil {
 		return end, err

@@ -38,6 +38,8 @@ func (s *Survey) readPast(ctx context.Context, w writer, r *Runs) error {
 			addDiscard(o.Run)
 		case o.Cause == events.StrayChanges:
 			addStrays(r, w.Name)
+		case o.Cause == events.MixedRuns: // the other run may have been dropped with no outcome of its own
+			add(&r.Leftovers, "another run of gate %s may have written during run %s", w.Name, o.Run.Display())
 		}
 		return c.Err
 	})

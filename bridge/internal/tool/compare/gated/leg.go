@@ -185,7 +185,7 @@ func (l *Leg) Await(ctx context.Context) error {
 			}
 			p, err := l.source.appPath(from, target.Deployment)
 			if err == nil {
-				err = p.passed(ctx)
+				err = p.passedPatiently(ctx)
 			}
 			if err != nil {
 				return behind{err}

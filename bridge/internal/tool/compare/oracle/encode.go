@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/compare"
@@ -32,7 +33,7 @@ func (s *statement) bind(value any) string {
 	return ":" + strconv.Itoa(len(s.binds))
 }
 
-// value binds the content of a field's value, which must fit, and returns its expression.
+// value binds the content of a field's value, which must be convertible, and returns its expression.
 func (s *statement) value(f compare.Field, data string, null bool) string {
 	switch {
 	case isLOB(f) && data == "" && !null && f.Kind == compare.Bytes:
@@ -55,7 +56,27 @@ func (s *statement) value(f compare.Field, data string, null bool) string {
 	case f.Kind == compare.Native:
 		return "TO_DSINTERVAL(" + s.bind(data) + ")"
 	}
-	return s.bind(data)
+	return s.characters(f, data)
+}
+
+// characters escapes what is meant for the national character set. A bind passes
+// through the database's own, which may lack some characters.
+func (s *statement) characters(f compare.Field, text string) string {
+	if !strings.HasPrefix(f.Type, "N") || len(text) > mostBindBytes {
+		return s.bind(text)
+	}
+	var escaped strings.Builder
+	for _, unit := range utf16.Encode([]rune(text)) {
+		if unit < utf8.RuneSelf && unit != '\\' {
+			escaped.WriteByte(byte(unit))
+		} else {
+			fmt.Fprintf(&escaped, `\%04X`, unit)
+		}
+	}
+	if escaped.Len() == len(text) || escaped.Len() > mostBindBytes {
+		return s.bind(text)
+	}
+	return "UNISTR(" + s.bind(escaped.String()) + ")"
 }
 
 var booleanDigits = strings.NewReplacer("true", "1", "false", "0")
@@ -93,11 +114,13 @@ func (s *statement) time(f compare.Field, data string) string {
 	return expression
 }
 
-// A NUMBER has twenty digits of base 100, and is below 1E126.
-const mostSignificantDigits, mostWholeDigits, mostPlaces = 40, 126, 130
+const (
+	mostWholeDigits = 126  // of a NUMBER
+	mostBindBytes   = 4000 // of text in an expression
+)
 
-// fits reports whether a field can hold a value as it is. Oracle would round many that it cannot.
-func fits(f compare.Field, v compare.Value) bool {
+// convertible reports whether Oracle can make a value of the field's type from v. It may still round or refuse it.
+func convertible(f compare.Field, v compare.Value) bool {
 	data := v.Data()
 	switch {
 	case v.IsNull():
@@ -105,35 +128,15 @@ func fits(f compare.Field, v compare.Value) bool {
 	case v.IsLong():
 		return isLOB(f)
 	case f.Kind == compare.Number:
-		return numberFits(f, data)
-	case f.Kind == compare.Boolean:
-		data = booleanDigits.Replace(data)
-		return data == "0" || data == "1"
+		whole, _, _ := strings.Cut(strings.TrimPrefix(data, "-"), ".")
+		return len(whole) <= mostWholeDigits && whole != "NaN" && whole != "Infinity"
 	case f.Kind == compare.Float:
-		x, err := strconv.ParseFloat(data, f.Size)
-		return err == nil && compare.FloatValue(x, f.Size) == v
+		_, err := strconv.ParseFloat(data, f.Size)
+		return err == nil
 	case isTime(f):
-		parts := timeParts.FindStringSubmatch(data)
-		return parts != nil && len(parts[2]) <= f.Scale
-	case f.Kind == compare.Text:
-		return utf8.ValidString(data) && (f.Size == 0 || utf8.RuneCountInString(data) <= f.Size)
+		return timeParts.MatchString(data)
 	}
-	return f.Size == 0 || len(data) <= f.Size
-}
-
-func numberFits(f compare.Field, data string) bool {
-	whole, fraction, _ := strings.Cut(strings.TrimPrefix(data, "-"), ".")
-	if strings.Trim(whole, "0123456789") != "" { // NaN or Infinity
-		return false
-	}
-	places := len(fraction)
-	if places == 0 && whole != "0" {
-		places = len(strings.TrimRight(whole, "0")) - len(whole)
-	}
-	if f.Size > 0 && data != "0" && places > f.Scale {
-		return false
-	}
-	return len(strings.Trim(whole+fraction, "0")) <= mostSignificantDigits && len(whole) <= mostWholeDigits && places <= mostPlaces+mostSignificantDigits
+	return f.Size == 0 || len(data) <= max(mostBindBytes, utf8.UTFMax*f.Size)
 }
 
 func misfit(f compare.Field) *compare.Refusal {
@@ -151,9 +154,9 @@ func keyColumn(f compare.Field) string {
 func (s *statement) keyValue(f compare.Field, v compare.Value) string {
 	switch {
 	case f.Padded: // only two CHARs are compared with their padding left out
-		return "CAST(" + s.bind(cmp.Or(v.Data(), " ")) + " AS " + f.Type + ")"
+		return "CAST(" + s.characters(f, cmp.Or(v.Data(), " ")) + " AS " + f.Type + ")"
 	case f.Trim:
-		return s.bind(strings.TrimRight(v.Data(), " ") + " ")
+		return s.characters(f, strings.TrimRight(v.Data(), " ")+" ")
 	}
 	return s.value(f, v.Data(), false)
 }

@@ -62,7 +62,7 @@ func (db *DB) Fetch(ctx context.Context, r *compare.Relation, keys []compare.Key
 func (s session) fetch(ctx context.Context, r *compare.Relation, keys []compare.Key, locking string, each func(compare.Row) error) error {
 	rows := newReader(r)
 	rows.atATime = min(rows.atATime, keysAtATime+1)
-	keys = slices.DeleteFunc(slices.Clone(keys), func(key compare.Key) bool { return !keyFits(r, key) })
+	keys = slices.DeleteFunc(slices.Clone(keys), func(key compare.Key) bool { return !keyConvertible(r, key) })
 	for some := range slices.Chunk(keys, keysAtATime) {
 		var st statement
 		st.add(rows.text)
@@ -74,9 +74,9 @@ func (s session) fetch(ctx context.Context, r *compare.Relation, keys []compare.
 	return nil
 }
 
-func keyFits(r *compare.Relation, key compare.Key) bool {
+func keyConvertible(r *compare.Relation, key compare.Key) bool {
 	for i, v := range key {
-		if !fits(r.Fields[i], v) {
+		if !convertible(r.Fields[i], v) {
 			return false
 		}
 	}

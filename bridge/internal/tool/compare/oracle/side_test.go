@@ -90,7 +90,9 @@ func insert(row ...string) compare.Change {
 	return c
 }
 
-func remove(row ...string) compare.Change { return compare.Change{Key: values(row[0]), Old: values(row...)} }
+func remove(row ...string) compare.Change {
+	return compare.Change{Key: values(row[0]), Old: values(row...)}
+}
 
 var samples = []struct {
 	hosts                        host
@@ -110,7 +112,7 @@ var samples = []struct {
 	{anywhere, "VARCHAR2(80)", `'it''s "é" 東京 שלום 🛫 '`, `it's "é" 東京 שלום 🛫 `},
 	{anywhere, "VARCHAR2(9)", "''", null},
 	{anywhere, "CHAR(5)", "'AB '", "AB"},
-	{onH2 | onOracle, "NVARCHAR2(9)", "N'Ωmega'", "Ωmega"},
+	{onSimulator | onOracle, "NVARCHAR2(9)", `UNISTR('\03A9mega\005C')`, `Ωmega\`},
 	{onSimulator, "RAW(8)", "X'00FF20'", "\x00\xff "},
 	{onOracle, "RAW(8)", "HEXTORAW('00FF20')", "\x00\xff "},
 	{anywhere, "CLOB", "'text \uFFFD'", "text \uFFFD"},
@@ -191,9 +193,7 @@ func (s *site) testRefusals(t *testing.T) {
 		{child, compare.Insert, []compare.Change{insert("2", null)}, false},
 		{parent, compare.Delete, []compare.Change{remove("2"), remove("1")}, true},
 		{parent, compare.Delete, []compare.Change{remove("2"), remove("9")}, false},
-		{parent, compare.Insert, []compare.Change{insert("3", "1.234")}, false},
 		{parent, compare.Insert, []compare.Change{insert("3", "NaN")}, false},
-		{parent, compare.Insert, []compare.Change{insert("3", "1", "2027-01-01 00:00:00.1234")}, false},
 		{parent, compare.Insert, []compare.Change{insert("3", "1", "infinity")}, false},
 	} {
 		err := tx.Write(t.Context(), c.r, c.op, c.changes)
@@ -213,7 +213,7 @@ func (s *site) testRefusals(t *testing.T) {
 func (s *site) testManyKeys(t *testing.T) {
 	r := s.create(t, "SEAT", "ID NUMBER(9), CODE VARCHAR2(4), PRIMARY KEY (ID, CODE)")
 	r.Keys, r.Fields[1].Trim = 2, true // as when the other side is a CHAR
-	keys := []compare.Key{values("0.5", "A"), values("1", "too long"), values("1", "a")}
+	keys := []compare.Key{values("NaN", "A"), values("1", "too long"), values("1", "a")}
 	var changes []compare.Change
 	n := keysAtATime + 3
 	if s.host == onH2 { // each row is a slow round trip

@@ -89,10 +89,10 @@ func (t *tx) Rollback() {
 // Oracle's errors, by what they mean for a write.
 var (
 	tiedCodes = []int{1, 2091, 2291, 2292}
-	// A NULL, a check, a value that does not fit, a row that is locked, an identity column, no partition.
-	refusedCodes = []int{1400, 1407, 2290, 1426, 1438, 1461, 1841, 1847, 1867, 1873, 1882, 12899, 54, 32795, 32796, 14400, 14402}
-	// A deadlock, a lock's time limit, and a session that was killed or idle for too long.
-	lostCodes    = []int{60, 30006, 28, 2396}
+	// A NULL, a check, a value that does not fit, an identity column, no partition.
+	refusedCodes = []int{1400, 1407, 2290, 1426, 1438, 1461, 1841, 1847, 1867, 1873, 1882, 12899, 32795, 32796, 14400, 14402}
+	// A lock that was not had, a deadlock, and a session that was killed or idle for too long.
+	lostCodes    = []int{54, 60, 30006, 28, 2396}
 	noGrantCodes = []int{942, 1031, 41900}
 )
 

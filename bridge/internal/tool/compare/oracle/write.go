@@ -40,7 +40,7 @@ func statementFor(r *compare.Relation, op compare.Op, c compare.Change) (*statem
 	var columns, values, assignments []string
 	for _, i := range lobsLast(r, c.Fields) {
 		f, v := r.Fields[i], c.New[i]
-		if !fits(f, v) {
+		if !convertible(f, v) {
 			return nil, misfit(f)
 		}
 		data := v.Data()

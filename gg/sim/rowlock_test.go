@@ -1,0 +1,29 @@
+package sim_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/ebrgate/ebrgate/gg/sim"
+)
+
+func TestAReplicatWaitsForARowThatWasSelectedForUpdate(t *testing.T) {
+	b := fenced(t)
+	must(t, b.app.Exec("INSERT INTO "+sim.SourceTable+" (ORDER_ID, STATUS_TEXT) VALUES (1, 'old')"))
+	b.World.Settle()
+	const lock = "SELECT STATUS_TEXT FROM " + sim.TargetTable + " WHERE ORDER_ID = :1 FOR UPDATE"
+	holder, other := b.DB.Session(sim.DBA), b.DB.Session(sim.DBA)
+	holder.Begin()
+	must(t, holder.Exec(lock+"; SAVEPOINT s; DELETE FROM "+sim.TargetTable+"; ROLLBACK TO SAVEPOINT s", 1))
+	contains(t, fmt.Sprint(other.Exec(lock+" NOWAIT", 1)), "ORA-00054")
+
+	must(t, b.app.Exec("UPDATE "+sim.SourceTable+" SET STATUS_TEXT = 'new'"))
+	for _, want := range []string{"old", "new"} {
+		b.World.Settle()
+		rows, err := b.DB.Rows(sim.TargetTable)
+		must(t, err)
+		equal(t, fmt.Sprint(rows[0]["STATUS_TEXT"]), want)
+		must(t, holder.Commit())
+	}
+	contains(t, fmt.Sprint(holder.Exec("ROLLBACK TO s")), "ORA-01086")
+}
