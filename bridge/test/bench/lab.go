@@ -11,12 +11,14 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/pgtest"
 )
 
 // A laboratory is what lasts for the whole run: a directory, the programs and PostgreSQL.
 type laboratory struct {
 	dir      string
-	postgres *postgres
+	postgres *pgtest.Server
 
 	mu        sync.Mutex
 	processes []*process
@@ -26,7 +28,6 @@ var lab laboratory
 
 func openLab(postgresDir string) *laboratory {
 	lab.dir = must(os.MkdirTemp("", "ebrgate-bench-"))
-	check(os.Chmod(lab.dir, 0o711)) // PostgreSQL may run as another user
 	interrupt := make(chan os.Signal, 1)
 	signal.Notify(interrupt, os.Interrupt, syscall.SIGTERM)
 	go func() { failf("stopped by signal: %v", <-interrupt) }()
@@ -34,7 +35,7 @@ func openLab(postgresDir string) *laboratory {
 	log.Println("building")
 	build("../../..", "./cmd/ebrgate")
 	build(".", "./tailer", "./watermill", "./sdkgo", "github.com/nats-io/nats-server/v2")
-	lab.postgres = startPostgres(postgresDir)
+	lab.postgres = must(pgtest.Start(postgresDir)) // with PostgreSQL's default settings
 	return &lab
 }
 
@@ -52,6 +53,9 @@ func (l *laboratory) close() {
 	l.mu.Lock()
 	for _, p := range l.processes {
 		p.stop()
+	}
+	if l.postgres != nil {
+		l.postgres.Stop()
 	}
 	_ = os.RemoveAll(l.dir)
 }

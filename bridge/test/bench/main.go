@@ -1,6 +1,6 @@
 // Command bench runs ebrgate beside the bridges that people would build instead,
 // and prints each target with its figures. It needs Linux and PostgreSQL's
-// server programs. docs/performance.md gives the method.
+// server programs, with pg_comparator. docs/performance.md gives the method.
 //
 // It fails if a contender's work is wrong. A missed target is only reported.
 package main
@@ -22,6 +22,8 @@ type sizes struct {
 	history              int // runs, and ten times as many
 	tables               int // in parameter files
 	repeats              int // of a command
+	rows                 int // of a compared table, and ten times as many
+	comparisons          int // of which the median counts
 
 	idle, longRelease time.Duration
 	peersKilled       bool // their defaults take half a minute
@@ -31,10 +33,12 @@ var (
 	full = sizes{
 		samples: 300, slowSamples: 100, backlog: 100_000, crowd: 500, serialCrowd: 50, idleGates: 100,
 		history: 10_000, tables: 2_000, repeats: 15, idle: 30 * time.Second, longRelease: 20 * time.Second, peersKilled: true,
+		rows: 2_000_000, comparisons: 3,
 	}
 	smoke = sizes{
 		samples: 10, slowSamples: 2, backlog: 2_500, crowd: 10, serialCrowd: 3, idleGates: 5,
 		history: 100, tables: 100, repeats: 1, idle: time.Second, longRelease: 7 * time.Second,
+		rows: 4_000, comparisons: 1,
 	}
 )
 
@@ -50,6 +54,9 @@ var measures = []struct {
 	{"kill", measureKill},
 	{"idle", measureIdle},
 	{"history", measureHistory},
+	{"compare", measureCompare},
+	{"shapes", measureShapes},
+	{"large", measureLarge},
 }
 
 func main() {

@@ -2,69 +2,37 @@ package main
 
 import (
 	"database/sql"
-	"fmt"
-	"os"
-	"os/exec"
-	"os/user"
-	"path/filepath"
-	"strconv"
-	"syscall"
 
 	_ "github.com/jackc/pgx/v5/stdlib"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/pgtest"
 )
 
-// postgres is a server of the run's own, with PostgreSQL's default settings.
-type postgres struct {
-	port      string
-	databases int
+// A database is the name of one on the run's server.
+type database string
+
+func newDatabase() database {
+	name := must(lab.postgres.CreateDatabase(""))
+	check(lab.postgres.Exec("CHECKPOINT")) // so that no measure pays for the writes of the one before
+	return database(name)
 }
 
-func startPostgres(bin string) *postgres {
-	if bin == "" {
-		found, _ := filepath.Glob("/usr/lib/postgresql/*/bin")
-		if len(found) == 0 {
-			failf("PostgreSQL's server programs are not in /usr/lib/postgresql: install them, or give -postgres")
-		}
-		bin = found[len(found)-1]
+func (d database) url() string { return lab.postgres.URL(pgtest.Superuser, string(d)) }
+
+func (d database) exec(statements ...string) {
+	db := must(sql.Open("pgx", d.url()))
+	defer db.Close()
+	for _, statement := range statements {
+		must(db.Exec(statement))
 	}
-	data := filepath.Join(lab.dir, "postgres")
-	check(os.Mkdir(data, 0o700))
-	owner := unprivileged()
-	if owner != nil {
-		check(os.Chown(data, int(owner.Uid), int(owner.Gid)))
-	}
-	command := func(name string, args ...string) *exec.Cmd {
-		cmd := exec.Command(filepath.Join(bin, name), append(args, "-D", data)...)
-		cmd.Dir, cmd.SysProcAttr = data, &syscall.SysProcAttr{Credential: owner}
-		return cmd
-	}
-	pg := &postgres{port: freePort()}
-	output(command("initdb", "--username=bench", "--auth=trust", "--no-sync", "--locale=C", "--encoding=UTF8"))
-	start(command("postgres", "-h", "127.0.0.1", "-p", pg.port, "-k", data))
-	return pg
 }
 
-// unprivileged is who runs PostgreSQL, which refuses root. Nil is the caller.
-func unprivileged() *syscall.Credential {
-	if os.Geteuid() != 0 {
-		return nil
-	}
-	nobody := must(user.Lookup("nobody"))
-	return &syscall.Credential{Uid: uint32(must(strconv.Atoi(nobody.Uid))), Gid: uint32(must(strconv.Atoi(nobody.Gid)))}
+// text is the one value of a query.
+func (d database) text(query string) (value string) {
+	db := must(sql.Open("pgx", d.url()))
+	defer db.Close()
+	check(db.QueryRow(query).Scan(&value))
+	return value
 }
 
-func (pg *postgres) dsn(database string) string {
-	return fmt.Sprintf("host=127.0.0.1 port=%s user=bench dbname=%s sslmode=disable", pg.port, database)
-}
-
-// newDatabase returns the address of an empty database.
-func (pg *postgres) newDatabase() string {
-	admin := must(sql.Open("pgx", pg.dsn("postgres")))
-	defer admin.Close()
-	await("PostgreSQL", func() bool { return admin.Ping() == nil })
-	pg.databases++
-	name := fmt.Sprint("bench", pg.databases)
-	must(admin.Exec("CREATE DATABASE " + name))
-	must(admin.Exec("CHECKPOINT")) // so that no measure pays for the writes of the one before
-	return pg.dsn(name)
-}
+func (d database) drop() { check(lab.postgres.Exec("DROP DATABASE " + string(d) + " WITH (FORCE)")) }

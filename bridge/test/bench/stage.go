@@ -53,7 +53,7 @@ func newStage(gates int) *stage {
 }
 
 func newBareStage(gates int) *stage {
-	s := &stage{dir: must(os.MkdirTemp(lab.dir, "stage-")), dsn: lab.postgres.newDatabase()}
+	s := &stage{dir: must(os.MkdirTemp(lab.dir, "stage-")), dsn: newDatabase().url()}
 	for g := range gate(gates) {
 		s.gates = append(s.gates, g)
 	}

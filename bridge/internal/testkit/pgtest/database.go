@@ -17,7 +17,7 @@ import (
 var (
 	started     *Server
 	startShared = sync.OnceValues(func() (_ *Server, err error) {
-		started, err = Start("", "fsync=off", "wal_level=logical", "wal_writer_delay=10ms", "max_connections=200")
+		started, err = Start("", "fsync=off", "wal_level=logical", "wal_writer_delay=10ms", "max_connections=300")
 		return started, err
 	})
 )
@@ -65,7 +65,7 @@ func NewDatabase(t testing.TB, options ...string) *Database {
 		t.Fatal(err)
 	}
 	db := &Database{Server: s, Name: name, URL: s.URL(Superuser, name)}
-	if db.Pool, err = pgxpool.New(t.Context(), db.URL+"&default_query_exec_mode=exec&client_encoding=UTF8&pool_max_conns=8"); err != nil {
+	if db.Pool, err = pgxpool.New(t.Context(), db.URL+"&default_query_exec_mode=exec&client_encoding=UTF8&pool_max_conns=32"); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(db.Pool.Close)

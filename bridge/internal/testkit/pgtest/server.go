@@ -139,8 +139,10 @@ func (s *Server) Stop() {
 }
 
 // URL is the address of a database for a role.
-func (s *Server) URL(role, database string) string {
-	return fmt.Sprintf("postgres://%s@127.0.0.1:%s/%s?sslmode=disable", role, s.Port, database)
+func (s *Server) URL(role, database string) string { return url(s.Port, role, database) }
+
+func url(port, role, database string) string {
+	return fmt.Sprintf("postgres://%s@127.0.0.1:%s/%s?sslmode=disable", role, port, database)
 }
 
 // Exec runs a statement that concerns the whole server.

@@ -255,3 +255,26 @@ func TestRowsTooWideForOneBatch(t *testing.T) {
 	s.target.Exec(t, `INSERT INTO t SELECT i, repeat('x', 60000) FROM generate_series(181, 500) i`)
 	testkit.Equal(t, s.mends("t").Tables[0].Counts, compare.Counts{Inserts: 180, Updates: 180, Deletes: 140})
 }
+
+// The server is then blocked in sending, and not idle.
+func TestAClientThatStopsReadingLosesItsLocks(t *testing.T) {
+	s := newSite(t, `CREATE TABLE t (id int PRIMARY KEY, v text); INSERT INTO t SELECT i, repeat('x', 60000) FROM generate_series(1, 1000) i`)
+	target := s.job.Target.(compare.Target)
+	table := testkit.Must(target.Describe(t.Context(), "t"))
+	relation := &compare.Relation{Table: table, Keys: 1}
+	for _, c := range table.Columns {
+		relation.Fields = append(relation.Fields, compare.Field{Column: c, Form: c.Kind})
+	}
+	var keys []compare.Key
+	for id := range 1000 {
+		keys = append(keys, compare.Key{compare.ValueOf(fmt.Sprint(id + 1))})
+	}
+	tx := testkit.Must(target.Begin(t.Context(), compare.Audit{}))
+	defer tx.Rollback()
+	replicate := sync.OnceFunc(func() { s.target.Exec(t, `SET LOCAL lock_timeout = '1min'; DELETE FROM t`) })
+	err := tx.Lock(t.Context(), relation, keys, func(compare.Row) error {
+		replicate()
+		return nil
+	})
+	testkit.ErrorIs(t, err, compare.ErrTryAgain)
+}

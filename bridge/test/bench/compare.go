@@ -1,0 +1,101 @@
+package main
+
+import (
+	"fmt"
+	"log"
+	"strings"
+	"time"
+)
+
+// The columns of the compared tables, as made from a number i.
+const (
+	numberKey = `i::bigint AS id`
+	textKey   = `md5(i::text) AS id`
+	narrow    = `'PNR' || i AS locator, 'Passenger ' || i % 99991 AS name, 'FL' || i % 997 AS flight,
+		(ARRAY['OPEN', 'CLOSED', 'HELD'])[1 + i % 3] AS status, (i % 100000 / 100.0)::numeric(12, 2) AS fare,
+		timestamp '2026-01-01' + i * interval '1 second' AS booked`
+)
+
+// wide adds thirty texts of 32 characters.
+func wide() string {
+	columns := narrow
+	for c := range 30 {
+		columns += fmt.Sprintf(", lpad((i + %d)::text, 32, 'x') AS remark%[1]d", c)
+	}
+	return columns
+}
+
+// measureCompare takes the three targets, on one table.
+func measureCompare(size sizes) []row {
+	p := newTablePair(size.rows, numberKey+", "+narrow)
+	defer p.drop()
+	differing := size.rows / 20
+	against := func(what string, c contest, factor float64) row {
+		return row{what, c.ours.String(), "pg_comparator " + brief(c.peer), fmt.Sprintf("%.0f×: is %.1f×", factor, c.lead()), c.lead() >= factor}
+	}
+	return []row{
+		against(fmt.Sprintf("`diff` of %d equal rows", size.rows), p.find(0, size.comparisons), 2),
+		against(fmt.Sprintf("`diff` when %d of them differ", differing), p.find(differing, size.comparisons), 4),
+		against("`repair` of those", p.repair(differing, size.comparisons), 4),
+	}
+}
+
+// measureShapes looks for the case in which the lead is least.
+func measureShapes(size sizes) (rows []row) {
+	for _, shape := range []struct {
+		name, columns string
+		rows          int
+		roundTrip     time.Duration
+	}{
+		{"rows of 1 KB", numberKey + ", " + wide(), size.rows / 10, 0},
+		{"rows with random text keys", textKey + ", " + narrow, size.rows / 2, 0},
+		{"rows, 20 ms away", numberKey + ", " + narrow, size.rows / 2, 20 * time.Millisecond},
+	} {
+		p := newTablePair(shape.rows, shape.columns)
+		differing := shape.rows / 20
+		if shape.roundTrip > 0 {
+			relay := must(lab.postgres.Relay(shape.roundTrip, nil))
+			defer relay.Close()
+			p.port = relay.Port
+			differing = shape.rows / 2000 // pg_comparator takes round trips for each row that it repairs
+		}
+		against := func(what string, c contest) row {
+			return row{what, c.ours.String(), "pg_comparator " + brief(c.peer), fmt.Sprintf("faster: is %.1f×", c.lead()), c.lead() > 1}
+		}
+		rows = append(rows,
+			against(fmt.Sprintf("`diff` of %d equal %s", shape.rows, shape.name), p.find(0, size.comparisons)),
+			against(fmt.Sprintf("… when %d differ", differing), p.find(differing, 1)),
+			against("… `repair` of those", p.repair(differing, 1)))
+		p.drop()
+	}
+	return rows
+}
+
+// measureLarge has no peer: it is about growth and memory.
+func measureLarge(size sizes) (rows []row) {
+	var uses [2][3]usage
+	for i, n := range []int{size.rows, 10 * size.rows} {
+		p := newTablePair(n, numberKey+", "+narrow)
+		uses[i][0] = p.ebrgateFinds(0)
+		p.target.exec("DROP TABLE t")
+		p.fill(p.target, numberKey+", "+strings.ReplaceAll(narrow, "'FL'", "'XX'"))
+		uses[i][1] = p.ebrgateFinds(n)
+		uses[i][2] = p.ebrgateRepairs()
+		log.Println(n, "rows:", uses[i])
+		p.drop()
+	}
+	for i, what := range []string{"`diff`, equal", "`diff`, every row differs", "`repair` of every row"} {
+		small, large := uses[0][i], uses[1][i]
+		growth := ratio(large.took, small.took)
+		rows = append(rows, row{
+			fmt.Sprintf("%d → %d rows: %s", size.rows, 10*size.rows, what), small.String() + " → " + large.String(), "",
+			fmt.Sprintf("under 100 MiB, and at most 13× the time: is %.1f×", growth), large.memory < 100 && growth <= 13,
+		})
+	}
+
+	p := newTablePair(4, fmt.Sprintf("%s, 'OPEN' AS status, repeat(md5(i::text), %d) AS document", numberKey, 4*size.rows))
+	defer p.drop()
+	p.target.exec("UPDATE t SET document = NULL")
+	use := p.ebrgateRepairs()
+	return append(rows, row{fmt.Sprintf("`repair` of 4 values of %d MB", 128*size.rows/1e6), use.String(), "", "under 100 MiB", use.memory < 100})
+}
