@@ -16,7 +16,6 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/compare/postgres"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/compare/report"
 	"github.com/ebrgate/ebrgate/events"
-	"github.com/ebrgate/ebrgate/gg/prm"
 )
 
 // A comparison is a source and one target, ready for diff or repair.
@@ -39,6 +38,9 @@ type side interface {
 	compare.WatermarkStore
 	Close()
 }
+
+// A compareFunc is the work at one target. The deployment is empty if there is no gate.
+type compareFunc func(events.Deployment, *comparison) error
 
 // errDiffers ends a command that has printed why source and target are not known to agree.
 var errDiffers = exitWith(exitBlocked, nil)
@@ -84,151 +86,6 @@ func openSide(ctx context.Context, which string, db config.Database, sessions in
 
 func loginOf(db config.Database) marker.Login {
 	return marker.Login{DSN: db.DSN, User: db.User, Password: db.Password.Reveal(), ConfigDir: db.TNSAdmin}
-}
-
-func (a *app) compareURLs(ctx context.Context, f *compareFlags, run func(events.Deployment, *comparison) error) error {
-	from, to, err := a.env.URLs(f.source, f.target)
-	if err != nil {
-		return err
-	}
-	source, err := openSide(ctx, "source", from, f.sessions)
-	if err != nil {
-		return err
-	}
-	defer source.Close()
-	target, err := openSide(ctx, "target", to, f.sessions)
-	if err != nil {
-		return err
-	}
-	defer target.Close()
-
-	c := &comparison{Job: compare.Job{Source: source, Target: target}, survey: func() (*gated.Survey, error) { return nil, nil }}
-	for _, table := range f.tables {
-		var pair compare.Pair
-		pair.Source, pair.Target = splitPair(table)
-		c.Tables = append(c.Tables, f.narrow(pair))
-	}
-	if c.Replication, err = replicationOf(ctx, source, target, f.watermark, c.Tables); err != nil {
-		return err
-	}
-	if !from.PostgreSQL {
-		markers, err := marker.Open(sourceDriver, loginOf(from))
-		if err != nil {
-			return err
-		}
-		defer markers.Close()
-		c.survey = func() (*gated.Survey, error) { return gated.SurveyMarkers(markers), nil }
-	}
-	return run("", c)
-}
-
-// replicationOf gives nil if nothing shows how far replication has come.
-func replicationOf(ctx context.Context, source, target side, watermark string, tables []compare.Pair) (compare.Replication, error) {
-	if watermark != "" {
-		w := compare.Watermark{Source: source, Target: target}
-		w.SourceTable, w.TargetTable = splitPair(watermark)
-		return w, nil
-	}
-	publisher, isSource := source.(*postgres.DB)
-	subscriber, isTarget := target.(*postgres.DB)
-	if !isSource || !isTarget {
-		return nil, nil
-	}
-	return postgres.Subscription(ctx, publisher, subscriber, tables)
-}
-
-// compareGate goes on to the other targets when one fails.
-func (a *app) compareGate(ctx context.Context, f *compareFlags, run func(events.Deployment, *comparison) error) error {
-	site, err := a.site()
-	if err != nil {
-		return err
-	}
-	g, err := site.Gate(f.gate)
-	if err != nil {
-		return err
-	}
-	names, err := tableNames(f.tables)
-	if err != nil {
-		return err
-	}
-	deployments := g.Deployments()
-	if only := events.Deployment(f.deployment); only != "" {
-		if !slices.Contains(deployments, only) {
-			return usageError(fmt.Errorf("--deployment: gate %s has targets in %s", g.Name, deployments))
-		}
-		deployments = []events.Deployment{only}
-	}
-	login, err := site.Oracle(g.Source)
-	if err != nil {
-		return err
-	}
-	targets := map[events.Deployment]config.Database{}
-	for _, at := range deployments {
-		if targets[at], err = site.TargetDatabase(site.SourceOf(g), at); err != nil {
-			return err
-		}
-	}
-
-	source, err := openSide(ctx, "source", config.Database{Oracle: login}, f.sessions)
-	if err != nil {
-		return err
-	}
-	defer source.Close()
-	paths := gated.NewSource(site, g, sourceDriver)
-	defer paths.Close()
-	b, busErr := a.connectBus()
-	if busErr == nil {
-		defer b.Close()
-	}
-	compareAt := func(at events.Deployment) error {
-		leg, err := paths.Follow(ctx, at, names)
-		if errors.Is(err, gated.ErrNoSuchTable) {
-			return usageError(err)
-		} else if err != nil {
-			return err
-		}
-		target, err := openSide(ctx, "target", targets[at], f.sessions)
-		if err != nil {
-			return err
-		}
-		defer target.Close()
-		c := &comparison{Job: compare.Job{Source: source, Target: target, Replication: leg}, leg: leg}
-		c.Tables, c.skipped = leg.Pairs(ctx, source, target, targets[at].PostgreSQL)
-		for i, pair := range c.Tables {
-			c.Tables[i] = f.narrow(pair)
-		}
-		c.survey = func() (*gated.Survey, error) {
-			if busErr != nil {
-				return nil, busErr
-			}
-			return leg.Survey(b)
-		}
-		return run(at, c)
-	}
-	var failures []error
-	var differs error
-	for _, at := range deployments {
-		switch err := compareAt(at); {
-		case errors.Is(err, errDiffers):
-			differs = err
-		case err != nil && len(deployments) > 1:
-			failures = append(failures, fmt.Errorf("deployment %s: %w", at, err))
-		case err != nil:
-			return err
-		}
-	}
-	return cmp.Or(errors.Join(failures...), differs)
-}
-
-func tableNames(tables []string) ([]prm.Name, error) {
-	names := make([]prm.Name, len(tables))
-	for i, table := range tables {
-		var err error
-		if names[i], err = prm.ParseName(table); err != nil {
-			return nil, usageError(fmt.Errorf("--table %.200q: write TABLE or SCHEMA.TABLE, which may hold * and ?", table))
-		}
-	}
-	return names, nil
 }
 
 // runs finds what the gates hold or have left over. The survey is nil if the source can have no gate.

@@ -143,7 +143,7 @@ func parseValue(f compare.Field, text string) (compare.Value, error) {
 			err = errors.New("write a time as 2027-01-31 or 2027-01-31 23:59:59.5")
 		}
 		return compare.TimeValue(t), err
-	default:
-		return f.Value(text), nil
+	case compare.Unsupported, compare.Boolean, compare.Text, compare.Zoned, compare.Native:
 	}
+	return f.Value(text), nil
 }

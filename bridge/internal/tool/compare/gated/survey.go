@@ -132,7 +132,7 @@ func (s *Survey) present(ctx context.Context) (Runs, []writer, error) {
 			last, err = s.readMarkers(ctx, w, &r)
 		case config.RowMarkers:
 			err = s.readRows(ctx, w, &r)
-		default:
+		case config.NoMarkers:
 		}
 		for _, j := range w.journals {
 			if err == nil {

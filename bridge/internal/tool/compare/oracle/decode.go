@@ -84,9 +84,9 @@ func decode(f compare.Field, got []any) (compare.Value, error) {
 			text += " " + strings.TrimSpace(asText(got[1]))
 		}
 		return compare.ValueOf(text), nil
-	default:
-		return f.Value(text), nil
+	case compare.Unsupported, compare.Text, compare.Bytes, compare.Native:
 	}
+	return f.Value(text), nil
 }
 
 // wholeLOB puts back what godror drops: it takes U+FFFD at the end of an NCLOB for a torn character.
