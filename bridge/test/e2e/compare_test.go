@@ -78,6 +78,16 @@ func TestDiffAndRepairUnderTrafficWithALaggingAppPath(t *testing.T) {
 	}
 }
 
+// unconfirmed runs diff until it gives this cause for one row. On a busy machine the first may end before it has looked.
+func unconfirmed(r *rig.Rig, cause string, flags ...string) {
+	timeout := 250 * time.Millisecond
+	r.Await("diff to say: "+cause, func() bool {
+		timeout *= 2
+		p := r.Start(append([]string{"diff", "--timeout", timeout.String()}, flags...)...)
+		return strings.Contains(p.Exits(3, "may differ, with 1 row unconfirmed").Stdout(), cause)
+	})
+}
+
 func TestWithoutEvidenceRowsAreUnconfirmedAndNotRepaired(t *testing.T) {
 	t.Parallel()
 	for want, hinder := range map[string]func(*site){
@@ -97,7 +107,7 @@ func TestWithoutEvidenceRowsAreUnconfirmedAndNotRepaired(t *testing.T) {
 			s.Deployment.Set(func(s *sim.Switches) { s.FalseEOF = true })
 			hinder(s)
 			simtest.InsertOrder(t, s.DB, sim.AppUser, 1, "on its way")
-			s.Start("diff", "--timeout", "3s").Exits(3, "may differ, with 1 row unconfirmed", want)
+			unconfirmed(s.Rig, want)
 			s.Start(repair("--timeout", "1s")...).Exits(3)
 			s.Start(repair("--timeout", "1s", "--table", sim.OrdersTable, "--row", "1")...).Exits(3)
 			testkit.Equal(t, s.targetText(1), noRow)
@@ -166,12 +176,13 @@ func TestFanOutComparesEachTargetByItsOwnEvidence(t *testing.T) {
 	toWest := r.Deployment.Process(r.Config().Sources[0].App.Targets[1].Distribution)
 	toWest.Pause()
 	insert(r, g.Source.Session(sim.AppUser), 5)
-	r.Start("diff", "--timeout", "3s").Exits(3, "At deployment south:", damageFound, "At deployment west:", "1 row unconfirmed", "path EBRAPPX_WEST was still at")
+	r.Start("diff", "--deployment", "south").Exits(3, damageFound, "differ in 3 rows.")
+	unconfirmed(r, "path EBRAPPX_WEST was still at", "--deployment", "west")
 
 	toWest.SetLag(300 * time.Millisecond)
 	toWest.Resume()
 	load := traffic(t, g.Source, 10_000)
-	r.Start(repair()...).Exits(0, "1 inserted, 1 updated, 1 deleted")
+	r.Start(repair()...).Exits(0, "At deployment south:", "1 inserted, 1 updated, 1 deleted", "At deployment west:")
 	load.Stop()
 	awaitEqual(r, t, g.Source, south, sim.TargetTable)
 	awaitEqual(r, t, g.Source, west, sim.TargetTable)
