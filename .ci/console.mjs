@@ -79,13 +79,19 @@ async function scenes() {
   await page.keyboard.type("R0\n");
   await sees(".timeline", /Rollback marker.*Discarded/s);
 
+  await cue("converge");
+  await page.goto(`${url}gate?deployment=north&gate=cargo&run=C0`);
+  await sees(".rowwork", "converging");
+  await sees(".timeline", /Discarded.*left over 40.*CARGO.MANIFEST/s);
+  await judge("rows");
+
   await page.goto(url);
   await sees("#pulse", /^Live/);
   await page.keyboard.type("/app49");
   await sees("#unmatched");
   await cue("grow");
   await sees("#summary", "500 gates at 2 deployments");
-  assert.equal(await page.locator("tbody tr:visible").count(), 8, "an update undid the filter");
+  assert.equal(await page.locator("tbody tr:visible").count(), 7, "an update undid the filter");
   await page.locator("#filter").fill("");
   assert.equal(await page.locator("tbody tr:visible").count(), 500);
   assert.deepEqual(await page.locator("tbody tr:first-child th").allTextContents(), ["crew", "odd"]);

@@ -11,7 +11,7 @@ groups:
           summary: "Gate {{ $labels.gate }} at {{ $labels.deployment }} is blocked ({{ $labels.cause }}). `ebrgate status` gives the next command."
 
       - alert: EbrgateGateAlert
-        expr: max by (deployment, gate, cause) (ebrgate_gate_alert{cause!~"replicat-running|replicat-moved|mixed-runs"}) == 1
+        expr: max by (deployment, gate, cause) (ebrgate_gate_alert{cause!~"replicat-running|replicat-moved|mixed-runs|parked-changes"}) == 1
         labels: {severity: warning}
         annotations:
           summary: "Gate {{ $labels.gate }} at {{ $labels.deployment }} reports {{ $labels.cause }}. See `ebrgate status`."
@@ -24,6 +24,32 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "Changes may have passed gate {{ $labels.gate }} at {{ $labels.deployment }} outside a release, or been lost. See `ebrgate history`."
+
+      - alert: EbrgateTargetLacksChanges
+        expr: max by (deployment, gate) (ebrgate_gate_alert{cause="parked-changes"}) == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "The target of gate {{ $labels.gate }} at {{ $labels.deployment }} lacks changes of the application, and no release will bring them. See `ebrgate diff`."
+
+      - alert: EbrgateReleaseUnverified
+        expr: sum by (deployment, gate) (increase(ebrgate_unverified_releases_total[1h])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "Gate {{ $labels.gate }} at {{ $labels.deployment }} released a run without showing that its rows agree. `ebrgate history` says why."
+
+      - alert: EbrgateChangesWait
+        expr: max by (deployment, gate) (ebrgate_gate_parked_changes) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "Changes to the tables of gate {{ $labels.gate }} at {{ $labels.deployment }} have been parked for 30 minutes. See `ebrgate status`."
+
+      - alert: EbrgateLeftoversUndecided
+        expr: max by (deployment, gate) (ebrgate_gate_leftover_rows) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Gate {{ $labels.gate }} at {{ $labels.deployment }} releases no run until someone decides on its leftovers. `ebrgate status` gives the choices."
 
       - alert: EbrgateEventRejected
         expr: sum by (deployment, gate) (increase(ebrgate_outcomes_total{kind="rejected"}[15m])) > 0

@@ -34,6 +34,32 @@ tests:
           - {labels: '{alertname="EbrgateEventRejected",gate="fuel"}', value: 1}
       - {expr: *firing, eval_time: 20m, exp_samples: []}
 
+  - name: rows that differ page at once, and those that may still be put right after a while
+    interval: 1m
+    input_series:
+      - {series: 'ebrgate_gate_alert{deployment="north",gate="bags",cause="parked-changes"}', values: 1x5 stale}
+      - {series: 'ebrgate_gate_alert{deployment="north",gate="fuel",cause="owed-rows"}', values: 1x5 stale}
+      - {series: 'ebrgate_unverified_releases_total{deployment="north",gate="fuel"}', values: 0 0 1x70}
+      - {series: 'ebrgate_unverified_releases_total{deployment="north",gate="crew"}', values: 3x70}
+      - {series: 'ebrgate_gate_leftover_rows{deployment="north",gate="crew"}', values: 40x40 0x30}
+      - {series: 'ebrgate_gate_leftover_rows{deployment="north",gate="cargo"}', values: 40x10 0x60}
+      - {series: 'ebrgate_gate_parked_changes{deployment="north",gate="crew"}', values: 1+1x40 0x30}
+      - {series: 'ebrgate_gate_parked_changes{deployment="north",gate="cargo"}', values: 5x20 0x50}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 3m
+        exp_samples:
+          - {labels: '{alertname="EbrgateTargetLacksChanges",gate="bags"}', value: 1}
+          - {labels: '{alertname="EbrgateGateAlert",gate="fuel"}', value: 1}
+          - {labels: '{alertname="EbrgateReleaseUnverified",gate="fuel"}', value: 1}
+      - expr: *firing
+        eval_time: 31m
+        exp_samples:
+          - {labels: '{alertname="EbrgateReleaseUnverified",gate="fuel"}', value: 1}
+          - {labels: '{alertname="EbrgateLeftoversUndecided",gate="crew"}', value: 1}
+          - {labels: '{alertname="EbrgateChangesWait",gate="crew"}', value: 1}
+      - {expr: *firing, eval_time: 65m, exp_samples: []}
+
   - name: a long release is slow, and a long hold is not
     interval: 1m
     input_series:

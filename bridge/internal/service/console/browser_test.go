@@ -28,9 +28,14 @@ func TestInABrowser(t *testing.T) {
 	addr := testkit.Must(url.Parse(f.console.URL())).Host
 	changes := map[string]func(){
 		"release": func() { crew.end(gate.CatchingUp).open() },
-		"block":   func() { crew.block(conflict) },
+		"converge": func() {
+			cargo := f.join("north", "cargo").hold("C0").end(gate.CountingLeftovers).discardLeaving("CARGO.MANIFEST", 40)
+			cargo.note = "CHG-1234"
+			cargo.hold("C1").count(gate.Census{Held: backfill, Parked: 7}).end(gate.CatchingUp).open().converge(12000, 30003)
+		},
+		"block": func() { crew.block(conflict) },
 		"grow": func() {
-			for n := range 498 {
+			for n := range 497 {
 				f.join([]events.Deployment{"north", "south"}[n%2], events.Gate(fmt.Sprintf("app%03d", n)))
 			}
 		},

@@ -26,8 +26,11 @@ func (c card) Link(run events.RunID) string {
 
 // NeedsAttention reports whether a person should look.
 func (c card) NeedsAttention() bool {
-	return c.Stuck() || len(c.Alerts) > 0 || !c.Actuator && c.State != status.Retired && (c.Run != "" || c.Queued != nil)
+	return c.Stuck() || len(c.Alerts) > 0 || c.UndecidedRows() > 0 || !c.Actuator && c.State != status.Retired && (c.Run != "" || c.Queued != nil)
 }
+
+// AwaitsDecision reports leftovers that no block has named yet.
+func (c card) AwaitsDecision() bool { return c.UndecidedRows() > 0 && !c.has(events.LeftoverRows) }
 
 func (c card) has(cause events.Cause) bool {
 	return c.Block != nil && c.Block.Cause == cause || slices.ContainsFunc(c.Alerts, func(p gate.Problem) bool { return p.Cause == cause })
@@ -40,8 +43,13 @@ type drawing struct {
 	Watched bool // an actuator would report a path that is down
 	Holding bool // a run's changes are in the trail
 
+	RowWork string // what is being done to the rows of source and target, if anything
+	Parked  int64
+
 	AppDown, CaptureDown bool
 }
+
+var rowWork = map[gate.Stage]string{gate.Converging: "converging", gate.CountingLeftovers: "counting leftovers"}
 
 // ReplicatRuns reports whether the held Replicat is running.
 func (d drawing) ReplicatRuns() bool { return d.Gate == "open" || d.Gate == "running" }
@@ -51,7 +59,11 @@ func (c card) Drawing() *drawing {
 	if c.State == status.Unreadable || c.State == status.Retired {
 		return nil
 	}
-	d := &drawing{Gate: "shut", Watched: c.Actuator, Holding: c.Run != "", AppDown: c.has(events.AppPathDown), CaptureDown: c.has(events.NotCapturing)}
+	d := &drawing{Gate: "shut", Watched: c.Actuator, Parked: c.Parked, AppDown: c.has(events.AppPathDown), CaptureDown: c.has(events.NotCapturing)}
+	d.Holding = c.Run != "" && c.Stage != gate.Converging
+	if !c.Stuck() {
+		d.RowWork = rowWork[c.Stage]
+	}
 	began := c.Stage.ReleaseBegan()
 	switch {
 	case c.has(events.ReplicatRunning):
@@ -60,8 +72,14 @@ func (c card) Drawing() *drawing {
 		d.Gate, d.Caption = "blocked", "The release began and is blocked. Part of the run may have reached the target."
 	case began:
 		d.Gate, d.Caption = "open", "The gate is open: the run's changes are being applied."
+	case c.Stage == gate.Converging && c.Stuck():
+		d.Gate, d.Caption = "blocked", "The run has been applied, but its rows are not shown to agree."
+	case c.Stage == gate.Converging:
+		d.Caption = "The run has been applied, and the gate is shut again. Its rows are being compared and repaired."
 	case c.Stuck():
 		d.Gate, d.Caption = "blocked", "The gate is blocked: ebrgate releases nothing."
+	case c.Stage == gate.CountingLeftovers:
+		d.Caption = "The gate stays shut. The rows that the run has left on the source are being counted."
 	case c.Phase == status.Releasing:
 		d.Caption = "The run is complete. The gate is shut until it is safe to open."
 	case c.Phase == status.Discarding:

@@ -85,14 +85,53 @@ func TestATimelineRunsFromMarkerToOutcome(t *testing.T) {
 	}
 }
 
+func TestARunThatConvergesShowsItsRows(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.serve()
+	defer testkit.Must(f.bus.AnswerPings("north"))()
+	j := f.join("north", "crew")
+	j.note = "CHG-1234"
+	const tables = "CREW.ROSTER 0 30000 1 CREW.BASE 2 0 0"
+
+	j.hold("R1").count(gate.Census{Held: backfill, Parked: 7})
+	f.shows("", "1 gate has a run under way", "by CREW_DBA", "Note CHG-1234", "Parked changes 7", "so far", tables, "flowing, 7 parked")
+	j.end(gate.CatchingUp).open().converge(12000, 30003)
+	f.shows(crewPage, "Compared 12000 of 30003 rows", "converging", "trail shut", "compared and repaired", "Applied", "Waiting for the rows to be compared")
+	j.settleWith(events.Released, &events.Audit{Verified: true, Repaired: 250, Tables: backfill}, "")
+	f.shows(crewPage, "R1 , released and verified", "marked by CREW_DBA, note: CHG-1234", "Released and verified", "repaired 250", tables, "Recent runs R1 verified")
+
+	j.hold("R2").end(gate.CatchingUp).open().converge(1, 1).block(gate.Problem{Cause: events.Diverged, Reason: "1 row differs"})
+	f.shows(crewPage, "trail blocked", "has been applied, but its rows are not shown to agree")
+	j.Block, j.NeedsOperator, j.Backlog.Owed = gate.Block{}, false, 1
+	j.settleWith(events.Released, &events.Audit{Owed: 1, Tables: map[string]events.Changes{}}, "a row must wait")
+	f.shows(crewPage, "Owed 1 row", "released, not verified", "Released, not verified", "because a row must wait", "captured no change", "owed 1")
+}
+
+func TestLeftoversNeedAttentionUntilTheyAreDecided(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.serve()
+	defer testkit.Must(f.bus.AnswerPings("north"))()
+	j := f.join("north", "crew").hold("R1").end(gate.CountingLeftovers)
+	f.shows(crewPage, "counting leftovers", "trail shut", "being counted", "Rollback marker")
+	j.discardLeaving("CREW.ROSTER", 40)
+	f.shows("", "1 gate needs attention", "have left 40 rows", "leftovers of run R1: 40 rows (CREW.ROSTER: 40)", "--resume R1", "ebrgate resolve keep", "crew idle leftovers")
+	j.Backlog.Leftovers[0].Decision = gate.Resumed
+	j.hold("R2")
+	f.shows("", "1 gate has a run under way", "(CREW.ROSTER: 40), resumed")
+}
+
 func TestTextStaysText(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	f.serve()
 	j := f.join("north", "crew").hold(markup).end(gate.CatchingUp).block(problemWithMarkup()).skip(markup, markup).settle(events.Released)
-	j.hold("2" + markup).alert(problemWithMarkup()).block(problemWithMarkup())
+	j.note = markup
+	j.hold("4"+markup).end(gate.CountingLeftovers).discardLeaving(markup, 1)
+	j.hold("2" + markup).count(gate.Census{Held: map[string]events.Changes{markup: {Updated: 1}}}).alert(problemWithMarkup()).block(problemWithMarkup())
 	f.shows("", "1 gate is blocked")
-	for _, path := range []string{"", crewPage, crewPage + "&run=" + url.QueryEscape(markup), crewPage + "&run=3" + url.QueryEscape(markup)} {
+	for _, path := range []string{"", crewPage, crewPage + "&run=" + url.QueryEscape(markup), crewPage + "&run=3" + url.QueryEscape(markup), crewPage + "&run=4" + url.QueryEscape(markup)} {
 		page := f.shows(path, `<img src=x onerror="document.title=1">&amp;'{{.}}\u202e`)
 		if strings.Contains(page.Body, "<img src=x") || strings.Contains(page.Body, "\u202e") {
 			t.Errorf("/%s has text as markup:\n%s", path, page.Body)

@@ -86,6 +86,8 @@ type fakeJournal struct {
 	gatetest.State
 	t   testing.TB
 	seq uint64
+
+	note string // of the runs to come
 }
 
 func (f *fixture) join(d events.Deployment, g events.Gate) *fakeJournal {
@@ -108,7 +110,7 @@ func (j *fakeJournal) outcome(kind events.OutcomeKind, p gate.Problem) *events.O
 
 func (j *fakeJournal) hold(run events.RunID) *fakeJournal {
 	j.Stage, j.Run = gate.Held, gate.Run{ID: run, Since: time.Now(), Window: events.Window{
-		User: "CREW_INSTALL", Edition: "V2", StartSCN: 4100, StartedAt: time.Now(),
+		User: "CREW_INSTALL", Edition: "V2", StartSCN: 4100, StartedAt: time.Now(), StartedBy: "CREW_DBA", Note: j.note,
 	}}
 	return j.store(journal.Entry{Outcome: j.outcome(events.Held, gate.Problem{})})
 }
@@ -140,11 +142,35 @@ func (j *fakeJournal) skip(by, reason string) *fakeJournal {
 }
 
 func (j *fakeJournal) settle(kind events.OutcomeKind) *fakeJournal {
-	o := j.outcome(kind, gate.Problem{})
+	return j.settleWith(kind, nil, "")
+}
+
+func (j *fakeJournal) settleWith(kind events.OutcomeKind, audit *events.Audit, whyUnverified string) *fakeJournal {
+	o := j.outcome(kind, gate.Problem{Reason: whyUnverified})
+	o.Audit, j.Census = audit, gate.Census{}
 	o.Partial = j.Run.Ending == gate.ReleaseInPart
-	j.Stage, j.Last, j.Run = gate.Idle, gate.Settled{Run: j.Run.ID, Kind: kind, At: o.Time}, gate.Run{}
+	j.Stage, j.Last, j.Run = gate.Idle, gate.Settled{Run: j.Run.ID, Kind: kind, At: o.Time, Verified: audit != nil && audit.Verified}, gate.Run{}
 	return j.store(journal.Entry{Outcome: o})
 }
+
+// count records what the recorder has of the open run.
+func (j *fakeJournal) count(c gate.Census) *fakeJournal {
+	j.Census = c
+	return j.store(journal.Entry{})
+}
+
+func (j *fakeJournal) converge(done, total int64) *fakeJournal {
+	j.Stage, j.Run.Progress, j.Waiting = gate.Converging, gate.Progress{Rows: gate.JobProgress{Done: done, Total: total}}, "the rows to be compared"
+	return j.store(journal.Entry{})
+}
+
+// discardLeaving ends a run that leaves some rows of a table on the source.
+func (j *fakeJournal) discardLeaving(table string, rows int64) *fakeJournal {
+	j.Backlog.Leftovers = []gate.Leftovers{{Run: j.Run.ID, Through: 4200, Rows: map[string]int64{table: rows}}}
+	return j.settleWith(events.Discarded, &events.Audit{Leftovers: rows, Tables: map[string]events.Changes{table: {Updated: rows}}}, "")
+}
+
+var backfill = map[string]events.Changes{"CREW.BASE": {Inserted: 2}, "CREW.ROSTER": {Updated: 30000, Deleted: 1}}
 
 var conflict = gate.Problem{
 	Cause: events.Abended, Reason: "EBRINSR abended in the release: OGG-01296 Error mapping from CREW.ROSTER to CREW.ROSTER.",

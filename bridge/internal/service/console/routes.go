@@ -15,6 +15,7 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/terminal"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/events"
 )
 
@@ -28,11 +29,13 @@ var (
 // templates are parsed on first use, so that no other command pays for them.
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
-		"text":  terminal.Text, // escaping leaves in the characters that hide or reorder text
-		"iso":   func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
-		"utc":   func(t time.Time) string { return t.UTC().Format(time.DateTime) + " UTC" },
-		"count": count,
-		"words": func(s string) []string { return strings.SplitAfter(s, " ") },
+		"text":         terminal.Text, // escaping leaves in the characters that hide or reorder text
+		"iso":          func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
+		"utc":          func(t time.Time) string { return t.UTC().Format(time.DateTime) + " UTC" },
+		"count":        count,
+		"rows":         gate.RowCount,
+		"busiestFirst": events.BusiestFirst,
+		"words":        func(s string) []string { return strings.SplitAfter(s, " ") },
 	}).ParseFS(templateFiles, "templates/*.html"))
 })
 

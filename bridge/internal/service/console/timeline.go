@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
 	"github.com/ebrgate/ebrgate/events"
@@ -14,13 +15,14 @@ import (
 
 // A timelineEntry is one entry of a run's timeline.
 type timelineEntry struct {
-	Kind   string    // marker, ruling, pending, or an outcome's
+	Kind   string    // the style: marker, ruling, pending, an outcome's kind and the like
 	At     time.Time // zero for what is still to come
 	After  string    // how long after the start marker
 	Title  string
 	Cause  events.Cause
 	Note   string
 	Detail []string
+	Tables map[string]events.Changes
 }
 
 // A timeline is in the journal's order. Markers are timed by the database's clock, so sorting could put an effect before its cause.
@@ -48,6 +50,9 @@ func newTimeline(run events.RunID, changes []journal.Change, v status.View) []ti
 	}
 	if v.Run == run {
 		t.addMarkers(v.Window, v.Phase)
+		if v.Stage == gate.Converging {
+			t.add(timelineEntry{Kind: "applied", Title: "Applied", Note: "The held Replicat has stopped at the complete marker."})
+		}
 		t.add(timelineEntry{Kind: "pending", Title: "Waiting for " + cmp.Or(v.Waiting, "the actuator's next step")})
 	}
 	return t.entries
@@ -86,11 +91,13 @@ func (t *timeline) addMarkers(w events.Window, phase status.State) {
 	if t.started.IsZero() && !w.StartedAt.IsZero() {
 		t.started = w.StartedAt
 		t.add(timelineEntry{Kind: "marker", At: w.StartedAt, Title: "Start marker", Note: list(
-			labelled("user", w.User), labelled("edition", w.Edition), labelled("SCN", w.StartSCN))})
+			labelled("user", w.User), labelled("edition", w.Edition), labelled("SCN", w.StartSCN),
+			labelled("marked by", w.StartedBy), labelled("resumes", string(w.Resumes)), labelled("note:", w.Note))})
 	}
 	if !t.ended && !w.EndedAt.IsZero() {
 		t.ended = true
-		t.add(timelineEntry{Kind: "marker", At: w.EndedAt, Title: cmp.Or(endMarkers[phase], "End marker"), Note: labelled("SCN", w.EndSCN)})
+		t.add(timelineEntry{Kind: "marker", At: w.EndedAt, Title: cmp.Or(endMarkers[phase], "End marker"), Note: list(
+			labelled("SCN", w.EndSCN), labelled("marked by", w.EndedBy))})
 	}
 }
 
@@ -125,6 +132,27 @@ func outcomeEntry(o events.Outcome) timelineEntry {
 		entry.Kind, entry.Title, entry.Note = "partial", "Released in part", "An operator skipped the rest."
 	case o.Kind.Final() && o.Resolution != nil && o.Resolution.Action == events.Settled:
 		entry.Note = "On an operator's word: the run was settled by hand."
+	case o.Kind == events.Released && o.Audit != nil && o.Audit.Verified:
+		entry.Title, entry.Note = "Released and verified", "Each row in the run's scope was seen to agree."
+	case o.Kind == events.Released && o.Reason != "":
+		entry.Kind, entry.Title, entry.Note = "unverified", "Released, not verified", "It is not verified because "+o.Reason+"."
+	}
+	if o.Audit != nil {
+		entry.Note, entry.Tables = entry.Note+auditSentences(*o.Audit), o.Audit.Tables
 	}
 	return entry
+}
+
+// auditSentences follow a final outcome's note.
+func auditSentences(a events.Audit) (text string) {
+	if a.Tables != nil && len(a.Tables) == 0 && a.TablesOmitted == 0 {
+		text = " The gate captured no change."
+	}
+	if counts := list(labelled("repaired", a.Repaired), labelled("owed", a.Owed), labelled("left over", a.Leftovers)); counts != "" {
+		text += " Rows: " + counts + "."
+	}
+	if a.TablesOmitted > 0 {
+		text += fmt.Sprintf(" Tables that are not listed: %d.", a.TablesOmitted)
+	}
+	return text
 }

@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -11,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/metrics"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/service/actuator"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
@@ -24,6 +26,7 @@ func Actuator(a *actuator.Actuator) metrics.Part {
 		r = prometheus.WrapRegistererWith(prometheus.Labels{"deployment": string(deployment)}, r)
 		r.MustRegister(gates(a))
 		countOutcomes(promauto.With(r), a)
+		countAudits(promauto.With(r), a)
 		countRequests(promauto.With(r), a)
 	}}
 }
@@ -65,6 +68,30 @@ func countOutcomes(with promauto.Factory, a *actuator.Actuator) {
 	})
 }
 
+func countAudits(with promauto.Factory, a *actuator.Actuator) {
+	repaired := with.NewCounterVec(prometheus.CounterOpts{
+		Name: "ebrgate_repaired_rows_total", Help: "Rows that were repaired before their run's release was published.",
+	}, []string{"gate"})
+	unverified := with.NewCounterVec(prometheus.CounterOpts{
+		Name: "ebrgate_unverified_releases_total", Help: "Releases that a gate with a recorder did not verify, or that an operator cut short or settled.",
+	}, []string{"gate"})
+	for _, spec := range a.Specs {
+		repaired.WithLabelValues(string(spec.Gate))
+		unverified.WithLabelValues(string(spec.Gate))
+	}
+	a.OnOutcome(func(o events.Outcome) {
+		if o.Kind != events.Released || o.Audit == nil {
+			return
+		}
+		repaired.WithLabelValues(string(o.Gate)).Add(float64(o.Audit.Repaired))
+		// A gate with no recorder verifies no release, so its ordinary ones are no news.
+		hasRecorder, byHand := o.Audit.Tables != nil, o.Partial || o.Resolution != nil && o.Resolution.Action == events.Settled
+		if !o.Audit.Verified && (hasRecorder || byHand) {
+			unverified.WithLabelValues(string(o.Gate)).Inc()
+		}
+	})
+}
+
 func countRequests(with promauto.Factory, a *actuator.Actuator) {
 	requests := with.NewCounterVec(prometheus.CounterOpts{
 		Name: "ebrgate_goldengate_requests_total", Help: "Requests to the Admin API, by HTTP status; 0 if there was no answer.",
@@ -86,6 +113,13 @@ var (
 	gateQueued  = describe("ebrgate_gate_queued", "Whether an install event waits to be taken.", "gate")
 	gateBlocked = describe("ebrgate_gate_blocked", "1 while a gate is blocked for a cause.", "gate", "cause")
 	gateAlert   = describe("ebrgate_gate_alert", "1 while an alert's condition lasts.", "gate", "cause")
+
+	gateHeld      = describe("ebrgate_gate_held_changes", "Row changes of the open run so far.", "gate")
+	gateParked    = describe("ebrgate_gate_parked_changes", "Changes that a Replicat could not apply, and that are not yet made good.", "gate")
+	gateOwed      = describe("ebrgate_gate_owed_rows", "Rows of released runs that still differ.", "gate")
+	gateLeftovers = describe("ebrgate_gate_leftover_rows", "Leftovers that nobody has decided on.", "gate")
+	gateToCompare = describe("ebrgate_gate_rows_to_compare", "Rows that the comparison under way covers; 0 if there is none.", "gate")
+	gateCompared  = describe("ebrgate_gate_compared_rows", "Rows that the comparison under way has got through.", "gate")
 )
 
 var states = []status.State{
@@ -131,5 +165,19 @@ func (out samples) view(v status.View) {
 	}
 	for _, alert := range v.Alerts {
 		out.gauge(gateAlert, 1, name, string(alert.Cause))
+	}
+	out.rows(v)
+}
+
+func (out samples) rows(v status.View) {
+	var held int64
+	for _, changes := range v.Held {
+		held += changes.Total()
+	}
+	compared := cmp.Or(v.Compared, &gate.JobProgress{})
+	for gauge, n := range map[*prometheus.Desc]int64{
+		gateHeld: held, gateParked: v.Parked, gateOwed: v.Owed, gateLeftovers: v.UndecidedRows(), gateToCompare: compared.Total, gateCompared: compared.Done,
+	} {
+		out.gauge(gauge, float64(n), string(v.Gate))
 	}
 }

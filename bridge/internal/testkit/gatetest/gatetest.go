@@ -29,6 +29,9 @@ type State struct {
 	NeedsOperator bool
 	Alerts        []gate.Problem
 	Waiting       string
+
+	Census  gate.Census
+	Backlog gate.Backlog
 }
 
 // Build adds what a valid state needs besides.
@@ -36,11 +39,13 @@ func (s State) Build() gate.State {
 	type object = map[string]any
 	usual := map[gate.Stage]gate.Ending{
 		gate.CatchingUp: gate.Release, gate.Applying: gate.Release, gate.Skipping: gate.ReleaseInPart, gate.Discarding: gate.Discard,
+		gate.Converging: gate.Release, gate.CountingLeftovers: gate.Discard,
 	}
 	s.Run.Ending = cmp.Or(s.Run.Ending, usual[s.Stage])
 	stored := object{
 		"format": gate.Format, "mode": gate.Fenced, "stage": cmp.Or(s.Stage, gate.Idle), "last": s.Last,
 		"cursor": s.Cursor, "owner": s.Owner, "alerts": s.Alerts, "waiting": s.Waiting,
+		"rows": object{"census": s.Census, "backlog": s.Backlog},
 		"block": struct {
 			gate.Block
 			NeedsOperator bool

@@ -36,6 +36,16 @@ func (v View) RowNotes() (lines []string) {
 	return lines
 }
 
+// UndecidedRows counts the leftovers that keep the next run from being released.
+func (v View) UndecidedRows() (n int64) {
+	for _, l := range v.Leftovers {
+		if l.Decision == gate.Undecided {
+			n += l.Total()
+		}
+	}
+	return n
+}
+
 // AuditInWords is what a final outcome says of its rows.
 func AuditInWords(o events.Outcome) string {
 	var words []string
