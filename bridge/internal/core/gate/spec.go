@@ -47,13 +47,14 @@ const (
 	Extract
 	AppExtract
 	AppReplicat
+	Recorder
 )
 
-const roles = 4
+const roles = 5
 
 // Process is who plays a role.
 func (s Spec) Process(r Role) gg.Process {
-	return [roles]gg.Process{s.Replicat, s.Extract, s.AppExtract, s.AppReplicat}[r]
+	return [roles]gg.Process{s.Replicat, s.Extract, s.AppExtract, s.AppReplicat, s.Recorder}[r]
 }
 
 func (s Spec) isLocal(r Role) bool { return s.Process(r).Name != "" }

@@ -29,6 +29,7 @@ type Options struct {
 	Specs      []gate.Spec // at least one, all of one deployment
 	Bus        *bus.Bus
 	GoldenGate *gg.Client
+	Ledgers    map[events.Gate]Ledger // of the gates for whose databases there are logins
 	Log        *slog.Logger
 }
 
@@ -47,12 +48,16 @@ func New(o Options) *Actuator {
 	name := fmt.Sprintf("%s/%d/%s", host, os.Getpid(), rand.Text()[:8])
 	a := &Actuator{Options: o}
 	a.Log = o.Log.With("deployment", o.Specs[0].Deployment)
+	apps := &appRules{byName: map[string]parsedApp{}}
 	for _, spec := range o.Specs {
 		j := journal.Of(o.Bus, spec.Deployment, spec.Gate)
 		w := &worker{journal: j, Driver: Driver{
 			Spec: spec, Name: name, Journal: j, GoldenGate: o.GoldenGate, Now: time.Now, Log: a.Log.With("gate", spec.Gate),
-			FirstLookLimit: firstLookLimit,
+			FirstLookLimit: firstLookLimit, apps: apps,
 		}}
+		if ledger := o.Ledgers[spec.Gate]; ledger != nil {
+			w.Ledger, w.Jobs = ledger, &backgroundJobs{spec: spec, ledger: ledger, log: w.Log}
+		}
 		w.trouble.Store(&errStarting)
 		a.workers = append(a.workers, w)
 	}
