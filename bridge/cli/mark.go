@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,6 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/connect"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/marker"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/terminal"
+	"github.com/ebrgate/ebrgate/bridge/internal/tool/installer"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
 	"github.com/ebrgate/ebrgate/events"
 )
@@ -27,9 +31,10 @@ func markCommand(a *app) *cobra.Command {
 gate it publishes the event, and needs no database. It is safe to repeat.
 
 With --wait it returns once every deployment that serves the gate has held,
-released or discarded the run. It exits with 3 if one is blocked or the marker is
-rejected, and with 4 at --timeout, which releases and discards nothing.`,
-		Example: `  ebrgate mark start --run RUN_001 --wait
+released or discarded the run, and says what became of its rows. It exits with 3
+if one is blocked, the marker is rejected, or an earlier run's leftovers need a
+decision, and with 4 at --timeout, which releases and discards nothing.`,
+		Example: `  ebrgate mark start --run RUN_001 --note CHG-1042 --wait
   ebrgate mark complete --run RUN_001 --wait --timeout 10m`,
 		ValidArgs: []string{"start", "complete", "rollback"},
 		Args: func(cmd *cobra.Command, args []string) error {
@@ -38,6 +43,9 @@ rejected, and with 4 at --timeout, which releases and discards nothing.`,
 			name, _, _ = strings.Cut(name, "=")
 			if slices.Contains(args, "start") && dashes && cmd.Flags().Lookup(name) != nil {
 				return fmt.Errorf("--run has no id, and took %s for one; is a variable empty?", f.run)
+			}
+			if !slices.Contains(args, "start") && f.details != (marker.Details{}) {
+				return errors.New("--note and --resume go with start only")
 			}
 			return oneValidArg(cmd, args)
 		},
@@ -52,7 +60,7 @@ rejected, and with 4 at --timeout, which releases and discards nothing.`,
 			defer client.Close()
 			ctx, cancel := context.WithTimeout(cmd.Context(), f.timeout)
 			defer cancel()
-			mark, err := client.Mark(ctx, kinds[args[0]], run)
+			mark, err := markRun(ctx, client, kinds[args[0]], run, f.details)
 			if err == nil && !wait {
 				err = client.CheckNotRejected(ctx, mark)
 			}
@@ -63,9 +71,14 @@ rejected, and with 4 at --timeout, which releases and discards nothing.`,
 			if !wait {
 				return nil
 			}
-			done, err := client.Wait(ctx, mark)
-			for _, d := range done {
-				fmt.Fprintln(a.stdout, mark.DoneAt(d))
+			answers, err := client.Wait(ctx, mark)
+			for _, line := range client.Summary(ctx, mark, answers) {
+				fmt.Fprintln(a.stdout, terminal.Text(line))
+			}
+			if err == nil && mark.Kind == events.Started {
+				if err = client.CheckHold(ctx, answers); err != nil {
+					err = fmt.Errorf("%w\nRun %s is open. Decide, and repeat this command before you install", err, run.Display())
+				}
 			}
 			return installerExit(err)
 		},
@@ -73,4 +86,14 @@ rejected, and with 4 at --timeout, which releases and discards nothing.`,
 	f.add(cmd, "how long to keep trying and waiting")
 	cmd.Flags().BoolVar(&wait, "wait", false, "wait for the outcome at every deployment")
 	return cmd
+}
+
+func markRun(ctx context.Context, client *installer.Client, kind events.InstallKind, run events.RunID, details marker.Details) (installer.Mark, error) {
+	if kind != events.Started {
+		return client.Mark(ctx, kind, run)
+	}
+	if err := client.CheckLeftovers(ctx, details.Resumes); err != nil {
+		return installer.Mark{}, fmt.Errorf("%w\nNothing was marked", err)
+	}
+	return client.Start(ctx, run, details)
 }

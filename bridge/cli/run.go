@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -19,11 +20,17 @@ import (
 func wrapCommand(a *app) *cobra.Command {
 	var f runFlags
 	var cleanup string
+	var spare, passEnv []string
 	cmd := &cobra.Command{
-		Use:   "run --run ID [--cleanup COMMAND] -- COMMAND...",
+		Use:   "run --run ID [--resume OLD] [--cleanup COMMAND] -- COMMAND...",
 		Short: "Run an installer while its gate is held, then release or discard its changes",
 		Long: `Marks the start, waits until every deployment holds, runs the command, marks
-complete if it exits with 0 and rollback if not, and waits for the outcomes.
+complete if it exits with 0 and rollback if not, waits for the outcomes and sums
+them up. It exits with 3 while an earlier run's leftovers need a decision.
+
+No marker is written while a process that the command started is alive. After a
+success it waits for them, and after a failure it ends them. The command
+inherits none of ebrgate's secrets, but for a database login that is its own.
 
 The command's input, output and signals pass through, and its failure status is
 returned. Progress goes to stderr. If ebrgate itself is killed, the run stays
@@ -32,7 +39,8 @@ held, and "ebrgate status" says how to finish it.
 A discard undoes nothing on the source. That is the work of --cleanup, which sh
 runs before the rollback marker. If it fails, the run stays held.`,
 		Example: `  ebrgate run --run RUN_001 -- ./install.sh
-  ebrgate run --run crew-4.2 --cleanup 'liquibase rollback --tag=4.1' -- liquibase update`,
+  ebrgate run --run crew-4.2 --cleanup 'liquibase rollback --tag=4.1' -- liquibase update
+  ebrgate run --run crew-4.2-2 --resume crew-4.2 --note CHG-1042 -- flyway migrate`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			// Without --, a flag that is misplaced or lacks its value would change the meaning of the rest.
 			if len(args) == 0 || cmd.ArgsLenAtDash() != 0 {
@@ -41,14 +49,19 @@ runs before the rollback marker. If it fails, the run stays held.`,
 			if cmd.Flags().Changed("cleanup") && strings.TrimSpace(cleanup) == "" {
 				return errors.New("--cleanup is empty: give a command, or leave the flag out")
 			}
+			if slices.ContainsFunc(spare, func(name string) bool { return name == "" || strings.Contains(name, "/") }) {
+				return errors.New("--spare takes a program's name without its folder, such as ssh-agent")
+			}
+			if slices.ContainsFunc(passEnv, func(name string) bool { return name == "" || strings.Contains(name, "=") }) {
+				return errors.New("--pass-env takes a variable's name, without its value")
+			}
 			return nil
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if _, err := exec.LookPath(args[0]); err != nil {
 				return usageError(fmt.Errorf("%w; nothing was marked. %s", err, commandAdvice(err)))
 			}
-			nats, err := connect.BusOptions(a.env)
-			if err != nil {
+			if _, err := connect.BusOptions(a.env); err != nil {
 				return err
 			}
 			surviveBrokenPipe()
@@ -57,7 +70,7 @@ runs before the rollback marker. If it fails, the run stays held.`,
 				return err
 			}
 			defer client.Close()
-			in := installer.Install{Site: nats.Address(), Run: run, Command: a.child(args...), HoldTimeout: f.timeout}
+			in := installer.Install{Run: run, Details: f.details, Command: a.child(args...), Spare: spare, PassEnv: passEnv, HoldTimeout: f.timeout}
 			if cleanup != "" {
 				in.Cleanup = a.child("/bin/sh", "-c", cleanup)
 			}
@@ -73,6 +86,8 @@ runs before the rollback marker. If it fails, the run stays held.`,
 	}
 	f.add(cmd, "how long to wait for the hold and, only if given, for the outcome; the command has no limit")
 	cmd.Flags().StringVar(&cleanup, "cleanup", "", "a shell `command` that undoes a failed install on the source")
+	cmd.Flags().StringSliceVar(&spare, "spare", nil, "let a daemon of this `name`, which does not write, outlive the command; can be repeated")
+	cmd.Flags().StringSliceVar(&passEnv, "pass-env", nil, "let the command inherit this `variable`, although it is one of ebrgate's secrets; can be repeated")
 	cmd.Flags().SetInterspersed(false) // the command's flags are its own
 	return cmd
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -79,7 +80,7 @@ func TestRunStartsNothingUnlessTheGateIsHeld(t *testing.T) {
 // It is not parallel, since the wrapper is this process.
 func TestRunPassesSignalsOn(t *testing.T) {
 	sh := servedShell(t, gate.Fenced)
-	const waits = `kill -TERM $PPID; for i in $(seq 600); do sleep 0.1; done`
+	waits := fmt.Sprint("kill -TERM ", os.Getpid()) + `; for i in $(seq 600); do sleep 0.1; done`
 	sh.want(7, "run A: discarded", "run", "--run", "A", "--", "sh", "-c", `trap "exit 7" TERM; `+waits)
 	sh.want(128+15, "run B: discarded", "run", "--run", "B", "--", "sh", "-c", waits)
 

@@ -28,6 +28,7 @@ type unchecked struct {
 	databases   map[string]oracleSettings
 	targets     map[targetKey]oracleSettings
 	publishers  []publisherSettings
+	secretNames []string // the variables that the file names for secrets
 	forSetup    Error
 }
 

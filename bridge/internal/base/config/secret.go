@@ -61,6 +61,7 @@ func (l *loader) secretKeys(s *section, name string) secretSource {
 	source := secretSource{file: s.get(name + "_file").filePath(), namedBy: s.text(name + "_env")}
 	if variable := read(l.reader, source.namedBy, parseVariableName); variable != "" {
 		source.variable = l.unchecked.env.secretFrom(variable)
+		l.unchecked.secretNames = append(l.unchecked.secretNames, variable)
 	}
 	if source.namedBy.given() {
 		l.failIfGiven("is set, and so is "+name+"_env; keep one of them", source.file)

@@ -119,6 +119,7 @@ func testQueries(t *testing.T, db *DB, keyword string) {
 	page, err = db.GateFrom(ctx, "a", 1)
 	testkit.OK(t, err)
 	testkit.Equal(t, page, []events.Install{all[0], all[2]})
+	testkit.Equal(t, testkit.Must(db.OfRun(ctx, "a", "y")), all[3:])
 	for gate, want := range map[events.Gate]*events.Install{"a": &all[4], "b": &all[1], "c": nil} {
 		last, err := db.Last(ctx, gate)
 		testkit.OK(t, err)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -21,6 +22,7 @@ var (
 
 	selectFrom   = selectMarkers + `WHERE seq >= :1 ORDER BY seq FETCH FIRST ` + strconv.Itoa(PageSize) + ` ROWS ONLY`
 	selectAround = selectMarkers + `WHERE gate = :1 AND gate_seq >= :2 ORDER BY gate_seq FETCH FIRST 2 ROWS ONLY`
+	selectRun    = selectMarkers + `WHERE gate = :1 AND run_id = :2 ORDER BY gate_seq`
 	selectLast   = selectMarkers + `WHERE gate = :1 ORDER BY gate_seq DESC FETCH FIRST 1 ROWS ONLY`
 
 	selectRollbacks = selectMarkers + `WHERE gate = :1 AND kind = 'ROLLBACK' ORDER BY gate_seq`
@@ -34,6 +36,12 @@ func (db *DB) From(ctx context.Context, seq uint64) ([]events.Install, error) {
 // GateFrom returns the first two of a gate's markers, starting at a number.
 func (db *DB) GateFrom(ctx context.Context, gate events.Gate, number uint64) ([]events.Install, error) {
 	return db.markers(ctx, selectAround, string(gate), int64(number))
+}
+
+// OfRun returns a run's start marker and then its last one, as far as it has them.
+func (db *DB) OfRun(ctx context.Context, gate events.Gate, run events.RunID) ([]events.Install, error) {
+	markers, err := db.markers(ctx, selectRun, string(gate), string(run))
+	return slices.DeleteFunc(markers, func(e events.Install) bool { return e.Run != run }), err // a session's NLS_COMP may ignore case
 }
 
 // Last returns a gate's newest marker, or nil. A run is open if that is a start.

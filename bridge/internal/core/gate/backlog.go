@@ -34,6 +34,9 @@ func (s State) Backlog() Backlog { return s.stored.Rows.Backlog.clone() }
 // Undecided are the leftovers that keep the next run from being released.
 func (s State) Undecided() []Leftovers { return rows{Backlog: s.Backlog()}.undecided() }
 
+// RunConverges reports whether the open run was held with a recorder, so that its leftovers will be counted.
+func (s State) RunConverges() bool { return s.stored.Run.Fenced.Converges }
+
 // Census is what the open run holds so far and what is parked, as of the last watch.
 func (s State) Census() Census {
 	c := s.stored.Rows.Census

@@ -237,9 +237,9 @@ func (d *Drill) await(ctx context.Context, mark installer.Mark) error {
 	ctx, cancel := context.WithTimeout(ctx, d.Timeout)
 	defer cancel()
 	done, err := d.installer.Wait(ctx, mark)
-	for _, at := range done {
-		d.logStep("%s", mark.DoneAt(at))
-		if at == d.Deployment && mark.Kind == events.Completed {
+	for _, answer := range done {
+		d.logStep("%s", mark.DoneAt(answer.Deployment))
+		if answer.Deployment == d.Deployment && mark.Kind == events.Completed {
 			d.report.Findings.confirm(Proof, "the actuator published released on it")
 		}
 	}

@@ -5,13 +5,14 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"net"
 	"os"
-	"path/filepath"
+	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
-	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
 	"github.com/ebrgate/ebrgate/events"
 )
 
@@ -19,43 +20,71 @@ import (
 // to finish would end it under the other. On one host a lock prevents that. Across
 // hosts, or after a marker by hand, it can only be found out afterwards.
 
-// lockRun keeps other wrappers on this host out of a run, until release is called or this process dies.
-func (c *Client) lockRun(in Install) (release func(), err error) {
-	key := sha256.Sum256(fmt.Appendf(nil, "%s\n%s\n%s", in.Site, c.Gate.Name, in.Run))
-	path := filepath.Join(os.TempDir(), fmt.Sprintf("ebrgate-run-%x.lock", key[:16]))
-	file, err := os.OpenFile(path, os.O_RDONLY|os.O_CREATE|unix.O_NOFOLLOW, 0o644)
-	if err != nil { // as in a container with nowhere to write
-		c.Log.Debug("cannot lock the run on this host", "error", err)
-		return func() {}, nil
+// lockGate keeps other wrappers on this host away from the gate, until every copy of
+// the file is closed. The lock is the name of an abstract socket, which needs no folder
+// and binds all users. The bus is known by when its stream was created, not by its address.
+func (c *Client) lockGate(busCreated time.Time) (*os.File, error) {
+	key := sha256.Sum256(fmt.Appendf(nil, "%d %s", busCreated.UnixNano(), c.Gate.Name))
+	socket, err := net.ListenUnixgram("unixgram", &net.UnixAddr{Name: fmt.Sprintf("@ebrgate-run-%x", key[:16])})
+	if errors.Is(err, unix.EADDRINUSE) {
+		return nil, fmt.Errorf("%w: another `ebrgate run` on this host is using gate %s, or a process of its installer is still alive. "+
+			"Let it finish, or end the processes under %s, which `ps -ef --forest` shows", ErrRejected, c.Gate.Name, keeperName)
 	}
-	if err := unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB); errors.Is(err, unix.EWOULDBLOCK) {
-		file.Close()
-		return nil, fmt.Errorf("%w: another `ebrgate run` on this host is in the middle of run %s; let it finish\nThe command was not started",
-			ErrRejected, in.Run.Display())
+	if err != nil {
+		return nil, fmt.Errorf("lock gate %s on this host: %w", c.Gate.Name, err)
 	}
-	return func() {
-		_ = os.Remove(path) // one that stays does no harm
-		file.Close()
-	}, nil
+	defer socket.Close()
+	return socket.File()
 }
 
-// completedByAnother reports a run whose complete marker came while its command was running.
-// If the bus is down it reports nothing, so that the marker can still be written.
-func (c *Client) completedByAnother(ctx context.Context, run events.RunID) error {
-	ctx, cancel := context.WithTimeout(ctx, optionalBusTimeout)
-	defer cancel()
-	for _, d := range c.Gate.Deployments() {
-		j := journal.Of(c.conn, d, c.Gate.Name)
-		record, err := j.Load(ctx)
-		s := record.State
-		if err != nil || s.Run().ID == run && status.PhaseOf(s) != status.Releasing {
-			continue
-		}
-		past, _ := j.Past(ctx, run)
-		if end := finalOutcome(past); s.Run().ID == run || end != nil && end.Kind == events.Released {
-			return fmt.Errorf("%w: someone else completed run %s while the command was running, so the release may lack what it wrote after that. "+
-				`Compare its tables on source and target, and see "stray-changes" in docs/runbook.md`, ErrContrary, run.Display())
-		}
+// endOf says how a run has been marked as ended, or is empty while it is open.
+// It asks where the markers are written, so it needs no tailer and no actuator.
+func (c *Client) endOf(ctx context.Context, run events.RunID) (end events.InstallKind, err error) {
+	if c.Gate.Mode == gate.Plain {
+		err = c.keepTrying(ctx, isTransient, func() error {
+			end, err = c.publishedEndOf(ctx, run)
+			return err
+		})
+		return end, err
 	}
-	return nil
+	markers, err := c.markersOf(ctx, run)
+	if len(markers) < 2 {
+		return "", err
+	}
+	return markers[1].Kind, err
+}
+
+func (c *Client) markersOf(ctx context.Context, run events.RunID) (markers []events.Install, err error) {
+	err = c.askSource(ctx, func() error {
+		markers, err = c.db.OfRun(ctx, c.Gate.Name, run)
+		return err
+	})
+	return markers, err
+}
+
+// publishedEndOf is endOf for a plain gate, which has one deployment. The end is in its journal, or waits behind its cursor.
+func (c *Client) publishedEndOf(ctx context.Context, run events.RunID) (events.InstallKind, error) {
+	j := journal.Of(c.conn, c.Gate.Deployments()[0], c.Gate.Name)
+	record, err := j.Load(ctx)
+	if err != nil {
+		return "", err
+	}
+	s := record.State
+	if s.Run().ID != run || s.Settling() {
+		past, err := j.Past(ctx, run)
+		if end := finalOutcome(past); end != nil && end.Kind == events.Discarded || s.Run().ID == run && s.Run().Ending == gate.Discard {
+			return events.RolledBack, err
+		}
+		return events.Completed, err
+	}
+	for after := s.Cursor(); ; {
+		e, err := j.Event(ctx, after)
+		if e == nil {
+			return "", err
+		}
+		if e.Malformed == nil && e.Install.Gate == c.Gate.Name && e.Install.Run == run && e.Install.Kind != events.Started {
+			return e.Install.Kind, nil
+		}
+		after = e.Seq
+	}
 }

@@ -34,13 +34,27 @@ func (m Mark) DoneAt(d events.Deployment) string {
 
 // Mark marks a run, and retries transient faults until ctx ends. It can be repeated.
 func (c *Client) Mark(ctx context.Context, kind events.InstallKind, run events.RunID) (Mark, error) {
+	return c.mark(ctx, kind, run, marker.Details{})
+}
+
+// Start is [Client.Mark] for a start with a note, or one that resumes a run.
+func (c *Client) Start(ctx context.Context, run events.RunID, details marker.Details) (Mark, error) {
+	return c.mark(ctx, events.Started, run, details)
+}
+
+func (c *Client) mark(ctx context.Context, kind events.InstallKind, run events.RunID, details marker.Details) (Mark, error) {
 	if c.Gate.Mode == gate.Plain {
-		return c.publish(ctx, kind, run)
+		return c.publish(ctx, kind, run, details.Note)
 	}
-	err := c.keepTrying(ctx, marker.Retryable, func() error { return c.markOnce(ctx, kind, run) })
+	err := c.askSource(ctx, func() error {
+		if kind == events.Started {
+			return c.db.Start(ctx, c.Gate.Name, run, details)
+		}
+		return c.db.Mark(ctx, kind, c.Gate.Name, run)
+	})
 	if refusal, ok := errors.AsType[*marker.Refusal](err); ok {
 		switch refusal.Rule {
-		case marker.OtherRunOpen, marker.NotStarted, marker.Contradiction, marker.RunIDUsed:
+		case marker.OtherRunOpen, marker.NotStarted, marker.Contradiction, marker.RunIDUsed, marker.NotResumable:
 			err = fmt.Errorf("%w: %w", ErrRejected, err)
 		case marker.InstallerBusy, marker.NoLock:
 			err = fmt.Errorf("%w to mark the run: %w", ErrWaiting, err)
@@ -55,10 +69,15 @@ func (c *Client) Mark(ctx context.Context, kind events.InstallKind, run events.R
 	return Mark{Kind: kind, Gate: c.Gate.Name, Run: run}, err
 }
 
-// markOnce reports progress while the database does not answer, as behind a firewall.
-func (c *Client) markOnce(ctx context.Context, kind events.InstallKind, run events.RunID) error {
+// askSource retries a call of the database until ctx ends.
+func (c *Client) askSource(ctx context.Context, call func() error) error {
+	return c.keepTrying(ctx, marker.Retryable, func() error { return c.askSourceOnce(call) })
+}
+
+// askSourceOnce reports progress while the database does not answer, as behind a firewall.
+func (c *Client) askSourceOnce(call func() error) error {
 	began, result := time.Now(), make(chan error, 1)
-	go func() { result <- c.db.Mark(ctx, kind, c.Gate.Name, run) }()
+	go func() { result <- call() }()
 	for interval := explainEvery; ; interval = remindEvery {
 		select {
 		case err := <-result:

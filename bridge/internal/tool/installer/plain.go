@@ -12,10 +12,10 @@ import (
 )
 
 // publish gives each call an event of its own, so that a repeat is judged anew.
-func (c *Client) publish(ctx context.Context, kind events.InstallKind, run events.RunID) (Mark, error) {
+func (c *Client) publish(ctx context.Context, kind events.InstallKind, run events.RunID, note string) (Mark, error) {
 	e := events.Install{
 		ID: rand.Text(), Source: "/ebrgate/mark", Kind: kind, Time: time.Now().UTC(), Trace: c.Trace,
-		Gate: c.Gate.Name, Run: run,
+		Gate: c.Gate.Name, Run: run, Note: note,
 	}
 	m := Mark{Kind: kind, Gate: c.Gate.Name, Run: run, event: e.ID}
 	err := c.keepTrying(ctx, isTransient, func() error {

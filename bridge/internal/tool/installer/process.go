@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -23,50 +24,124 @@ func catchSignals() (signals chan os.Signal, stop func()) {
 	return signals, func() { signal.Stop(signals) }
 }
 
-// statusCannotStart is what a shell gives for a command that it finds but cannot run.
-const statusCannotStart = 126
+// A supervisor executes commands, and sees to it that none of their processes is left.
+type supervisor struct {
+	signals  chan os.Signal
+	lock     *os.File
+	spare    []string
+	progress func(line string)
+}
 
-// execute runs a command to its end, passing signals on, and returns its status
-// as a shell would. The error says why it has no status of its own.
-func execute(cmd *exec.Cmd, signals <-chan os.Signal) (status int, err error) {
-	// In a group of its own, a signal also reaches the sqlplus under a script. At
-	// a terminal, a group of its own could not read the keyboard.
-	grouped := !hasTerminal()
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: grouped}
-	if err := cmd.Start(); err != nil {
-		return statusCannotStart, explainStart(err)
+// An exit is how a command has ended.
+type exit struct {
+	status   int   // as a shell would give it
+	startErr error // why it was never executed
+}
+
+// execute runs a command to its end, passing signals on. Then it waits for what the
+// command left running, or after a failure ends that. An error means that some may be alive.
+func (s supervisor) execute(cmd *exec.Cmd) (exit, error) {
+	k, err := startKeeper(cmd, s.lock)
+	if err != nil {
+		return exit{statusCannotStart, err}, nil
 	}
-	ended := make(chan error, 1)
-	go func() { ended <- cmd.Wait() }()
+	report := <-k.reports
+	if report.PID != 0 {
+		report = s.passSignals(cmd, report.PID, k.reports)
+	}
+	switch {
+	case !report.Ended:
+		_ = k.collect()
+		return exit{}, errKeeperKilled
+	case report.StartError != "":
+		return exit{report.Status, errors.New(report.StartError)}, k.collect()
+	default:
+		return exit{status: report.Status}, s.outlastDescendants(k, report.Status != 0)
+	}
+}
+
+// passSignals returns the keeper's next report.
+func (s supervisor) passSignals(cmd *exec.Cmd, pid int, reports <-chan keeperReport) keeperReport {
+	grouped := !hasTerminal()
 	for {
 		select {
-		case s := <-signals:
-			switch number := s.(syscall.Signal); {
+		case received := <-s.signals:
+			switch number := received.(syscall.Signal); {
 			case grouped:
-				_ = unix.Kill(-cmd.Process.Pid, number) // it may have just ended
-			case (s == unix.SIGINT || s == unix.SIGQUIT) && readsForegroundTerminal(cmd): // the terminal has sent it the signal too
+				_ = unix.Kill(-pid, number) // it may have just ended
+			case (number == unix.SIGINT || number == unix.SIGQUIT) && readsForegroundTerminal(cmd): // the terminal has sent it the signal too
 			default:
-				_ = cmd.Process.Signal(s)
+				_ = unix.Kill(pid, number)
 			}
-		case err := <-ended:
-			exit := cmd.ProcessState
-			if exit == nil {
-				return 1, err // an unknown status is no success
-			}
-			if how := exit.Sys().(syscall.WaitStatus); how.Signaled() {
-				return 128 + int(how.Signal()), nil
-			}
-			return exit.ExitCode(), nil
+		case report := <-reports:
+			return report
 		}
 	}
 }
 
-// explainStart adds advice to an error that, for a file which exists, is about a script's first line.
-func explainStart(err error) error {
-	if errors.Is(err, unix.ENOEXEC) || errors.Is(err, unix.ENOENT) {
-		return fmt.Errorf("%w; a script must begin with #! and an interpreter that exists, such as #!/bin/sh, with no byte-order mark and no Windows line ends", err)
+const (
+	scanEvery = 50 * time.Millisecond
+	// terminationGrace is the time from SIGTERM to SIGKILL.
+	terminationGrace = 5 * time.Second
+)
+
+// outlastDescendants returns once all but the spared processes of an ended command are gone.
+// A signal stops the wait, and leaves them running.
+func (s supervisor) outlastDescendants(k *keeper, failed bool) error {
+	began, terminated := time.Now(), map[int]bool{}
+	var told string
+	var toldAt time.Time
+	onlySparedBefore := false
+	for delay := scanEvery; ; {
+		select {
+		case <-k.reports:
+			return k.collect()
+		case <-time.After(delay):
+		}
+		alive, spared, err := descendantsOf(k.cmd.Process.Pid, s.spare)
+		if err != nil {
+			return err
+		}
+		// One scan can miss a process whose parent ends while it goes on.
+		onlySpared := len(alive) == 0 && spared > 0
+		if onlySpared && onlySparedBefore {
+			k.dismiss()
+			return nil
+		}
+		if onlySparedBefore = onlySpared; len(alive) == 0 {
+			continue
+		}
+
+		names, waited := listProcesses(alive), time.Since(began)
+		line := "the command has ended; waiting for what it started: " + names
+		if failed {
+			line = "the command has failed; ending what it started: " + names
+			terminate(alive, terminated, waited > terminationGrace)
+		} else {
+			delay = min(max(scanEvery, waited/10), time.Second)
+		}
+		if since := time.Since(toldAt); line != told && since >= explainEvery || since >= remindEvery {
+			told, toldAt = line, time.Now()
+			s.progress(line)
+		}
+		if failed && waited < terminationGrace+time.Second { // a second Ctrl-C must not leave them alive
+			drain(s.signals)
+		} else if len(s.signals) > 0 {
+			return fmt.Errorf("interrupted while processes that the command started are running: %s", names)
+		}
 	}
-	return err
+}
+
+// terminate asks each process once, and kills it when the time for that is over.
+func terminate(processes []descendant, asked map[int]bool, overdue bool) {
+	for _, p := range processes {
+		if overdue {
+			_ = unix.Kill(p.pid, unix.SIGKILL) // one that stays is named at the next scan
+		} else if !asked[p.pid] {
+			asked[p.pid] = true
+			_ = unix.Kill(p.pid, unix.SIGTERM)
+		}
+	}
 }
 
 func hasTerminal() bool {

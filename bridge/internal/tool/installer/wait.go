@@ -30,6 +30,7 @@ type deploymentWait struct {
 	journal          journal.Journal
 	inSettings       bool // by the settings, so that it counts even if it is retired
 	record           journal.Record
+	final            *events.Outcome
 	answered         bool
 	fault            error
 	blockRecheckedAt time.Time // when a block that was there at the first poll has been checked again
@@ -46,10 +47,21 @@ type wait struct {
 	busErr      error // of the last poll
 }
 
+// An Answer is that of a deployment which did as a mark asked.
+type Answer struct {
+	Deployment events.Deployment
+	Final      *events.Outcome // nil for a hold
+
+	at deploymentState
+}
+
 // Wait waits until every deployment that serves the gate has answered a mark, and
 // returns those that did as it asked. The error names each of the others.
-func (c *Client) Wait(ctx context.Context, m Mark) ([]events.Deployment, error) {
-	w := &wait{Client: c, mark: m, began: time.Now()}
+func (c *Client) Wait(ctx context.Context, m Mark) ([]Answer, error) { return c.newWait(m).run(ctx) }
+
+func (c *Client) newWait(m Mark) *wait { return &wait{Client: c, mark: m, began: time.Now()} }
+
+func (w *wait) run(ctx context.Context) ([]Answer, error) {
 	var told string
 	var toldAt time.Time
 	explainAt := w.began.Add(explainEvery)
@@ -70,7 +82,7 @@ func (c *Client) Wait(ctx context.Context, m Mark) ([]events.Deployment, error) 
 			w.updateReasons(ctx)
 			if line := w.describePending(); line != told || now.Sub(toldAt) >= remindEvery {
 				told, toldAt = line, now
-				c.reportProgress(fmt.Sprintf("%s: waiting for %s", now.Sub(w.began).Round(time.Second), line))
+				w.reportProgress(fmt.Sprintf("%s: waiting for %s", now.Sub(w.began).Round(time.Second), line))
 			}
 			explainAt = time.Now().Add(explainEvery)
 		}
@@ -130,7 +142,7 @@ func (w *wait) judge(ctx context.Context, s *deploymentWait) error {
 	if block := record.State.Block(); s.record.Seq == 0 && block.Cause != "" && !record.State.NeedsOperator() && block.Since.Before(w.began) {
 		s.blockRecheckedAt = time.Now().Add(min(time.Since(block.Since)/5, w.Site.WatchInterval) + time.Second)
 	}
-	s.record = record
+	s.record, s.final = record, finalOutcome(past)
 	s.answered, s.fault = judge(w.mark, record.State, past)
 	return nil
 }
@@ -206,13 +218,13 @@ func (w *wait) describePending() string {
 }
 
 // result sums the answers up. Cut is why the wait ended early, if it did.
-func (w *wait) result(cut error) (done []events.Deployment, err error) {
+func (w *wait) result(cut error) (done []Answer, err error) {
 	var faults []error
 	w.deployments = slices.DeleteFunc(w.deployments, func(s *deploymentWait) bool {
 		if s.fault != nil {
 			faults = append(faults, fmt.Errorf("deployment %s: %w", s.journal.Deployment, s.fault))
 		} else if s.answered {
-			done = append(done, s.journal.Deployment)
+			done = append(done, Answer{s.journal.Deployment, s.final, deploymentState{s.journal, s.record.State}})
 		}
 		return s.answered
 	})

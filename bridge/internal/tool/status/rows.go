@@ -68,23 +68,28 @@ const (
 )
 
 // decisions are the commands that decide on leftovers.
-func (f Facts) decisions() (steps []Step) {
+func (f Facts) decisions() []Step {
 	s := f.Record.State
 	undecided := s.Undecided()
 	if len(undecided) == 0 {
 		return nil
 	}
-	which := " --gate " + string(f.Gate)
-	if last := undecided[len(undecided)-1].Run; last != "" {
-		if which += " --run " + terminal.Quote(string(last)); !s.Open() {
-			steps = []Step{{
-				fmt.Sprintf("ebrgate run --gate %s --run NEW_ID --resume %s -- COMMAND", f.Gate, terminal.Quote(string(last))),
-				"For an installer that carries on where that run failed, or a script that undoes it: the leftovers converge with the new run.",
-			}}
+	return Decisions(f.Gate, undecided[len(undecided)-1].Run, !s.Open())
+}
+
+// Decisions are the commands that decide on a gate's leftovers. Last is the run that the newest
+// come from, if any. The first command is a new run that resumes it, if byNewRun allows that.
+func Decisions(g events.Gate, last events.RunID, byNewRun bool) []Step {
+	which := " --gate " + string(g)
+	if last != "" {
+		which += " --run " + terminal.Quote(string(last))
+	}
+	resume := Step{resolveCommand(events.Resume) + which, ResumeEffect}
+	if last != "" && byNewRun {
+		resume = Step{
+			fmt.Sprintf("ebrgate run --gate %s --run NEW_ID --resume %s -- COMMAND", g, terminal.Quote(string(last))),
+			"For an installer that carries on where that run failed, or a script that undoes it: the leftovers converge with the new run.",
 		}
 	}
-	if steps == nil {
-		steps = []Step{{resolveCommand(events.Resume) + which, ResumeEffect}}
-	}
-	return append(steps, Step{resolveCommand(events.Keep) + which, KeepEffect})
+	return []Step{resume, {resolveCommand(events.Keep) + which, KeepEffect}}
 }
