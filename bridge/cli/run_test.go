@@ -130,3 +130,46 @@ func TestRunOutlastsTheReaderOfItsOutput(t *testing.T) {
 	}
 	sh.want(exitDone, "A discarded", "status")
 }
+
+func TestASiteWithTheFirstPackageGoesOnAndUpgradesInPlace(t *testing.T) {
+	t.Parallel()
+	sh := newShell(t, gate.Fenced).with("EBRGATE_CONFLICT=stop")
+	testkit.OK(t, sh.DB.UseFirstPackage())
+	sh.want(exitDone, "", "setup")
+	sh.background(t.Output(), "tailer")
+	sh.background(t.Output(), "actuator")
+	sh.write(sim.AppUser, "old")
+
+	sh.installing("first").want(exitDone, "released", "run", "--run", "A", "--", "cat")
+	sh.want(exitDone, "0 broken, 0 not tested", "drill")
+	sh.mark(exitDone, "held", "start", "B")
+	sh.mark(exitDone, "discarded", "rollback", "B")
+	sh.want(exitDone, "", "check")
+	sh.want(exitFailed, "install.sql again", "run", "--run", "C", "--note", "CHG-1", "--", "true")
+	sh.want(exitFailed, "install.sql again", "mark", "start", "--run", "C", "--resume", "B")
+
+	testkit.OK(t, sh.DB.UpgradePackage()) // under the running tailer and Extract
+	sh.installing("second").want(exitDone, "left on the source was not carried over", "run", "--run", "C", "--note", "CHG-1", "--resume", "B", "--", "cat")
+	sh.wantTarget("1=second")
+	testkit.Contains(t, sh.want(exitDone, "", "history", "--json").stdout, `"startedBy":"EBRGATE_BRIDGE","endedBy":"EBRGATE_BRIDGE","note":"CHG-1","resumes":"B"`)
+}
+
+func TestANoteReachesTheOutcomes(t *testing.T) {
+	rig.InBothModes(t, func(t *testing.T, mode gate.Mode) {
+		sh := servedShell(t, mode)
+		sh.want(exitDone, "released", "run", "--run", "A", "--note", "it's CHG-1", "--", "true")
+		sh.want(exitDone, "held", "mark", "start", "--run", "B", "--note", "CHG-2", "--wait")
+		sh.mark(exitDone, "discarded", "rollback", "B")
+		testkit.Contains(t, sh.want(exitDone, "", "history").stdout, "note: it's CHG-1", "note: CHG-2")
+
+		sh.want(exitUsage, "control character", "mark", "start", "--run", "C", "--note", "a\nb")
+		sh.want(exitUsage, "start only", "mark", "complete", "--run", "C", "--note", "late")
+		sh.want(exitUsage, "--spare", "run", "--run", "C", "--spare", "/usr/bin/ssh-agent", "--", "true")
+		sh.want(exitUsage, "--pass-env", "run", "--run", "C", "--pass-env", "A=b", "--", "true")
+		if mode == gate.Plain {
+			sh.want(exitUsage, "needs a fenced gate", "run", "--run", "C", "--resume", "B", "--", "true")
+		} else {
+			sh.want(exitBlocked, `no rolled-back run "A"`, "run", "--run", "C", "--resume", "A", "--", "true")
+		}
+	})
+}
