@@ -10,6 +10,7 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/events"
 )
 
@@ -32,7 +33,7 @@ type private struct {
 }
 
 func (j *fakeJournal) load() journal.Record {
-	return journal.Record{Seq: j.seq, State: must(gate.Decode(j.state))}
+	return journal.Record{Seq: j.seq, State: testkit.Must(gate.Decode(j.state))}
 }
 
 func (h *history) append(after uint64, e journal.Entry) (uint64, error) {
@@ -53,7 +54,7 @@ func (h *history) append(after uint64, e journal.Entry) (uint64, error) {
 	j.seq, j.state, j.last, j.private = j.seq+1, state, e.State, private{}
 	ok(json.Unmarshal(state, &j.private))
 	if e.Plan != nil {
-		j.plan = must(json.Marshal(e.Plan))
+		j.plan = testkit.Must(json.Marshal(e.Plan))
 	}
 	if e.Outcome != nil {
 		j.outcomes = append(j.outcomes, *e.Outcome)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
@@ -121,7 +122,7 @@ func (h *history) resolve(action events.Action) {
 		h.fail(stuck, "the block has no way out: %v", err)
 		return
 	}
-	must(h.append(record.Seq, journal.Entry{State: state}))
+	testkit.Must(h.append(record.Seq, journal.Entry{State: state}))
 }
 
 func (h *history) setDown(down bool) {

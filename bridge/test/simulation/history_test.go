@@ -9,21 +9,18 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/setup"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
 
+// ok panics where testkit.OK would fail a test, since a history is played without one.
 func ok(err error) {
 	if err != nil {
 		panic(err)
 	}
-}
-
-func must[T any](value T, err error) T {
-	ok(err)
-	return value
 }
 
 const (
@@ -44,18 +41,18 @@ type bench struct {
 
 func newBench() *bench {
 	b := &bench{now: epoch}
-	b.Site = must(sim.NewBlog(sim.Options{Manual: true, Now: func() time.Time { return b.now }}))
+	b.Site = testkit.Must(sim.NewBlog(sim.Options{Manual: true, Now: func() time.Time { return b.now }}))
 	b.admin = b.newClient()
-	site := must(config.Load(config.NewEnv(map[string]string{
+	site := testkit.Must(config.Load(config.NewEnv(map[string]string{
 		"OGG_BASE_URL": adminURL, "OGG_SOURCE_ALIAS": sim.Alias, "OGG_CHECKPOINT_TABLE": sim.CheckpointTable, "INSTALL_USER": sim.InstallUser,
 		"SRC_SCHEMA": sim.SourceSchema, "TGT_SCHEMA": sim.TargetSchema, "EBR_TABLE": sim.OrdersTable,
 	})))
-	b.defaults, b.fenced = site.Specs("default")[0], must(setup.NewPlan(site)).Processes()
+	b.defaults, b.fenced = site.Specs("default")[0], testkit.Must(setup.NewPlan(site)).Processes()
 	return b
 }
 
 func (b *bench) newClient() *gg.Client {
-	return must(gg.New(gg.Options{URL: adminURL, Username: sim.AdminUser, Password: sim.AdminPassword, Transport: b.Deployment}))
+	return testkit.Must(gg.New(gg.Options{URL: adminURL, Username: sim.AdminUser, Password: sim.AdminPassword, Transport: b.Deployment}))
 }
 
 // A tracer is told what happens, and how long after the history began.
@@ -105,8 +102,8 @@ func (b *bench) begin(mode gate.Mode, trace tracer) *history {
 		}
 		h.restartProcesses()
 	}
-	stop := must(setup.FirstStop(context.Background(), b.admin, h.spec))
-	must(h.append(0, journal.Entry{State: gate.Join(gate.Joining{Mode: mode, At: epoch, LastStop: stop})}))
+	stop := testkit.Must(setup.FirstStop(context.Background(), b.admin, h.spec))
+	testkit.Must(h.append(0, journal.Entry{State: gate.Join(gate.Joining{Mode: mode, At: epoch, LastStop: stop})}))
 	h.replicas[0] = h.boot("a")
 	return h
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
@@ -107,7 +108,7 @@ func (h *history) mark(kind events.InstallKind, r *run) {
 		if err := h.DB.Session(sim.InstallUser).Mark(markerKinds[kind], string(r.id), ""); h.barrierDue != r {
 			ok(err)
 		}
-		row := must(h.DB.Session(sim.BridgeUser).Query("SELECT SCN FROM EBRGATE.MARKER WHERE SEQ = ?", int64(h.markers)))[0]
+		row := testkit.Must(h.DB.Session(sim.BridgeUser).Query("SELECT SCN FROM EBRGATE.MARKER WHERE SEQ = ?", int64(h.markers)))[0]
 		e.Marker = &events.Marker{Seq: h.markers, Number: h.markers, SCN: events.SCN(row["SCN"].(int64))}
 		h.scnNames = append(h.scnNames, e.Marker.SCN.String(), fmt.Sprintf("<SCN of %s %s>", r.id, kind))
 	}
@@ -154,7 +155,7 @@ func (w *write) String() string {
 // leaveOldFiles has an Extract of long ago write an aborted change to trail ej.
 func (h *history) leaveOldFiles() {
 	ctx, admin := context.Background(), h.newClient() // the bench's own remembers the version of another history
-	old := must(admin.Definition(ctx, h.spec.Extract))
+	old := testkit.Must(admin.Definition(ctx, h.spec.Extract))
 	old.Name, old.Trail.Name = "OLDX", "ej"
 	old.Config = []string{"EXTRACT OLDX", "USERIDALIAS " + sim.Alias, "EXTTRAIL ej", "TABLE " + sim.SourceSchema + ".*;"}
 	ok(admin.Create(ctx, old))

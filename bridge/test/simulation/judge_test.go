@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
@@ -226,7 +227,7 @@ func (h *history) judgeOutcome(o events.Outcome) {
 // judgeFinal compares a final outcome with the rows that the target holds.
 func (h *history) judgeFinal(r *run) {
 	h.judgeRows()
-	rows := must(h.DB.Rows(sim.TargetTable))
+	rows := testkit.Must(h.DB.Rows(sim.TargetTable))
 	for _, w := range h.writes {
 		there := slices.ContainsFunc(rows, func(row sim.Row) bool { return row["STATUS_TEXT"] == w.text })
 		switch {
@@ -254,7 +255,7 @@ func (h *history) judgeEnd() {
 			h.fail(silence, "%s %s, and nothing said %s", d.write, d.harm, d.causes)
 		}
 	}
-	rows := must(h.DB.Rows(sim.TargetTable))
+	rows := testkit.Must(h.DB.Rows(sim.TargetTable))
 	for _, id := range h.appRows {
 		if !slices.ContainsFunc(rows, func(row sim.Row) bool { return row["ORDER_ID"] == id }) {
 			h.fail(appPath, "the application's order %d never reached the target", id)

@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"log/slog"
 	"net/http"
 	"strings"
 	"time"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/service/actuator"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/gg"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
@@ -91,8 +91,8 @@ func (r *replica) serve() {
 	h := r.h
 	clock := func() time.Time { return h.now }
 	driver := &actuator.Driver{
-		Spec: h.spec, Name: r.name, Journal: r, Now: clock, Log: slog.New(slog.DiscardHandler),
-		GoldenGate: must(gg.New(gg.Options{URL: adminURL, Username: sim.AdminUser, Password: sim.AdminPassword, Transport: r, Now: clock})),
+		Spec: h.spec, Name: r.name, Journal: r, Now: clock, Log: testkit.Quiet,
+		GoldenGate: testkit.Must(gg.New(gg.Options{URL: adminURL, Username: sim.AdminUser, Password: sim.AdminPassword, Transport: r, Now: clock})),
 	}
 	for {
 		if r.restless++; r.restless > 100 {
@@ -148,7 +148,7 @@ func (r *replica) RoundTrip(req *http.Request) (*http.Response, error) {
 	h := r.h
 	c := request{sim.Request{Method: req.Method, Path: req.URL.Path[len(adminPath):]}, r.deadline, r.saw}
 	if req.Body != nil {
-		body := must(io.ReadAll(req.Body))
+		body := testkit.Must(io.ReadAll(req.Body))
 		c.Body, req.Body = string(body), io.NopCloser(bytes.NewReader(body))
 	}
 	if h.tally.requests++; r.trouble != nil {

@@ -51,7 +51,7 @@ func (b *bench) transcribe(t *testing.T, scenario string) (*history, string) {
 
 // drawnTransitions reads the arrows of the manual's diagram.
 func drawnTransitions() map[transition]bool {
-	page := testkit.Must(os.ReadFile("../../../docs/guarantees.md"))
+	page := testkit.Must(os.ReadFile(testkit.RepoPath("docs/guarantees.md")))
 	stage := func(name []byte) gate.Stage { return gate.Stage(strings.ReplaceAll(string(name), "_", "-")) }
 	drawn := map[transition]bool{}
 	for _, arrow := range regexp.MustCompile(`(?m)^ +(\w+) --> (\w+)`).FindAllSubmatch(page, -1) {

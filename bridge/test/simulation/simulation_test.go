@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 )
 
 var (
@@ -189,7 +190,7 @@ func into(lines *[]string) tracer {
 }
 
 func TestReplay(t *testing.T) {
-	files := must(filepath.Glob("testdata/*.txt"))
+	files := testkit.Must(filepath.Glob("testdata/*.txt"))
 	if *scriptFile != "" {
 		files = []string{*scriptFile}
 	}
@@ -223,7 +224,7 @@ func TestAScriptReplaysItsHistoryExactly(t *testing.T) {
 	for seed := range uint64(10) {
 		var first, second []string
 		_, s := b.invent(seed, into(&first))
-		b.replay(must(parse(s.String())), into(&second))
+		b.replay(testkit.Must(parse(s.String())), into(&second))
 		if !slices.Equal(first, second) {
 			t.Errorf("seed %d:\n%s\n\nwas replayed as\n%s", seed, strings.Join(first, "\n"), strings.Join(second, "\n"))
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/gatetest"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/setup"
 	"github.com/ebrgate/ebrgate/events"
@@ -16,7 +17,7 @@ import (
 // Each test blocks the gate for one cause of the runbook, and takes a way out.
 
 func TestDeniedIsNotHammeredAndARetryEndsIt(t *testing.T) {
-	inBothModes(t, func(r *rig) {
+	inBothModes(t, func(r *fixture) {
 		r.hold("A", 1)
 		mend := r.Deployment.Inject(sim.Fault{Answer: sim.Unauthorized, Times: sim.Always})
 		before := len(r.Deployment.Requests())
@@ -33,7 +34,7 @@ func TestDeniedIsNotHammeredAndARetryEndsIt(t *testing.T) {
 }
 
 func TestAReplicatThatCanStartItselfIsNotHeld(t *testing.T) {
-	r := newRig(t, gate.Plain)
+	r := newFixture(t, gate.Plain)
 	r.Deployment.SetProfile("Default", sim.Profile{AutoStart: true, Default: true})
 	r.mark(events.Started, "A")
 	r.expect("blocked unsafe-replicat A")
@@ -43,7 +44,7 @@ func TestAReplicatThatCanStartItselfIsNotHeld(t *testing.T) {
 }
 
 func TestAReplicatWithoutItsBarrierRuleIsNotStarted(t *testing.T) {
-	r := newRig(t, gate.Fenced)
+	r := newFixture(t, gate.Fenced)
 	r.hold("A", 1)
 	sound := r.held.Snapshot().Config
 	var lacking []string
@@ -52,46 +53,46 @@ func TestAReplicatWithoutItsBarrierRuleIsNotStarted(t *testing.T) {
 			lacking = append(lacking, line)
 		}
 	}
-	r.ok(r.Deployment.Do("PATCH", "/replicats/EBRINSR", map[string][]string{"config": lacking}))
+	testkit.OK(r.t, r.Deployment.Do("PATCH", "/replicats/EBRINSR", map[string][]string{"config": lacking}))
 	r.expect("alert unsafe-replicat A")
 	r.mark(events.Completed, "A")
 	r.expect("blocked unsafe-replicat A")
 	r.target("- - -")
-	r.ok(r.Deployment.Do("PATCH", "/replicats/EBRINSR", map[string][]string{"config": sound}))
+	testkit.OK(r.t, r.Deployment.Do("PATCH", "/replicats/EBRINSR", map[string][]string{"config": sound}))
 	r.expect("alert unsafe-replicat A ended", "released A")
 	r.target("A - -")
 }
 
 func TestAStoppedExtractBlocksUntilItIsStarted(t *testing.T) {
-	inBothModes(t, func(r *rig) {
+	inBothModes(t, func(r *fixture) {
 		extract := r.Deployment.Process("EBRINSX")
-		r.ok(extract.Stop())
+		testkit.OK(r.t, extract.Stop())
 		r.mark(events.Started, "A")
 		r.expect("blocked not-capturing A")
 		r.write(1, "A")
 		r.mark(events.Completed, "A")
 		r.expect("blocked not-capturing A")
-		r.ok(extract.Start())
+		testkit.OK(r.t, extract.Start())
 		r.expect("released A")
 		r.target("A - -")
 	})
 }
 
 func TestAStartThatCannotBeHeldDoesNotHideItsRollback(t *testing.T) {
-	r := newRig(t, gate.Fenced)
-	r.ok(r.Deployment.Process("EBRINSX").Stop())
+	r := newFixture(t, gate.Fenced)
+	testkit.OK(r.t, r.Deployment.Process("EBRINSX").Stop())
 	r.mark(events.Started, "A")
 	r.expect("blocked not-capturing A")
 	r.write(1, "A")
 	r.mark(events.RolledBack, "A")
 	r.expect("discarded A", "alert not-capturing")
-	r.ok(r.Deployment.Process("EBRINSX").Start())
+	testkit.OK(r.t, r.Deployment.Process("EBRINSX").Start())
 	r.expect("alert not-capturing ended")
 	r.install("B", 2, "- B -")
 }
 
 func TestAnAppPathThatNeedsAHeldRowIsFreedByARelease(t *testing.T) {
-	inBothModes(t, func(r *rig) {
+	inBothModes(t, func(r *fixture) {
 		r.hold("A", 1)
 		r.exec(sim.InstallUser, "INSERT INTO %s (ORDER_ID) VALUES (9)", sim.SourceTable)
 		r.exec(sim.AppUser, "UPDATE %s SET STATUS_CODE = 'P' WHERE ORDER_ID = 9", sim.SourceTable)
@@ -106,7 +107,7 @@ func TestAnAppPathThatNeedsAHeldRowIsFreedByARelease(t *testing.T) {
 			r.t.Errorf("the outcome's resolution is %+v", got)
 		}
 		r.target("A - -")
-		r.ok(r.Deployment.Process("EBRAPPR").Start())
+		testkit.OK(r.t, r.Deployment.Process("EBRAPPR").Start())
 		r.expect("alert app-path-down ended")
 	})
 }
@@ -114,7 +115,7 @@ func TestAnAppPathThatNeedsAHeldRowIsFreedByARelease(t *testing.T) {
 func TestAReleaseWaitsForALaggingPath(t *testing.T) {
 	for _, name := range []string{"EBRINSX", "EBRAPPX", "EBRAPPR"} {
 		t.Run(name, func(t *testing.T) {
-			inBothModes(t, func(r *rig) {
+			inBothModes(t, func(r *fixture) {
 				r.hold("A", 1)
 				r.Deployment.Process(name).Pause()
 				r.exec(sim.AppUser, "UPDATE %s SET STATUS_CODE = 'P' WHERE ORDER_ID = 2", sim.SourceTable)
@@ -131,8 +132,8 @@ func TestAReleaseWaitsForALaggingPath(t *testing.T) {
 }
 
 // conflict blocks a release of three rows at the second.
-func conflict(t *testing.T) *rig {
-	r := newRig(t, gate.Fenced)
+func conflict(t *testing.T) *fixture {
+	r := newFixture(t, gate.Fenced)
 	r.hold("A", 1)
 	r.write(2, "A")
 	r.write(3, "A")
@@ -173,7 +174,7 @@ func TestAConflictIsSettledByHand(t *testing.T) {
 }
 
 func TestAnInstallTriedAgainMeetsWhatItsRollbackLeftBehind(t *testing.T) {
-	r := newRig(t, gate.Fenced)
+	r := newFixture(t, gate.Fenced)
 	r.hold("A", 1)
 	r.mark(events.RolledBack, "A")
 	r.expect("discarded A")
@@ -188,7 +189,7 @@ func TestAnInstallTriedAgainMeetsWhatItsRollbackLeftBehind(t *testing.T) {
 }
 
 func TestAnAbendBlocksWithTheReportsLines(t *testing.T) {
-	inBothModes(t, func(r *rig) {
+	inBothModes(t, func(r *fixture) {
 		r.hold("A", 1)
 		r.held.AbendAfter(0, "OGG-00918", "Key column ORDER_ID is missing from map.")
 		r.mark(events.Completed, "A")
@@ -201,7 +202,7 @@ func TestAnAbendBlocksWithTheReportsLines(t *testing.T) {
 }
 
 func TestTheRestOfAPlainReleaseIsSkippedByARebuild(t *testing.T) {
-	r := newRig(t, gate.Plain)
+	r := newFixture(t, gate.Plain)
 	r.hold("A", 1)
 	r.write(2, "A")
 	r.held.AbendAfter(1, "OGG-01296", "Error mapping.")
@@ -213,7 +214,7 @@ func TestTheRestOfAPlainReleaseIsSkippedByARebuild(t *testing.T) {
 }
 
 func TestAPurgedTrailIsNeverSkipped(t *testing.T) {
-	inBothModes(t, func(r *rig) {
+	inBothModes(t, func(r *fixture) {
 		r.hold("A", 1)
 		r.World.Settle()
 		file := r.Deployment.TrailFiles("ei")[0]
@@ -225,7 +226,7 @@ func TestAPurgedTrailIsNeverSkipped(t *testing.T) {
 }
 
 func TestStartsThatDoNothingAreBounded(t *testing.T) {
-	inBothModes(t, func(r *rig) {
+	inBothModes(t, func(r *fixture) {
 		r.hold("A", 1)
 		r.Deployment.Set(func(s *sim.Switches) { s.StartsDoNothing = true })
 		r.mark(events.Completed, "A")
@@ -239,7 +240,7 @@ func TestStartsThatDoNothingAreBounded(t *testing.T) {
 }
 
 func TestAStopWithoutItsReportLineIsNoProof(t *testing.T) {
-	r := newRig(t, gate.Fenced)
+	r := newFixture(t, gate.Fenced)
 	r.Deployment.Set(func(s *sim.Switches) { s.NoStopLine = true })
 	r.hold("A", 1)
 	r.mark(events.Completed, "A")
@@ -249,7 +250,7 @@ func TestAStopWithoutItsReportLineIsNoProof(t *testing.T) {
 }
 
 func TestAReplicatThatAppliesNothingIsNeverReleased(t *testing.T) {
-	inBothModes(t, func(r *rig) {
+	inBothModes(t, func(r *fixture) {
 		r.Deployment.Set(func(s *sim.Switches) { s.FalseEOF = true })
 		r.hold("A", 1)
 		r.held.Pause()
@@ -260,7 +261,7 @@ func TestAReplicatThatAppliesNothingIsNeverReleased(t *testing.T) {
 }
 
 func TestARegistrationLeftBehindBlocksARebuild(t *testing.T) {
-	r := newRig(t, gate.Plain)
+	r := newFixture(t, gate.Plain)
 	r.Deployment.Set(func(s *sim.Switches) { s.KeepRegistration = true })
 	r.hold("A", 1)
 	r.mark(events.RolledBack, "A")
@@ -274,13 +275,13 @@ func TestARegistrationLeftBehindBlocksARebuild(t *testing.T) {
 }
 
 func TestAReplicatMovedPastItsBarrierBlocksADiscard(t *testing.T) {
-	r := newRig(t, gate.Fenced)
+	r := newFixture(t, gate.Fenced)
 	start := r.mark(events.Started, "A")
 	r.expect("held A")
 	r.write(1, "A")
-	r.ok(r.held.StartAfter(sim.SCN(start.Marker.SCN)))
+	testkit.OK(r.t, r.held.StartAfter(sim.SCN(start.Marker.SCN)))
 	r.World.Settle()
-	r.ok(r.held.Stop())
+	testkit.OK(r.t, r.held.Stop())
 	r.mark(events.RolledBack, "A")
 	r.expect("alert replicat-moved A", "blocked replicat-moved A")
 	r.exec(sim.DBA, "UPDATE %s SET STATUS_TEXT = NULL", sim.TargetTable)
@@ -290,9 +291,9 @@ func TestAReplicatMovedPastItsBarrierBlocksADiscard(t *testing.T) {
 }
 
 func TestAnOutsideStartOnAPlainGateBlocksADiscard(t *testing.T) {
-	r := newRig(t, gate.Plain)
+	r := newFixture(t, gate.Plain)
 	r.hold("A", 1)
-	r.ok(r.held.Start())
+	testkit.OK(r.t, r.held.Start())
 	r.expect("alert replicat-running A", "alert replicat-moved A", "alert replicat-running A ended")
 	r.mark(events.RolledBack, "A")
 	r.expect("blocked replicat-moved A")
@@ -303,7 +304,7 @@ func TestAnOutsideStartOnAPlainGateBlocksADiscard(t *testing.T) {
 }
 
 func TestAMissingMarkerBlocksUntilItsRunIsSettled(t *testing.T) {
-	r := newRig(t, gate.Fenced)
+	r := newFixture(t, gate.Fenced)
 	r.hold("A", 1)
 	r.commit(events.RolledBack, "A")
 	r.mark(events.Started, "B")
@@ -320,7 +321,7 @@ func TestAMissingMarkerBlocksUntilItsRunIsSettled(t *testing.T) {
 }
 
 func TestAMarkerFromNowhereIsDropped(t *testing.T) {
-	r := newRig(t, gate.Fenced)
+	r := newFixture(t, gate.Fenced)
 	stray := r.event(events.Completed, "X")
 	stray.Marker = &events.Marker{Seq: 7, Number: 7, SCN: 7}
 	r.tail(stray)
@@ -351,7 +352,8 @@ func TestADeploymentJoinsBetweenRunsAndReplaysNothing(t *testing.T) {
 	}
 	r.mark(events.Completed, "A")
 	held := events.Outcome{ID: "1", Kind: events.Held, Gate: "default", Deployment: "north", Run: "A"}
-	r.read = must(journal.Of(r.bus, "north", "default").Append(t.Context(), 0, journal.Entry{State: gatetest.State{}.Build(), Outcome: &held}))
+	testkit.Must(journal.Of(r.bus, "north", "default").Append(t.Context(), 0, journal.Entry{State: gatetest.State{}.Build(), Outcome: &held}))
+	testkit.Must(r.reader.ReadNew(t.Context())) // the checks below are not of north's outcome
 	r.join()
 	r.install("B", 2, "- B -")
 }
@@ -368,7 +370,7 @@ func TestARunThatNoDeploymentHasAnsweredIsNotPassedOver(t *testing.T) {
 func TestARunAnnouncedTooEarlyBlocksAPlainGate(t *testing.T) {
 	for verdict, want := range map[events.InstallKind][2]string{events.Completed: {"released A", "A B -"}, events.RolledBack: {"discarded A", "- B -"}} {
 		t.Run(string(verdict), func(t *testing.T) {
-			r := newRig(t, gate.Plain)
+			r := newFixture(t, gate.Plain)
 			r.hold("A", 1)
 			r.mark(verdict, "A")
 			r.mark(events.Started, "B")
@@ -385,7 +387,7 @@ func TestARunAnnouncedTooEarlyBlocksAPlainGate(t *testing.T) {
 }
 
 func TestAStartInsideAnOpenRunBlocksAPlainGate(t *testing.T) {
-	r := newRig(t, gate.Plain)
+	r := newFixture(t, gate.Plain)
 	r.hold("A", 1)
 	r.mark(events.Started, "B")
 	r.write(2, "B")
@@ -398,7 +400,7 @@ func TestAStartInsideAnOpenRunBlocksAPlainGate(t *testing.T) {
 }
 
 func TestARollbackWithoutAStartKeepsItsRowsFromTheNextRelease(t *testing.T) {
-	r := newRig(t, gate.Plain)
+	r := newFixture(t, gate.Plain)
 	r.write(1, "X")
 	r.mark(events.RolledBack, "X")
 	r.mark(events.Started, "A")
@@ -409,11 +411,11 @@ func TestARollbackWithoutAStartKeepsItsRowsFromTheNextRelease(t *testing.T) {
 }
 
 func TestWhatATrailHeldBeforeSetupIsNotReleasedUnasked(t *testing.T) {
-	for name, then := range map[string]func(*rig){
-		"in the Extract's statistics": func(*rig) {},
-		"with no statistics":          func(r *rig) { r.Deployment.Set(func(s *sim.Switches) { s.NoReplyData = true }) },
-		"from an earlier life of the Extract": func(r *rig) {
-			r.ok(errors.Join(r.Deployment.Process("EBRINSX").Stop(), r.Deployment.Process("EBRINSX").Start()))
+	for name, then := range map[string]func(*fixture){
+		"in the Extract's statistics": func(*fixture) {},
+		"with no statistics":          func(r *fixture) { r.Deployment.Set(func(s *sim.Switches) { s.NoReplyData = true }) },
+		"from an earlier life of the Extract": func(r *fixture) {
+			testkit.OK(r.t, errors.Join(r.Deployment.Process("EBRINSX").Stop(), r.Deployment.Process("EBRINSX").Start()))
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

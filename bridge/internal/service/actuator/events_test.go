@@ -5,12 +5,13 @@ import (
 	"testing"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
 
 func TestABadEventIsRejectedAndStopsNothing(t *testing.T) {
-	inBothModes(t, func(r *rig) {
+	inBothModes(t, func(r *fixture) {
 		r.hold("A", 1)
 		elsewhere := r.event(events.Completed, "A")
 		elsewhere.Gate = "crew"
@@ -24,7 +25,7 @@ func TestABadEventIsRejectedAndStopsNothing(t *testing.T) {
 }
 
 func TestAFencedGateTakesOnlyTheTailersEvents(t *testing.T) {
-	r := newRig(t, gate.Fenced)
+	r := newFixture(t, gate.Fenced)
 	r.hold("A", 1)
 	forged := r.event(events.Completed, "A")
 	r.send(forged)
@@ -37,7 +38,7 @@ func TestAFencedGateTakesOnlyTheTailersEvents(t *testing.T) {
 }
 
 func TestOldEventsSentAgainChangeNothing(t *testing.T) {
-	inBothModes(t, func(r *rig) {
+	inBothModes(t, func(r *fixture) {
 		old := []events.Install{r.mark(events.Started, "A")}
 		r.expect("held A")
 		old = append(old, r.mark(events.Completed, "A"))
@@ -56,7 +57,7 @@ func TestOldEventsSentAgainChangeNothing(t *testing.T) {
 }
 
 func TestAPlainRunHasOneVerdict(t *testing.T) {
-	r := newRig(t, gate.Plain)
+	r := newFixture(t, gate.Plain)
 	r.hold("A", 1)
 	r.mark(events.RolledBack, "A")
 	r.mark(events.Completed, "A")
@@ -67,7 +68,7 @@ func TestAPlainRunHasOneVerdict(t *testing.T) {
 }
 
 func TestARepeatOfARejectedCompleteDoesNotReleaseItsRunLater(t *testing.T) {
-	r := newRig(t, gate.Plain)
+	r := newFixture(t, gate.Plain)
 	early := r.mark(events.Completed, "A")
 	r.expect("rejected wrong-state A")
 	r.hold("A", 1)
@@ -77,7 +78,7 @@ func TestARepeatOfARejectedCompleteDoesNotReleaseItsRunLater(t *testing.T) {
 }
 
 func TestARollbackOfNothingStopsNothing(t *testing.T) {
-	r := newRig(t, gate.Plain)
+	r := newFixture(t, gate.Plain)
 	r.install("A", 1, "A - -")
 	r.mark(events.RolledBack, "X")
 	r.expect("rejected wrong-state X")
@@ -85,7 +86,7 @@ func TestARollbackOfNothingStopsNothing(t *testing.T) {
 }
 
 func TestOutcomesCarryTheWindowAndThePublishersTrace(t *testing.T) {
-	r := newRig(t, gate.Fenced)
+	r := newFixture(t, gate.Fenced)
 	start := r.commit(events.Started, "A")
 	start.User, start.Edition, start.Trace.Parent = "INSTALLER", "V2", "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"
 	r.tail(start)
@@ -99,12 +100,12 @@ func TestOutcomesCarryTheWindowAndThePublishersTrace(t *testing.T) {
 }
 
 func TestOutcomesPlaceADebeziumChangeInItsRun(t *testing.T) {
-	inBothModes(t, func(r *rig) {
-		ledger := must(events.NewLedger("default", map[events.Gate]string{"default": sim.InstallUser}))
+	inBothModes(t, func(r *fixture) {
+		ledger := testkit.Must(events.NewLedger("default", map[events.Gate]string{"default": sim.InstallUser}))
 		classify := func(scn sim.SCN, want events.Class) {
 			r.t.Helper()
 			for _, o := range r.outcomes {
-				ledger.Record(o)
+				ledger.Record(o.Outcome)
 			}
 			if got := ledger.Classify(events.Change{User: sim.InstallUser, CommitSCN: fmt.Sprint(scn)}); got.Class != want {
 				r.t.Errorf("the change at %d is %+v, want %s", scn, got, want)

@@ -5,12 +5,13 @@ import (
 	"testing"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
 
 // moveToFile leaves a process its login and trail, and has it obey the rest, which it returns.
-func (r *rig) moveToFile(kind, process, file string) (moved []string) {
+func (r *fixture) moveToFile(kind, process, file string) (moved []string) {
 	r.t.Helper()
 	var kept []string
 	for _, line := range r.Deployment.Process(process).Snapshot().Config {
@@ -22,12 +23,12 @@ func (r *rig) moveToFile(kind, process, file string) (moved []string) {
 		}
 	}
 	r.Deployment.AddFile(file, moved...)
-	r.ok(r.Deployment.Do("PATCH", "/"+kind+"/"+process, map[string][]string{"config": append(kept, "OBEY ./dirprm/"+file)}))
+	testkit.OK(r.t, r.Deployment.Do("PATCH", "/"+kind+"/"+process, map[string][]string{"config": append(kept, "OBEY ./dirprm/"+file)}))
 	return moved
 }
 
 func TestRulesInObeyedFilesAreAsGoodAsWrittenOut(t *testing.T) {
-	inBothModes(t, func(r *rig) {
+	inBothModes(t, func(r *fixture) {
 		r.moveToFile("extracts", "EBRINSX", "capture.inc")
 		r.moveToFile("replicats", "EBRINSR", "apply.inc")
 		r.hold("A", 1)
@@ -38,7 +39,7 @@ func TestRulesInObeyedFilesAreAsGoodAsWrittenOut(t *testing.T) {
 }
 
 func TestAFaultInAnObeyedFileStopsTheHold(t *testing.T) {
-	r := newRig(t, gate.Fenced)
+	r := newFixture(t, gate.Fenced)
 	sound := r.moveToFile("replicats", "EBRINSR", "apply.inc")
 	r.Deployment.AddFile("apply.inc", append(sound, "BATCHSQL")...)
 	r.mark(events.Started, "A")
@@ -49,7 +50,7 @@ func TestAFaultInAnObeyedFileStopsTheHold(t *testing.T) {
 }
 
 func TestAnObeyedFileThatCannotBeReadStopsTheHold(t *testing.T) {
-	r := newRig(t, gate.Plain)
+	r := newFixture(t, gate.Plain)
 	r.moveToFile("extracts", "EBRINSX", "capture.inc")
 	r.Deployment.Inject(sim.Fault{Path: "/config/files", Answer: sim.Forbidden, Times: sim.Always})
 	r.mark(events.Started, "A")

@@ -11,10 +11,10 @@ import (
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
 
-func (r *rig) records() uint64 { return testkit.Must(r.journal.Load(r.t.Context())).Seq }
+func (r *fixture) records() uint64 { return testkit.Must(r.journal.Load(r.t.Context())).Seq }
 
 func TestALongOutageAlertsOnceAndIsOutlasted(t *testing.T) {
-	inBothModes(t, func(r *rig) {
+	inBothModes(t, func(r *fixture) {
 		r.hold("A", 1)
 		end := r.Deployment.Inject(sim.Fault{Answer: sim.BadGateway, Times: sim.Always})
 		r.mark(events.Completed, "A")
@@ -34,7 +34,7 @@ func TestALongOutageAlertsOnceAndIsOutlasted(t *testing.T) {
 func TestAnIdleGateAlertsWhenItsOnlyActuatorIsCutOff(t *testing.T) {
 	for cause, answer := range map[string]sim.Answer{"unreachable": sim.LoseRequest, "denied": sim.Unauthorized, "call-refused": sim.Refused} {
 		t.Run(cause, func(t *testing.T) {
-			r := newRig(t, gate.Fenced)
+			r := newFixture(t, gate.Fenced)
 			end := r.Deployment.Inject(sim.Fault{Answer: answer, Times: sim.Always})
 			r.play(10 * time.Minute)
 			r.expect("alert " + cause)
@@ -57,7 +57,7 @@ func TestAReadThatIsRefusedForGoodBlocks(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			inBothModes(t, func(r *rig) {
+			inBothModes(t, func(r *fixture) {
 				r.hold("A", 1)
 				r.Deployment.Process("EBRAPPX").Pause()
 				r.mark(events.Completed, "A")
@@ -77,7 +77,7 @@ func TestAReadThatIsRefusedForGoodBlocks(t *testing.T) {
 }
 
 func TestOneRefusedReadDoesNotBlock(t *testing.T) {
-	inBothModes(t, func(r *rig) {
+	inBothModes(t, func(r *fixture) {
 		r.hold("A", 1)
 		r.mark(events.Completed, "A")
 		r.Deployment.Inject(sim.Fault{Answer: sim.Refused})
@@ -86,7 +86,7 @@ func TestOneRefusedReadDoesNotBlock(t *testing.T) {
 }
 
 func TestARoleThatMayNotStartBlocks(t *testing.T) {
-	inBothModes(t, func(r *rig) {
+	inBothModes(t, func(r *fixture) {
 		r.hold("A", 1)
 		end := r.Deployment.Inject(sim.Fault{Match: sim.Request.Changes, Answer: sim.Forbidden, Times: sim.Always})
 		r.mark(events.Completed, "A")
@@ -113,10 +113,10 @@ func (o *overloaded) RoundTrip(req *http.Request) (*http.Response, error) {
 }
 
 func TestRetryAfterDoesNotSuspendTheWatch(t *testing.T) {
-	r := newRig(t, gate.Plain)
+	r := newFixture(t, gate.Plain)
 	r.hold("A", 1)
 	r.driver.GoldenGate = r.client(&overloaded{RoundTripper: r.Deployment})
-	r.ok(r.held.Start())
+	testkit.OK(r.t, r.held.Start())
 	r.play(r.driver.Spec.WatchInterval + time.Second)
 	r.World.Settle()
 	testkit.Equal(t, r.held.State(), sim.Stopped)

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
@@ -12,12 +13,12 @@ import (
 func TestAProcessThatIsDownAlertsOnceAndEndsOnce(t *testing.T) {
 	for name, cause := range map[string]string{"EBRINSX": "not-capturing", "EBRAPPX": "app-path-down", "EBRAPPR": "app-path-down"} {
 		t.Run(name, func(t *testing.T) {
-			r := newRig(t, gate.Fenced)
-			r.ok(r.Deployment.Process(name).Stop())
+			r := newFixture(t, gate.Fenced)
+			testkit.OK(r.t, r.Deployment.Process(name).Stop())
 			r.expect("alert " + cause)
 			r.says(name)
 			r.expect()
-			r.ok(r.Deployment.Process(name).Start())
+			testkit.OK(r.t, r.Deployment.Process(name).Start())
 			r.expect("alert " + cause + " ended")
 		})
 	}
@@ -25,7 +26,7 @@ func TestAProcessThatIsDownAlertsOnceAndEndsOnce(t *testing.T) {
 
 func TestAReplicatLeftRunningIsStopped(t *testing.T) {
 	r := unjoined(t, gate.Plain)
-	r.ok(r.held.Start())
+	testkit.OK(r.t, r.held.Start())
 	r.World.Settle()
 	r.join()
 	r.expect("alert replicat-running", "alert replicat-running ended")
@@ -36,9 +37,9 @@ func TestAReplicatLeftRunningIsStopped(t *testing.T) {
 }
 
 func TestStartsByHandOnAFencedGateApplyNothing(t *testing.T) {
-	r := newRig(t, gate.Fenced)
+	r := newFixture(t, gate.Fenced)
 	byHand := func() {
-		r.ok(r.held.Start())
+		testkit.OK(r.t, r.held.Start())
 		r.World.Settle()
 	}
 	byHand()
@@ -55,7 +56,7 @@ func TestStartsByHandOnAFencedGateApplyNothing(t *testing.T) {
 }
 
 func TestNoTimeoutSettlesARun(t *testing.T) {
-	inBothModes(t, func(r *rig) {
+	inBothModes(t, func(r *fixture) {
 		r.hold("A", 1)
 		r.now = r.now.Add(1000 * time.Hour)
 		r.expect("alert held-too-long A")
@@ -66,7 +67,7 @@ func TestNoTimeoutSettlesARun(t *testing.T) {
 }
 
 func TestChangesBetweenRunsShowInTheStatistics(t *testing.T) {
-	r := newRig(t, gate.Fenced)
+	r := newFixture(t, gate.Fenced)
 	r.write(1, "stray")
 	r.expect("alert stray-changes")
 	r.hold("A", 2)
@@ -76,7 +77,7 @@ func TestChangesBetweenRunsShowInTheStatistics(t *testing.T) {
 }
 
 func TestChangesBetweenRunsShowInTheSkipCount(t *testing.T) {
-	r := newRig(t, gate.Fenced)
+	r := newFixture(t, gate.Fenced)
 	r.install("A", 2, "- A -")
 	r.write(1, "stray")
 	r.hold("B", 3)
@@ -86,10 +87,10 @@ func TestChangesBetweenRunsShowInTheSkipCount(t *testing.T) {
 }
 
 func TestChangesBetweenRunsShowHoweverTheLastRunEnded(t *testing.T) {
-	for name, end := range map[string]func(*rig){
-		"released":  func(r *rig) { r.install("A", 1, "A - -") },
-		"discarded": func(r *rig) { r.hold("A", 1); r.mark(events.RolledBack, "A"); r.expect("discarded A") },
-		"settled by hand": func(r *rig) {
+	for name, end := range map[string]func(*fixture){
+		"released":  func(r *fixture) { r.install("A", 1, "A - -") },
+		"discarded": func(r *fixture) { r.hold("A", 1); r.mark(events.RolledBack, "A"); r.expect("discarded A") },
+		"settled by hand": func(r *fixture) {
 			r.hold("A", 1)
 			r.held.AbendAfter(0, "OGG-00918", "Key column ORDER_ID is missing from map.")
 			r.mark(events.Completed, "A")
@@ -99,7 +100,7 @@ func TestChangesBetweenRunsShowHoweverTheLastRunEnded(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			inBothModes(t, func(r *rig) {
+			inBothModes(t, func(r *fixture) {
 				end(r)
 				r.expect()
 				r.write(2, "stray")
@@ -110,7 +111,7 @@ func TestChangesBetweenRunsShowHoweverTheLastRunEnded(t *testing.T) {
 }
 
 func TestChangesBetweenRunsShowAfterMarkersWereGivenUp(t *testing.T) {
-	r := newRig(t, gate.Fenced)
+	r := newFixture(t, gate.Fenced)
 	r.commit(events.Started, "A")
 	r.mark(events.RolledBack, "A")
 	r.expect("blocked missing-marker")
@@ -121,7 +122,7 @@ func TestChangesBetweenRunsShowAfterMarkersWereGivenUp(t *testing.T) {
 }
 
 func TestChangesBetweenRunsShowAfterABarrierWithNoRun(t *testing.T) {
-	r := newRig(t, gate.Fenced)
+	r := newFixture(t, gate.Fenced)
 	r.DB.CrashNextMark(1)
 	if r.DB.Session(sim.InstallUser).Mark(sim.Start, "A", "") == nil {
 		t.Fatal("the session outlived its barrier")
@@ -132,14 +133,14 @@ func TestChangesBetweenRunsShowAfterABarrierWithNoRun(t *testing.T) {
 }
 
 func TestARunThatTheTailerHasNotSentIsNoStray(t *testing.T) {
-	r := newRig(t, gate.Fenced)
+	r := newFixture(t, gate.Fenced)
 	r.commit(events.Started, "A")
 	r.write(1, "A")
 	r.expect()
 }
 
 func TestALongReleaseIsPolledOnceASecond(t *testing.T) {
-	r := newRig(t, gate.Fenced)
+	r := newFixture(t, gate.Fenced)
 	r.hold("A", 1)
 	r.held.Pause()
 	r.mark(events.Completed, "A")
@@ -152,14 +153,14 @@ func TestALongReleaseIsPolledOnceASecond(t *testing.T) {
 }
 
 func TestAnAlertEndsWhileTheGateIsBlockedForAnotherCause(t *testing.T) {
-	r := newRig(t, gate.Fenced)
+	r := newFixture(t, gate.Fenced)
 	r.hold("A", 1)
-	r.ok(r.Deployment.Process("EBRINSX").Stop())
-	r.ok(r.Deployment.Process("EBRAPPR").Stop())
+	testkit.OK(r.t, r.Deployment.Process("EBRINSX").Stop())
+	testkit.OK(r.t, r.Deployment.Process("EBRAPPR").Stop())
 	r.expect("alert not-capturing A", "alert app-path-down A")
 	r.mark(events.Completed, "A")
 	r.expect("blocked not-capturing A")
-	r.ok(r.Deployment.Process("EBRINSX").Start())
+	testkit.OK(r.t, r.Deployment.Process("EBRINSX").Start())
 	r.expect("alert not-capturing A ended", "blocked app-path-down A")
 }
 
@@ -168,31 +169,31 @@ func TestWhatAPlainReplicatAppliesBeforeAnyActuatorRunsIsNoticed(t *testing.T) {
 	r.join()
 	r.mark(events.Started, "A")
 	r.write(1, "A")
-	r.ok(r.held.Start())
+	testkit.OK(r.t, r.held.Start())
 	r.World.Settle()
-	r.ok(r.held.Stop())
+	testkit.OK(r.t, r.held.Stop())
 	r.expect("alert replicat-moved A", "held A", "alert replicat-moved A ended")
 }
 
 func TestAnAppPathThatIsDownNamesTheRunThatMayHaveCausedIt(t *testing.T) {
-	r := newRig(t, gate.Fenced)
+	r := newFixture(t, gate.Fenced)
 	app := r.Deployment.Process("EBRAPPR")
 	r.hold("A", 1)
-	r.ok(app.Stop())
+	testkit.OK(r.t, app.Stop())
 	r.expect("alert app-path-down A")
 	r.says("a row that run A holds")
-	r.ok(app.Start())
+	testkit.OK(r.t, app.Start())
 	r.expect("alert app-path-down A ended")
 
 	r.mark(events.RolledBack, "A")
 	r.expect("discarded A")
-	r.ok(app.Stop())
+	testkit.OK(r.t, app.Stop())
 	r.expect("alert app-path-down")
 	r.says("the last run was A, which was discarded")
 }
 
 func TestAutostartTurnedOnBetweenRunsAlertsOnceAndEndsOnce(t *testing.T) {
-	r := newRig(t, gate.Plain)
+	r := newFixture(t, gate.Plain)
 	r.Deployment.SetProfile("Default", sim.Profile{AutoStart: true, Default: true})
 	r.expect("alert unsafe-replicat")
 	r.says("autostart")

@@ -2,7 +2,6 @@ package actuator_test
 
 import (
 	"fmt"
-	"log/slog"
 	"net/http"
 	"strings"
 	"testing"
@@ -15,15 +14,17 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/service/actuator"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/bustest"
+	"github.com/ebrgate/ebrgate/bridge/internal/testkit/simtest"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/setup"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
 
-// A rig is one gate on a real bus and a manual simulator. Its clock jumps over every wait.
-type rig struct {
+// A fixture is one gate on a real bus and a manual simulator. Its clock jumps over every wait.
+type fixture struct {
 	*sim.Site
 	t       *testing.T
 	now     time.Time
@@ -36,25 +37,11 @@ type rig struct {
 	tips     bus.LastSeqs
 	sent     int
 	acked    uint64
-	read     uint64
-	outcomes []events.Outcome // those that the last expect saw
+	reader   *bustest.OutcomeReader
+	outcomes []bustest.Outcome // those that the last expect saw
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func (r *rig) ok(err error) {
-	r.t.Helper()
-	if err != nil {
-		r.t.Fatal(err)
-	}
-}
-
-func newRig(t *testing.T, mode gate.Mode) *rig {
+func newFixture(t *testing.T, mode gate.Mode) *fixture {
 	t.Helper()
 	r := unjoined(t, mode)
 	r.join()
@@ -62,18 +49,19 @@ func newRig(t *testing.T, mode gate.Mode) *rig {
 	return r
 }
 
-func unjoined(t *testing.T, mode gate.Mode) *rig {
+func unjoined(t *testing.T, mode gate.Mode) *fixture {
 	t.Helper()
 	t.Parallel()
 	server := bustest.Start(t)
-	r := &rig{t: t, now: time.Date(2027, 1, 1, 22, 0, 0, 0, time.UTC), bus: server.Connect(), js: server.JetStream(), tips: bus.LastSeqs{}}
+	r := &fixture{t: t, now: time.Date(2027, 1, 1, 22, 0, 0, 0, time.UTC), bus: server.Connect(), js: server.JetStream(), tips: bus.LastSeqs{}}
+	r.reader = bustest.NewOutcomeReader(t, r.js)
 	clock := func() time.Time { return r.now }
-	r.Site = must(sim.NewBlog(sim.Options{Manual: true, Now: clock}))
+	r.Site = testkit.Must(sim.NewBlog(sim.Options{Manual: true, Now: clock}))
 	t.Cleanup(r.Close)
-	r.ok(map[gate.Mode]func() error{gate.Fenced: r.CreateFenced, gate.Plain: r.CreatePlain}[mode]())
+	testkit.OK(r.t, map[gate.Mode]func() error{gate.Fenced: r.CreateFenced, gate.Plain: r.CreatePlain}[mode]())
 	r.held, r.journal = r.Deployment.Process("EBRINSR"), journal.Of(r.bus, "default", "default")
 	r.driver = &actuator.Driver{
-		Name: "first", Journal: r.journal, Now: clock, Log: slog.New(slog.DiscardHandler),
+		Name: "first", Journal: r.journal, Now: clock, Log: testkit.Quiet,
 		GoldenGate: r.client(r.Deployment),
 		Spec: gate.Spec{
 			Gate: "default", Deployment: "default", Mode: mode, User: sim.InstallUser,
@@ -87,34 +75,34 @@ func unjoined(t *testing.T, mode gate.Mode) *rig {
 	return r
 }
 
-func (r *rig) client(transport http.RoundTripper) *gg.Client {
-	return must(gg.New(gg.Options{
+func (r *fixture) client(transport http.RoundTripper) *gg.Client {
+	return testkit.Must(gg.New(gg.Options{
 		URL: "http://127.0.0.1", Username: sim.AdminUser, Password: sim.AdminPassword, Transport: transport, Now: func() time.Time { return r.now },
 	}))
 }
 
-func (r *rig) join() {
+func (r *fixture) join() {
 	r.t.Helper()
 	err := setup.Join(r.t.Context(), r.bus, r.driver.GoldenGate, r.driver.Spec, nil)
-	r.ok(err)
+	testkit.OK(r.t, err)
 }
 
-func (r *rig) exec(user, format string, args ...any) {
+func (r *fixture) exec(user, format string, args ...any) {
 	r.t.Helper()
-	r.ok(r.DB.Session(user).Exec(fmt.Sprintf(format, args...)))
+	simtest.Exec(r.t, r.DB, user, fmt.Sprintf(format, args...))
 }
 
 // write has the installer set an order's text.
-func (r *rig) write(order int, text string) {
+func (r *fixture) write(order int, text string) {
 	r.t.Helper()
-	r.exec(sim.InstallUser, "UPDATE %s SET STATUS_TEXT = '%s' WHERE ORDER_ID = %d", sim.SourceTable, text, order)
+	simtest.SetText(r.t, r.DB, sim.InstallUser, order, text)
 }
 
 // target checks the three orders' texts, with - for null.
-func (r *rig) target(want string) {
+func (r *fixture) target(want string) {
 	r.t.Helper()
 	var texts []string
-	for _, row := range must(r.DB.Rows(sim.TargetTable))[:3] {
+	for _, row := range testkit.Must(r.DB.Rows(sim.TargetTable))[:3] {
 		text, set := row["STATUS_TEXT"].(string)
 		if !set {
 			text = "-"
@@ -127,22 +115,21 @@ func (r *rig) target(want string) {
 }
 
 // commit marks a run in the database alone, and returns the event that the tailer would make.
-func (r *rig) commit(kind events.InstallKind, run events.RunID) events.Install {
+func (r *fixture) commit(kind events.InstallKind, run events.RunID) events.Install {
 	r.t.Helper()
-	kinds := map[events.InstallKind]sim.Kind{events.Started: sim.Start, events.Completed: sim.Complete, events.RolledBack: sim.Rollback}
-	r.ok(r.DB.Session(sim.InstallUser).Mark(kinds[kind], string(run), ""))
-	rows := must(r.DB.Rows("EBRGATE.MARKER"))
+	simtest.Mark(r.t, r.DB, sim.InstallUser, "", kind, run)
+	rows := testkit.Must(r.DB.Rows("EBRGATE.MARKER"))
 	e := r.event(kind, run)
 	e.Marker = &events.Marker{Seq: uint64(len(rows)), Number: uint64(len(rows)), SCN: events.SCN(rows[len(rows)-1]["SCN"].(int64))}
 	return e
 }
 
-func (r *rig) event(kind events.InstallKind, run events.RunID) events.Install {
+func (r *fixture) event(kind events.InstallKind, run events.RunID) events.Install {
 	r.sent++
 	return events.Install{ID: fmt.Sprint(r.sent), Source: "/test", Kind: kind, Gate: "default", Run: run}
 }
 
-func (r *rig) mark(kind events.InstallKind, run events.RunID) events.Install {
+func (r *fixture) mark(kind events.InstallKind, run events.RunID) events.Install {
 	r.t.Helper()
 	if r.driver.Spec.Mode == gate.Plain {
 		e := r.event(kind, run)
@@ -154,19 +141,19 @@ func (r *rig) mark(kind events.InstallKind, run events.RunID) events.Install {
 	return e
 }
 
-func (r *rig) tail(e events.Install) {
+func (r *fixture) tail(e events.Install) {
 	r.t.Helper()
-	r.ok(r.bus.AppendMarkers(r.t.Context(), r.tips, []events.Install{e}))
+	testkit.OK(r.t, r.bus.AppendMarkers(r.t.Context(), r.tips, []events.Install{e}))
 }
 
-func (r *rig) send(e events.Install) { r.sendRaw(must(e.Encode())) }
+func (r *fixture) send(e events.Install) { r.sendRaw(testkit.Must(e.Encode())) }
 
-func (r *rig) sendRaw(body []byte) {
-	must(r.js.Publish(r.t.Context(), events.InstallSubject("default", "ems"), body))
+func (r *fixture) sendRaw(body []byte) {
+	testkit.Must(r.js.Publish(r.t.Context(), events.InstallSubject("default", "ems"), body))
 }
 
 // hold starts a run, waits for held and writes the run's id to an order.
-func (r *rig) hold(run events.RunID, order int) {
+func (r *fixture) hold(run events.RunID, order int) {
 	r.t.Helper()
 	r.mark(events.Started, run)
 	r.expect("held " + string(run))
@@ -174,7 +161,7 @@ func (r *rig) hold(run events.RunID, order int) {
 }
 
 // install takes a whole run through, which shows that the gate works again.
-func (r *rig) install(run events.RunID, order int, target string) {
+func (r *fixture) install(run events.RunID, order int, target string) {
 	r.t.Helper()
 	r.hold(run, order)
 	r.mark(events.Completed, run)
@@ -182,19 +169,19 @@ func (r *rig) install(run events.RunID, order int, target string) {
 	r.target(target)
 }
 
-func (r *rig) state() gate.State { return must(r.journal.Load(r.t.Context())).State }
+func (r *fixture) state() gate.State { return testkit.Must(r.journal.Load(r.t.Context())).State }
 
-func (r *rig) resolve(action events.Action, as events.OutcomeKind) {
+func (r *fixture) resolve(action events.Action, as events.OutcomeKind) {
 	r.t.Helper()
-	record := must(r.journal.Load(r.t.Context()))
+	record := testkit.Must(r.journal.Load(r.t.Context()))
 	state, err := record.State.Resolve(events.Resolution{Action: action, By: "dba", Reason: "looked"}, as, r.now)
-	r.ok(err)
-	must(r.journal.Append(r.t.Context(), record.Seq, journal.Entry{State: state}))
+	testkit.OK(r.t, err)
+	testkit.Must(r.journal.Append(r.t.Context(), record.Seq, journal.Entry{State: state}))
 	r.now = r.now.Add(time.Second)
 }
 
 // play lets the actuator and GoldenGate work for a while.
-func (r *rig) play(span time.Duration) {
+func (r *fixture) play(span time.Duration) {
 	r.t.Helper()
 	for end, passes := r.now.Add(span), 0; r.now.Before(end); passes++ {
 		if passes > 2000 {
@@ -202,11 +189,11 @@ func (r *rig) play(span time.Duration) {
 		}
 		r.World.Settle()
 		var held uint64
-		if event := must(r.journal.Event(r.t.Context(), r.acked)); event != nil {
+		if event := testkit.Must(r.journal.Event(r.t.Context(), r.acked)); event != nil {
 			held = event.Seq
 		}
 		pace, err := r.driver.Pass(r.t.Context(), held)
-		r.ok(err)
+		testkit.OK(r.t, err)
 		if r.now = r.now.Add(time.Millisecond); pace.Done {
 			r.acked = held
 		} else {
@@ -216,19 +203,14 @@ func (r *rig) play(span time.Duration) {
 }
 
 // expect plays on, and checks the new outcomes, each written as "kind [cause] [run] [ended|partial]".
-func (r *rig) expect(want ...string) {
+func (r *fixture) expect(want ...string) {
 	r.t.Helper()
 	r.play(70 * time.Second)
-	stream := must(r.js.Stream(r.t.Context(), events.OutcomeStream))
+	r.outcomes = testkit.Must(r.reader.ReadNew(r.t.Context()))
 	var got []string
-	for r.outcomes = nil; ; {
-		msg, err := stream.GetMsg(r.t.Context(), r.read+1, jetstream.WithGetMsgSubject("ebrgate.outcome.>"))
-		if err != nil {
-			break
-		}
-		o := must(events.DecodeOutcome(msg.Data))
+	for _, o := range r.outcomes {
 		words := []string{string(o.Kind), string(o.Cause), string(o.Run), map[bool]string{true: "ended"}[o.Ended], map[bool]string{true: "partial"}[o.Partial]}
-		got, r.outcomes, r.read = append(got, strings.Join(strings.Fields(strings.Join(words, " ")), " ")), append(r.outcomes, o), msg.Sequence
+		got = append(got, strings.Join(strings.Fields(strings.Join(words, " ")), " "))
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		r.t.Fatalf("outcomes (-want +got):\n%s\n%+v\nstate: %+v", diff, r.outcomes, r.state())
@@ -236,7 +218,7 @@ func (r *rig) expect(want ...string) {
 }
 
 // says checks that one of the outcomes just seen holds some words.
-func (r *rig) says(words string) {
+func (r *fixture) says(words string) {
 	r.t.Helper()
 	for _, o := range r.outcomes {
 		if strings.Contains(o.Reason+strings.Join(o.Detail, " "), words) {
@@ -246,7 +228,7 @@ func (r *rig) says(words string) {
 	r.t.Fatalf("no outcome says %q: %+v", words, r.outcomes)
 }
 
-func (r *rig) waitsFor(words string) {
+func (r *fixture) waitsFor(words string) {
 	r.t.Helper()
 	if got := r.state().Waiting(); !strings.Contains(got, words) {
 		r.t.Fatalf("the gate waits for %q, want %q", got, words)
@@ -254,9 +236,9 @@ func (r *rig) waitsFor(words string) {
 }
 
 // inBothModes runs a scenario that reads the same for either kind of gate.
-func inBothModes(t *testing.T, scenario func(*rig)) {
+func inBothModes(t *testing.T, scenario func(*fixture)) {
 	t.Parallel()
 	for _, mode := range []gate.Mode{gate.Fenced, gate.Plain} {
-		t.Run(string(mode), func(t *testing.T) { scenario(newRig(t, mode)) })
+		t.Run(string(mode), func(t *testing.T) { scenario(newFixture(t, mode)) })
 	}
 }
