@@ -22,7 +22,7 @@ linters:
     exhaustive:
       default-signifies-exhaustive: false
       # Token kinds and error numbers, of which a switch handles a few.
-      ignore-types: '(libyaml|jsontext|prm|debezium|marker)\.|sim\.(Answer|Op)'
+      ignore-types: ['(libyaml|jsontext|prm|debezium|marker)\.', 'sim\.(Answer|Op)']
     # Imports run downwards: cli, playground, service, tool, journal, base, then the pure core.
     depguard:
       rules:
