@@ -91,10 +91,10 @@ async function scenes() {
   await sees("#unmatched");
   await cue("grow");
   await sees("#summary", "500 gates at 2 deployments");
-  assert.equal(await page.locator("tbody tr:visible").count(), 7, "an update undid the filter");
+  assert.equal(await page.locator("#all tbody tr:visible").count(), 7, "an update undid the filter");
   await page.locator("#filter").fill("");
-  assert.equal(await page.locator("tbody tr:visible").count(), 500);
-  assert.deepEqual(await page.locator("tbody tr:first-child th").allTextContents(), ["crew", "odd"]);
+  assert.equal(await page.locator("#all tbody tr:visible").count(), 500);
+  assert.deepEqual(await page.locator("#all tbody tr:first-child th").allTextContents(), ["crew", "odd"]);
   await shoot("many");
 
   for (const [what, banner] of [["bus", "#trouble"], ["server", "#lost"]]) {

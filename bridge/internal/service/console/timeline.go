@@ -116,7 +116,7 @@ func list(items ...string) string {
 var outcomeWords = map[events.OutcomeKind]struct{ title, note string }{
 	events.Held:      {"Held", "The run's changes are captured, and wait."},
 	events.Released:  {"Released", "The run's changes have reached the target."},
-	events.Discarded: {"Discarded", "The run's changes will never be applied."},
+	events.Discarded: {"Discarded", "The run's changes were not applied."},
 	events.Blocked:   {title: "Blocked"},
 	events.Rejected:  {title: "Event rejected"},
 	events.Alert:     {title: "Alert"},
