@@ -160,6 +160,9 @@ func (u *upgrade) stopAt(traits ...string) {
 	if before.status.Window["endScn"] == nil { // the first release kept a plain gate's to itself until the outcome
 		delete(now.Window, "endScn")
 	}
+	now.Next = slices.DeleteFunc(now.Next, func(step struct{ Command string }) bool { // the first release had neither command
+		return strings.HasPrefix(step.Command, "ebrgate diff ") || strings.HasPrefix(step.Command, "ebrgate repair ")
+	})
 	testkit.Equal(u.t, now, before.status)
 	testkit.Equal(u.t, u.command("history", "--json"), before.history)
 	testkit.Equal(u.t, len(u.journal()), before.records)
