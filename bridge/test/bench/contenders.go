@@ -54,7 +54,8 @@ func (s *stage) ours() *ours {
 	must(s.db.Exec(`CREATE SCHEMA ebrgate;
 		CREATE TABLE ebrgate.gate (name text PRIMARY KEY, install_user text);
 		CREATE TABLE ebrgate.marker (seq bigint PRIMARY KEY, gate text, gate_seq bigint, run_id text, kind text, scn bigint,
-			install_user text, edition_name text DEFAULT 'V2', created_at timestamp DEFAULT (now() AT TIME ZONE 'UTC'), UNIQUE (gate, gate_seq))`))
+			install_user text, marked_by text DEFAULT 'EBRGATE_BRIDGE', edition_name text DEFAULT 'V2',
+			created_at timestamp DEFAULT (now() AT TIME ZONE 'UTC'), note text, resumes text, UNIQUE (gate, gate_seq))`))
 	for _, g := range s.gates {
 		must(s.db.Exec(`INSERT INTO ebrgate.gate VALUES ($1, $2)`, g.name(), g.user()))
 	}

@@ -23,7 +23,11 @@ type State struct {
 	Run    gate.Run // its ending follows from the stage, if it has none
 	Last   gate.Settled
 	Cursor uint64
+	Marker uint64
 	Owner  string
+
+	Converges bool // the open run was held with a recorder
+	Leftovers []gate.Leftovers
 
 	Block         gate.Block
 	NeedsOperator bool
@@ -41,6 +45,7 @@ func (s State) Build() gate.State {
 	stored := object{
 		"format": gate.Format, "mode": gate.Fenced, "stage": cmp.Or(s.Stage, gate.Idle), "last": s.Last,
 		"cursor": s.Cursor, "owner": s.Owner, "alerts": s.Alerts, "waiting": s.Waiting,
+		"fenced": object{"marker": s.Marker}, "rows": object{"backlog": gate.Backlog{Leftovers: s.Leftovers}},
 		"block": struct {
 			gate.Block
 			NeedsOperator bool
@@ -51,7 +56,8 @@ func (s State) Build() gate.State {
 			gate.Run
 			Hold        struct{}
 			CheckedStop gate.ReplicatStop
-		}{Run: s.Run, CheckedStop: gate.ReplicatStop{Known: s.Stage == gate.Applying}}
+			Fenced      object
+		}{Run: s.Run, Fenced: object{"converges": s.Converges}, CheckedStop: gate.ReplicatStop{Known: s.Stage == gate.Applying}}
 	}
 	if s.Block.Cause == events.MissingMarker {
 		stored["fenced"] = object{"gap": object{"seq": s.Cursor + 1, "number": 2}}
