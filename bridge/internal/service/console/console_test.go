@@ -103,7 +103,7 @@ func TestARunThatConvergesShowsItsRows(t *testing.T) {
 
 	j.hold("R2").end(gate.CatchingUp).open().converge(1, 1).block(gate.Problem{Cause: events.Diverged, Reason: "1 row differs"})
 	f.shows(crewPage, "trail blocked", "has been applied, but its rows are not shown to agree")
-	j.Block, j.NeedsOperator, j.Backlog.Owed = gate.Block{}, false, 1
+	j.Block, j.NeedsOperator, j.Owed = gate.Block{}, false, 1
 	j.settleWith(events.Released, &events.Audit{Owed: 1, Tables: map[string]events.Changes{}}, "a row must wait")
 	f.shows(crewPage, "Owed 1 row", "released, not verified", "Released, not verified", "because a row must wait", "captured no change", "owed 1")
 }
@@ -117,7 +117,7 @@ func TestLeftoversNeedAttentionUntilTheyAreDecided(t *testing.T) {
 	f.shows(crewPage, "counting leftovers", "trail shut", "being counted", "Rollback marker")
 	j.discardLeaving("CREW.ROSTER", 40)
 	f.shows("", "1 gate needs attention", "have left 40 rows", "leftovers of run R1: 40 rows (CREW.ROSTER: 40)", "--resume R1", "ebrgate resolve keep", "crew idle leftovers")
-	j.Backlog.Leftovers[0].Decision = gate.Resumed
+	j.Leftovers[0].Decision = gate.Resumed
 	j.hold("R2")
 	f.shows("", "1 gate has a run under way", "(CREW.ROSTER: 40), resumed")
 }

@@ -166,7 +166,7 @@ func (j *fakeJournal) converge(done, total int64) *fakeJournal {
 
 // discardLeaving ends a run that leaves some rows of a table on the source.
 func (j *fakeJournal) discardLeaving(table string, rows int64) *fakeJournal {
-	j.Backlog.Leftovers = []gate.Leftovers{{Run: j.Run.ID, Through: 4200, Rows: map[string]int64{table: rows}}}
+	j.Leftovers = []gate.Leftovers{{Run: j.Run.ID, Through: 4200, Rows: map[string]int64{table: rows}}}
 	return j.settleWith(events.Discarded, &events.Audit{Leftovers: rows, Tables: map[string]events.Changes{table: {Updated: rows}}}, "")
 }
 
