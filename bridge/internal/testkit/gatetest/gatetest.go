@@ -23,12 +23,19 @@ type State struct {
 	Run    gate.Run // its ending follows from the stage, if it has none
 	Last   gate.Settled
 	Cursor uint64
+	Marker uint64
 	Owner  string
+
+	Converges bool // the open run was held with a recorder
+	Leftovers []gate.Leftovers
 
 	Block         gate.Block
 	NeedsOperator bool
 	Alerts        []gate.Problem
 	Waiting       string
+
+	Census gate.Census
+	Owed   int64
 }
 
 // Build adds what a valid state needs besides.
@@ -36,11 +43,13 @@ func (s State) Build() gate.State {
 	type object = map[string]any
 	usual := map[gate.Stage]gate.Ending{
 		gate.CatchingUp: gate.Release, gate.Applying: gate.Release, gate.Skipping: gate.ReleaseInPart, gate.Discarding: gate.Discard,
+		gate.Converging: gate.Release, gate.CountingLeftovers: gate.Discard,
 	}
 	s.Run.Ending = cmp.Or(s.Run.Ending, usual[s.Stage])
 	stored := object{
 		"format": gate.Format, "mode": gate.Fenced, "stage": cmp.Or(s.Stage, gate.Idle), "last": s.Last,
 		"cursor": s.Cursor, "owner": s.Owner, "alerts": s.Alerts, "waiting": s.Waiting,
+		"fenced": object{"marker": s.Marker}, "rows": object{"census": s.Census, "backlog": gate.Backlog{Leftovers: s.Leftovers, Owed: s.Owed}},
 		"block": struct {
 			gate.Block
 			NeedsOperator bool
@@ -51,7 +60,8 @@ func (s State) Build() gate.State {
 			gate.Run
 			Hold        struct{}
 			CheckedStop gate.ReplicatStop
-		}{Run: s.Run, CheckedStop: gate.ReplicatStop{Known: s.Stage == gate.Applying}}
+			Fenced      object
+		}{Run: s.Run, Fenced: object{"converges": s.Converges}, CheckedStop: gate.ReplicatStop{Known: s.Stage == gate.Applying}}
 	}
 	if s.Block.Cause == events.MissingMarker {
 		stored["fenced"] = object{"gap": object{"seq": s.Cursor + 1, "number": 2}}
