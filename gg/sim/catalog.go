@@ -20,7 +20,7 @@ var catalogViews = map[string]string{
 	"ALL_TRIGGERS":     "OWNER, TRIGGER_NAME, TABLE_OWNER, TABLE_NAME, STATUS",
 }
 
-const constraintColumns = "OWNER, TABLE_NAME, CONSTRAINT_NAME, CONSTRAINT_TYPE, STATUS, R_OWNER, R_CONSTRAINT_NAME, DELETE_RULE"
+const constraintColumns = "OWNER, TABLE_NAME, CONSTRAINT_NAME, CONSTRAINT_TYPE, STATUS, R_OWNER, R_CONSTRAINT_NAME, DELETE_RULE, DEFERRED"
 
 // A catalog is the rows of the views, by view.
 type catalog map[string][][]string
@@ -106,7 +106,7 @@ func primaryKey(s *store, t tableName) ([]string, error) {
 func (c catalog) addKeys(s *store, t tableName) error {
 	key, err := primaryKey(s, t)
 	if len(key) > 0 {
-		c.addConstraint(t, keyName(t, nil), "P", key, "", "")
+		c.addConstraint(t, keyName(t, nil), "P", key, reference{})
 		c.addIndex(t, keyName(t, nil), key)
 	}
 	indexes, indexErr := s.query(`SELECT name, origin FROM pragma_index_list(?, ?) WHERE "unique" AND NOT partial AND origin <> 'pk'`, t.name, t.schema)
@@ -115,7 +115,7 @@ func (c catalog) addKeys(s *store, t tableName) error {
 		name, columns := strings.ToUpper(text(index[0])), firstColumn(result)
 		if err = cmp.Or(err, infoErr); index[1] == "u" {
 			name = keyName(t, columns)
-			c.addConstraint(t, name, "U", columns, "", "")
+			c.addConstraint(t, name, "U", columns, reference{})
 		}
 		c.addIndex(t, name, columns)
 	}
@@ -123,8 +123,10 @@ func (c catalog) addKeys(s *store, t tableName) error {
 }
 
 func (c catalog) addForeignKeys(s *store, t tableName) error {
-	keys, err := s.query(`SELECT id, upper("table"), upper(group_concat("from", ',' ORDER BY seq)), upper(group_concat("to", ',' ORDER BY seq)), on_delete
-		FROM pragma_foreign_key_list(?, ?) GROUP BY id`, t.name, t.schema)
+	// SQLite does not say which of a table's foreign keys is deferred, so all are if one is.
+	keys, err := s.query(`SELECT id, upper("table"), upper(group_concat("from", ',' ORDER BY seq)), upper(group_concat("to", ',' ORDER BY seq)), on_delete,
+		(SELECT sql LIKE '%INITIALLY DEFERRED%' FROM `+quoteName(t.schema)+`.sqlite_schema WHERE upper(name) = ?1)
+		FROM pragma_foreign_key_list(?1, ?2) GROUP BY id`, t.name, t.schema)
 	for _, v := range keys.Values {
 		parent := tableName{t.schema, text(v[1])}
 		primary, keyErr := primaryKey(s, parent)
@@ -132,18 +134,28 @@ func (c catalog) addForeignKeys(s *store, t tableName) error {
 		if to := text(v[3]); to != "" && to != strings.Join(primary, ",") {
 			referred = keyName(parent, strings.Split(to, ","))
 		}
-		c.addConstraint(t, fmt.Sprint(t.name, "_FK", v[0]), "R", strings.Split(text(v[2]), ","), referred, strings.Replace(text(v[4]), "RESTRICT", "NO ACTION", 1))
+		c.addConstraint(t, fmt.Sprint(t.name, "_FK", v[0]), "R", strings.Split(text(v[2]), ","),
+			reference{referred, strings.Replace(text(v[4]), "RESTRICT", "NO ACTION", 1), v[5] == int64(1)})
 		err = cmp.Or(err, keyErr)
 	}
 	return err
 }
 
-func (c catalog) addConstraint(t tableName, name, kind string, columns []string, referred, deleteRule string) {
-	var referredOwner string
-	if referred != "" {
+// A reference is what only a foreign key has.
+type reference struct {
+	key, deleteRule string
+	deferred        bool
+}
+
+func (c catalog) addConstraint(t tableName, name, kind string, columns []string, r reference) {
+	referredOwner, checked := "", "IMMEDIATE"
+	if r.deferred {
+		checked = "DEFERRED"
+	}
+	if r.key != "" {
 		referredOwner = t.schema // SQLite has no foreign key across schemas
 	}
-	c.add("ALL_CONSTRAINTS", t.schema, t.name, name, kind, "ENABLED", referredOwner, referred, deleteRule)
+	c.add("ALL_CONSTRAINTS", t.schema, t.name, name, kind, "ENABLED", referredOwner, r.key, r.deleteRule, checked)
 	for i, column := range columns {
 		c.add("ALL_CONS_COLUMNS", t.schema, t.name, name, column, strconv.Itoa(i+1))
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"modernc.org/sqlite"
@@ -40,6 +41,9 @@ var oracleFunctions = sync.OnceValue(func() *sqlite.Driver {
 		return text(args[0]) + text(args[1]), nil
 	})
 	register(atTimeZone, 2, inZone)
+	// SQLite's own ids would be given twice, since only one session's transaction is in it at a time.
+	var identity atomic.Int64
+	d.MustRegisterScalarFunction("NEXT_IDENTITY", 0, func(*sqlite.FunctionContext, []driver.Value) (driver.Value, error) { return identity.Add(1), nil })
 	d.MustRegisterCollationUtf8(byTime, func(a, b string) int {
 		x, xErr := parseTime(a)
 		y, yErr := parseTime(b)

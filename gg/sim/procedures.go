@@ -22,8 +22,9 @@ func markerProcedure(kind Kind) procedure {
 var setTagProcedure = procedure{[]string{"TAG"}, func(s *Session, args []string) error { return s.setTag(args[0]) }}
 
 var procedures = map[string]procedure{
-	"DBMS_STREAMS.SET_TAG":     setTagProcedure,
-	"DBMS_XSTREAM_ADM.SET_TAG": setTagProcedure,
+	"EBRGATE_TARGET.ADD_KEY_TABLES": {[]string{"STEM", "TYPES"}, func(s *Session, args []string) error { return s.addKeyTables(args[0], args[1]) }},
+	"DBMS_STREAMS.SET_TAG":          setTagProcedure,
+	"DBMS_XSTREAM_ADM.SET_TAG":      setTagProcedure,
 	"DBMS_APPLICATION_INFO.SET_MODULE": {[]string{"MODULE_NAME", "ACTION_NAME"}, func(s *Session, args []string) error {
 		s.module = args[0]
 		return nil

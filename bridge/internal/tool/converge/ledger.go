@@ -1,0 +1,146 @@
+package converge
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/marker"
+	"github.com/ebrgate/ebrgate/bridge/internal/tool/compare/oracle"
+	"github.com/ebrgate/ebrgate/events"
+	"github.com/ebrgate/ebrgate/gg"
+)
+
+// Options say what a [Ledger] works on.
+type Options struct {
+	// Route names the source and the deployment, as several may write to one target.
+	Route string
+	// Source and Target need one session each. The caller closes them.
+	Source, Target *sql.DB
+	// Watermark is [marker.DB.Watermark].
+	Watermark func(ctx context.Context, gates []events.Gate) (uint64, error)
+}
+
+// A Ledger is one source and its target in one deployment. All their gates share it.
+type Ledger struct {
+	options        Options
+	source, target *oracle.DB
+	watermarks     *watermarkSender
+}
+
+// Open connects to nothing. Each call takes the sessions that it needs.
+func Open(o Options) *Ledger {
+	return &Ledger{
+		options: o, watermarks: newWatermarkSender(o.Watermark),
+		source: oracle.New(o.Source, "source"), target: oracle.New(o.Target, "target"),
+	}
+}
+
+// Ping fails unless both logins work.
+func (l *Ledger) Ping(ctx context.Context) error {
+	return errors.Join(onSide("source", ping(ctx, l.options.Source)), onSide("target", ping(ctx, l.options.Target)))
+}
+
+func ping(ctx context.Context, pool *sql.DB) error {
+	if stats := pool.Stats(); stats.InUse > 0 && stats.InUse == stats.MaxOpenConnections {
+		return nil // a scan may keep its session for long, and reports its own failure
+	}
+	return marker.WithoutAdvice(pool.PingContext(ctx))
+}
+
+func onSide(side string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("on the %s: %w", side, err)
+}
+
+// query reads a small result from the ledger's tables.
+func (l *Ledger) query(ctx context.Context, text string, args ...any) (rows [][]string, err error) {
+	err = l.use(ctx, func(s oracle.Session) error {
+		rows, err = s.Texts(ctx, text, args...)
+		return err
+	})
+	return rows, err
+}
+
+func (l *Ledger) use(ctx context.Context, do func(oracle.Session) error) error {
+	err := l.target.Use(ctx, do)
+	if oracle.IsMissing(err) {
+		err = fmt.Errorf("%w; run deploy/oracle/target.sql for this user, and then ebrgate setup", err)
+	}
+	return onSide("target", err)
+}
+
+// number reads a NUMBER column of the ledger's. NULL is 0.
+func number[T int | int64 | uint64 | gg.SCN](text string) T {
+	n, _ := strconv.ParseUint(text, 10, 64)
+	return T(n)
+}
+
+// The sessions of one ledger, however many gates it has.
+const sourceSessions, targetSessions = 3, 4
+
+// Ledgers are those of one deployment.
+type Ledgers struct {
+	byGate map[events.Gate]*Ledger
+	whyNot map[events.Gate]error
+	pools  []*sql.DB
+}
+
+// OpenSite opens a ledger for each source that has a target in the deployment and both Oracle logins.
+func OpenSite(site *config.Config, in events.Deployment, driver marker.Driver) *Ledgers {
+	all := &Ledgers{byGate: map[events.Gate]*Ledger{}, whyNot: map[events.Gate]error{}}
+	for _, source := range site.Sources {
+		if _, ok := source.App.Target(in); !ok {
+			continue
+		}
+		l, err := all.open(site, source, in, driver)
+		for _, g := range site.GatesOf(source.Name) {
+			all.byGate[g.Name], all.whyNot[g.Name] = l, err
+		}
+	}
+	return all
+}
+
+func (all *Ledgers) open(site *config.Config, source config.Source, in events.Deployment, driver marker.Driver) (*Ledger, error) {
+	from, sourceErr := site.Oracle(source.Name)
+	to, targetErr := site.TargetDatabase(source, in)
+	if err := errors.Join(sourceErr, targetErr); err != nil {
+		return nil, err
+	}
+	if to.PostgreSQL {
+		return nil, errors.New("only an Oracle target converges")
+	}
+	pool := func(o config.Oracle, sessions int) (*sql.DB, error) {
+		db, err := marker.Pool(driver, marker.Login{DSN: o.DSN, User: o.User, Password: o.Password.Reveal(), ConfigDir: o.TNSAdmin}, sessions)
+		if err == nil {
+			all.pools = append(all.pools, db)
+		}
+		return db, err
+	}
+	o := Options{Route: source.Name + "/" + string(in)}
+	o.Source, sourceErr = pool(from, sourceSessions)
+	o.Target, targetErr = pool(to.Oracle, targetSessions)
+	if err := errors.Join(sourceErr, targetErr); err != nil {
+		return nil, err
+	}
+	o.Watermark = marker.New(o.Source, marker.Oracle).Watermark
+	return Open(o), nil
+}
+
+// Of returns a gate's ledger, or nil.
+func (all *Ledgers) Of(g events.Gate) *Ledger { return all.byGate[g] }
+
+// WhyNot says what is wrong with the settings of a gate that has no ledger.
+func (all *Ledgers) WhyNot(g events.Gate) error { return all.whyNot[g] }
+
+// Close ends all sessions.
+func (all *Ledgers) Close() {
+	for _, pool := range all.pools {
+		_ = pool.Close()
+	}
+}
