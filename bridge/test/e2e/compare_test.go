@@ -68,6 +68,7 @@ func TestDiffAndRepairUnderTrafficWithALaggingAppPath(t *testing.T) {
 			load := traffic(t, s.DB, 10_000)
 			s.Start("diff").Exits(0, "agree")
 			damage(t, s.DB, sim.TargetTable)
+			s.Deployment.Inject(sim.Fault{Path: "/activeTransactions", Answer: sim.Unavailable})
 			s.Start("diff").Exits(3, damageFound, "By column: STATUS_TEXT 1", "source NULL, target 'wrong'", "differ in 3 rows.")
 			s.Start(repair()...).Exits(0, "1 inserted, 1 updated, 1 deleted")
 			load.Stop()
@@ -77,6 +78,16 @@ func TestDiffAndRepairUnderTrafficWithALaggingAppPath(t *testing.T) {
 	}
 }
 
+// unconfirmed runs diff until it gives this cause for one row. On a busy machine the first may end before it has looked.
+func unconfirmed(r *rig.Rig, cause string, flags ...string) {
+	timeout := 250 * time.Millisecond
+	r.Await("diff to say: "+cause, func() bool {
+		timeout *= 2
+		p := r.Start(append([]string{"diff", "--timeout", timeout.String()}, flags...)...)
+		return strings.Contains(p.Exits(3, "may differ, with 1 row unconfirmed").Stdout(), cause)
+	})
+}
+
 func TestWithoutEvidenceRowsAreUnconfirmedAndNotRepaired(t *testing.T) {
 	t.Parallel()
 	for want, hinder := range map[string]func(*site){
@@ -84,7 +95,11 @@ func TestWithoutEvidenceRowsAreUnconfirmedAndNotRepaired(t *testing.T) {
 		"Replicat EBRAPPR is stopped":       func(s *site) { s.OK(s.Deployment.Process("EBRAPPR").Stop()) },
 		"Extract EBRAPPX was still at SCN":  func(s *site) { s.Deployment.Process("EBRAPPX").Pause() },
 		"Replicat EBRAPPR was still at pos": func(s *site) { s.Deployment.Process("EBRAPPR").Pause() },
-		"parameters are out of reach":       func(s *site) { s.Deployment.SetDown(true) },
+		"reads trail zz": func(s *site) {
+			s.OK(s.Deployment.Process("EBRAPPR").Stop())
+			s.byHand(http.MethodPatch, "/replicats/EBRAPPR", map[string]any{"source": map[string]string{"name": "zz"}})
+		},
+		"parameters are out of reach": func(s *site) { s.Deployment.SetDown(true) },
 	} {
 		t.Run(want, func(t *testing.T) {
 			t.Parallel()
@@ -92,7 +107,7 @@ func TestWithoutEvidenceRowsAreUnconfirmedAndNotRepaired(t *testing.T) {
 			s.Deployment.Set(func(s *sim.Switches) { s.FalseEOF = true })
 			hinder(s)
 			simtest.InsertOrder(t, s.DB, sim.AppUser, 1, "on its way")
-			s.Start("diff", "--timeout", "3s").Exits(3, "may differ, with 1 row unconfirmed", want)
+			unconfirmed(s.Rig, want)
 			s.Start(repair("--timeout", "1s")...).Exits(3)
 			s.Start(repair("--timeout", "1s", "--table", sim.OrdersTable, "--row", "1")...).Exits(3)
 			testkit.Equal(t, s.targetText(1), noRow)
@@ -121,9 +136,9 @@ func TestTheLiveParametersSayWhichTablesGoWhere(t *testing.T) {
 	s.OK(s.DB.Exec(strings.NewReplacer("S.", sim.SourceSchema+".", "T.", sim.TargetSchema+".").Replace(
 		"DELETE FROM T.SCRATCH; DELETE FROM T.PART; CREATE TABLE T.NEW_NAME (ID INTEGER PRIMARY KEY); CREATE TABLE S.LATER (ID INTEGER PRIMARY KEY)")))
 	s.byHand(http.MethodPatch, "/replicats/EBRAPPR", map[string][]string{"config": {
-		"REPLICAT EBRAPPR", "USERIDALIAS srcAtp", "EXCLUDEWILDCARDOBJECTSONLY", "MAPEXCLUDE SRC_OCIGGLL.SCRATCH", "MAPEXCLUDE SRC_OCIGGLL.OLD_NAME", "MAPEXCLUDE SRC_OCIGGLL.PART",
+		"REPLICAT EBRAPPR", "USERIDALIAS srcAtp", "MAPEXCLUDE SRC_OCIGGLL.SCRATCH",
 		"MAP SRC_OCIGGLL.OLD_NAME, TARGET SRCMIRROR_OCIGGLL.NEW_NAME;", "MAP SRC_OCIGGLL.PART, TARGET SRCMIRROR_OCIGGLL.PART, WHERE (ID > 5);",
-		"MAP SRC_OCIGGLL.*, TARGET SRCMIRROR_OCIGGLL.*;",
+		"MAP SRC_OCIGGLL.*ER*, TARGET SRCMIRROR_OCIGGLL.*;", "MAP SRC_OCIGGLL.S*, TARGET SRCMIRROR_OCIGGLL.*;",
 	}})
 
 	out := s.Start(repair()...).Exits(3, "NEW_NAME: 1 inserted", "PART is not compared", "has WHERE", "LATER is not compared", "EBR_ORDER_DEMO: equal").Stdout()
@@ -132,6 +147,7 @@ func TestTheLiveParametersSayWhichTablesGoWhere(t *testing.T) {
 		testkit.Equal(t, len(simtest.Rows(t, s.DB, sim.TargetSchema+"."+table)), want, table)
 	}
 	s.Start("diff").Exits(3, "not everything was compared")
+	s.Start("diff", "--table", "PART").Exits(3, "not everything was compared")
 	s.Start("diff", "--table", "old_*").Exits(0)
 	s.Start("diff", "--table", "SCRATCH").Exits(2, "no such table")
 }
@@ -160,12 +176,13 @@ func TestFanOutComparesEachTargetByItsOwnEvidence(t *testing.T) {
 	toWest := r.Deployment.Process(r.Config().Sources[0].App.Targets[1].Distribution)
 	toWest.Pause()
 	insert(r, g.Source.Session(sim.AppUser), 5)
-	r.Start("diff", "--timeout", "3s").Exits(3, "At deployment south:", damageFound, "At deployment west:", "1 row unconfirmed", "path EBRAPPX_WEST was still at")
+	r.Start("diff", "--deployment", "south").Exits(3, damageFound, "differ in 3 rows.")
+	unconfirmed(r, "path EBRAPPX_WEST was still at", "--deployment", "west")
 
 	toWest.SetLag(300 * time.Millisecond)
 	toWest.Resume()
 	load := traffic(t, g.Source, 10_000)
-	r.Start(repair()...).Exits(0, "1 inserted, 1 updated, 1 deleted")
+	r.Start(repair()...).Exits(0, "At deployment south:", "1 inserted, 1 updated, 1 deleted", "At deployment west:")
 	load.Stop()
 	awaitEqual(r, t, g.Source, south, sim.TargetTable)
 	awaitEqual(r, t, g.Source, west, sim.TargetTable)
@@ -219,9 +236,9 @@ func TestRepairRefusesWhileAnyGateIsUnsettled(t *testing.T) {
 	run := s.Gate("other").Begin("A").Write(2)
 	refused("run A of gate other is open on the source")
 	s.Start("diff", "--gate", "default").Exits(3, "Unsettled", "run A of gate other")
-	url := strings.Replace(s.DSN, "//", "//ADMIN:@", 1)
+	as := func(user string) string { return strings.Replace(s.DSN, "//", "//"+user+"@", 1) }
 	s.Start(append([]string{"EBRGATE_SOURCE_URL_PASSWORD=" + sim.BridgePassword, "EBRGATE_TARGET_URL_PASSWORD=" + sim.RepairPassword},
-		repair("--source", strings.Replace(url, "ADMIN:", sim.BridgeUser, 1), "--target", strings.Replace(url, "ADMIN:", sim.RepairUser, 1),
+		repair("--source", as(sim.BridgeUser), "--target", as(sim.RepairUser),
 			"--table", sim.SourceTable+"="+sim.TargetTable)...)...).Exits(3, "is open on the source")
 	run.Complete()
 	refused("no tailer has announced")
