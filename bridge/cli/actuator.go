@@ -10,6 +10,7 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/base/connect"
 	"github.com/ebrgate/ebrgate/bridge/internal/service/actuator"
 	"github.com/ebrgate/ebrgate/bridge/internal/service/monitor"
+	"github.com/ebrgate/ebrgate/bridge/internal/tool/converge"
 	"github.com/ebrgate/ebrgate/events"
 )
 
@@ -44,7 +45,10 @@ func (s *services) addActuator(site *config.Config, d events.Deployment) error {
 	if err != nil {
 		return err
 	}
-	act := actuator.New(actuator.Options{Specs: site.Specs(d), Bus: s.bus, GoldenGate: client, Log: s.log})
+	act := actuator.New(actuator.Options{
+		Specs: site.Specs(d), Bus: s.bus, GoldenGate: client, Log: s.log,
+		Ledgers: converge.OpenSite(site, d, sourceDriver),
+	})
 	s.add(act.Run, monitor.Actuator(act))
 	return nil
 }

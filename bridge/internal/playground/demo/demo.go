@@ -21,6 +21,7 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/playground/sandbox"
 	"github.com/ebrgate/ebrgate/bridge/internal/service/actuator"
 	"github.com/ebrgate/ebrgate/bridge/internal/service/tailer"
+	"github.com/ebrgate/ebrgate/bridge/internal/tool/converge"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/setup"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg"
@@ -134,7 +135,10 @@ func (s *Demo) serve(ctx context.Context) error {
 		if s.clients[d], err = connect.GoldenGate(s.Site, d); err != nil {
 			return err
 		}
-		act := actuator.New(actuator.Options{Specs: s.Site.Specs(d), Bus: s.Bus, GoldenGate: s.clients[d], Log: quiet})
+		act := actuator.New(actuator.Options{
+			Specs: s.Site.Specs(d), Bus: s.Bus, GoldenGate: s.clients[d], Log: quiet,
+			Ledgers: converge.OpenSite(s.Site, d, sandbox.Driver),
+		})
 		services.Go(func() error { return act.Run(ctx) })
 	}
 	return nil

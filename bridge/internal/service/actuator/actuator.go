@@ -20,6 +20,7 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/base/retry"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
+	"github.com/ebrgate/ebrgate/bridge/internal/tool/converge"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg"
 )
@@ -29,7 +30,7 @@ type Options struct {
 	Specs      []gate.Spec // at least one, all of one deployment
 	Bus        *bus.Bus
 	GoldenGate *gg.Client
-	Ledgers    map[events.Gate]Ledger // of the gates for whose databases there are logins
+	Ledgers    *converge.Ledgers // [Actuator.Run] closes them
 	Log        *slog.Logger
 }
 
@@ -55,7 +56,8 @@ func New(o Options) *Actuator {
 			Spec: spec, Name: name, Journal: j, GoldenGate: o.GoldenGate, Now: time.Now, Log: a.Log.With("gate", spec.Gate),
 			FirstLookLimit: firstLookLimit, apps: apps,
 		}}
-		if ledger := o.Ledgers[spec.Gate]; ledger != nil {
+		w.NoLedger = o.Ledgers.WhyNot(spec.Gate)
+		if ledger := o.Ledgers.Of(spec.Gate); ledger != nil {
 			w.Ledger, w.Jobs = ledger, &backgroundJobs{spec: spec, ledger: ledger, log: w.Log}
 		}
 		w.trouble.Store(&errStarting)
@@ -74,6 +76,7 @@ func (a *Actuator) OnOutcome(fn func(events.Outcome)) {
 // Run serves until ctx ends, and then returns nil. It outlasts any outage, and
 // fails only if a stream was recreated or could lose messages.
 func (a *Actuator) Run(ctx context.Context) error {
+	defer a.Ledgers.Close()
 	stop, err := a.Bus.AnswerPings(a.Specs[0].Deployment)
 	if err != nil {
 		return err

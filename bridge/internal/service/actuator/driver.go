@@ -35,6 +35,7 @@ type Driver struct {
 	Journal    Journal
 	GoldenGate *gg.Client
 	Ledger     Ledger // nil if this actuator has no database logins
+	NoLedger   error  // why, if it has none
 	Jobs       Jobs   // with a Ledger
 	Now        func() time.Time
 	Log        *slog.Logger

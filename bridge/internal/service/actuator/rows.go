@@ -1,6 +1,7 @@
 package actuator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -26,11 +27,11 @@ type Jobs interface {
 	Abandon()
 }
 
-var errNoLogins = errors.New("this actuator has no login for them: set ORACLE_DSN, EBRGATE_TARGET_DSN and their users and passwords (docs/settings.md)")
+var errNoLogins = errors.New("this actuator has no database logins")
 
 // askDatabases makes a look at the source and the target.
 func (d *Driver) askDatabases(ctx context.Context, limit time.Duration, ask func(context.Context) error) *gate.Fault {
-	err := errNoLogins
+	err := cmp.Or(d.NoLedger, errNoLogins)
 	if d.Ledger != nil {
 		ctx, cancel := context.WithTimeout(ctx, limit)
 		defer cancel()

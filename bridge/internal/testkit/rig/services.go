@@ -10,6 +10,7 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/service/actuator"
 	"github.com/ebrgate/ebrgate/bridge/internal/service/tailer"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
+	"github.com/ebrgate/ebrgate/bridge/internal/tool/converge"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/setup"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg"
@@ -32,7 +33,7 @@ func RunTailer(t testing.TB, c *config.Config, b *bus.Bus) Service {
 
 // RunActuator runs a deployment's actuator until it is stopped or the test ends.
 func RunActuator(t testing.TB, c *config.Config, d events.Deployment, b *bus.Bus, client *gg.Client) Service {
-	service := actuator.New(actuator.Options{Specs: c.Specs(d), Bus: b, GoldenGate: client, Log: testkit.Quiet})
+	service := actuator.New(actuator.Options{Specs: c.Specs(d), Bus: b, GoldenGate: client, Ledgers: converge.OpenSite(c, d, sandbox.Driver), Log: testkit.Quiet})
 	return Service{testkit.Go(t, service.Run), service.Ready}
 }
 
