@@ -82,6 +82,8 @@ type tableOperation struct {
 	Name      string `json:"name,omitempty"`
 	Schema    string `json:"schemaName,omitempty"`
 	Table     string `json:"tableName,omitempty"`
+
+	Columns []string `json:"columns,omitempty"`
 }
 
 // AddCheckpointTable creates a checkpoint table. One that is already there gives [ErrExists].
@@ -95,12 +97,12 @@ func (c *Client) AddCheckpointTable(ctx context.Context, db Credentials, table s
 }
 
 // trandata is a call on the supplemental logging of SCHEMA.TABLE, or of a whole schema for SCHEMA.*.
-func trandata(db Credentials, operation, table string) request {
+func trandata(db Credentials, operation, table string, columns ...string) request {
 	r := request{permission: "tables", method: http.MethodPost}
 	if schema, whole := strings.CutSuffix(table, ".*"); whole {
 		r.path, r.body = "/trandata/schema", tableOperation{Operation: operation, Schema: schema}
 	} else {
-		r.path, r.body = "/trandata/table", tableOperation{Operation: operation, Table: table}
+		r.path, r.body = "/trandata/table", tableOperation{Operation: operation, Table: table, Columns: columns}
 	}
 	return db.request(r)
 }
@@ -108,8 +110,9 @@ func trandata(db Credentials, operation, table string) request {
 // AddLogging turns on supplemental logging of the keys of SCHEMA.TABLE, or of a
 // whole schema for SCHEMA.*. Repeating it is harmless. It never asks for all
 // columns, since an application's update would then carry held values.
-func (c *Client) AddLogging(ctx context.Context, db Credentials, table string) error {
-	return c.do(ctx, trandata(db, "add", table))
+// The columns of a table's KEYCOLS are logged besides.
+func (c *Client) AddLogging(ctx context.Context, db Credentials, table string, keyColumns ...string) error {
+	return c.do(ctx, trandata(db, "add", table, keyColumns...))
 }
 
 // HasLogging reports whether supplemental logging is on for what [Client.AddLogging]

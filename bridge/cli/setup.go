@@ -28,13 +28,15 @@ func setupCommand(a *app) *cobra.Command {
 		Short: "Create the streams and the GoldenGate processes that are missing",
 		Long: `Creates the NATS streams, supplemental logging, the checkpoint table, and each
 Extract, distribution path and Replicat that is missing, and starts all but the
-held Replicats. It never alters a process that exists, and can be run again at
-any time. It needs GoldenGate's Administrator role.`,
+held Replicats. For tables under the rule converge it also creates the recorders
+and the target's key tables, and compares those tables once. It never alters a
+process that exists, and can be run again at any time. It needs GoldenGate's
+Administrator role.`,
 		Example: `  ebrgate setup --dry-run
   ebrgate setup --config gates.yaml`,
 		Args: cobra.NoArgs,
 		RunE: a.withSite(func(ctx context.Context, site *config.Config) error {
-			plan, err := setup.NewPlan(site)
+			err := site.ForSetup()
 			if err != nil {
 				return err
 			}
@@ -47,7 +49,7 @@ any time. It needs GoldenGate's Administrator role.`,
 			verb := "done:"
 			if o.DryRun {
 				verb = "would"
-				printParameterFiles(a.stdout, plan)
+				o.Planned = func(plan setup.Plan) { printParameterFiles(a.stdout, plan) }
 			}
 			b, err := a.connectBus()
 			if err != nil && !o.DryRun && !a.env.HasNATS() {
@@ -63,7 +65,7 @@ any time. It needs GoldenGate's Administrator role.`,
 			}
 
 			steps := 0
-			o.Log, o.Step = a.log, func(change string) {
+			o.Driver, o.Log, o.Step = sourceDriver, a.log, func(change string) {
 				steps++
 				fmt.Fprintf(a.stdout, "%s %s\n", verb, change)
 			}

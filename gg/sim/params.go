@@ -34,11 +34,12 @@ type params struct {
 	groupOps     int
 	conflictRule string // the first such clause, if there is one
 
-	duplicateMaps     bool // ALLOWDUPTARGETMAP
-	allowNoOpUpdates  bool
-	noDDLNotification bool
-	firesTriggers     bool
-	defersConstraints bool
+	excludesWildcardsOnly bool
+	duplicateMaps         bool // ALLOWDUPTARGETMAP
+	allowNoOpUpdates      bool
+	noDDLNotification     bool
+	firesTriggers         bool
+	defersConstraints     bool
 
 	rules    []*rule
 	excluded []prm.Name // from wildcards
@@ -105,6 +106,8 @@ func (p *params) read(k *kind, s prm.Statement, config []string) (err error) {
 		p.noHeartbeats = s.Keyword == "DISABLE_HEARTBEAT_TABLE"
 	case "DISCARDFILE":
 		return p.discards.read(s.Args)
+	case "EXCLUDEWILDCARDOBJECTSONLY":
+		p.excludesWildcardsOnly = true
 	case "NODISCARDFILE":
 		p.discards.disabled = true
 	case "DBOPTIONS":
@@ -245,7 +248,7 @@ func (p *params) rulesFor(t tableName) []*rule {
 	for _, r := range p.rules {
 		switch {
 		case !r.source.Matches(name):
-		case r.source.HasWildcard() && slices.ContainsFunc(p.excluded, func(n prm.Name) bool { return n.Matches(name) }):
+		case (r.source.HasWildcard() || !p.excludesWildcardsOnly && !r.eventOnly) && slices.ContainsFunc(p.excluded, func(n prm.Name) bool { return n.Matches(name) }):
 		case !r.eventOnly && !p.duplicateMaps && slices.ContainsFunc(rules, func(prior *rule) bool { return !prior.eventOnly && prior.targetOf(t) == r.targetOf(t) }):
 		default:
 			rules = append(rules, r)

@@ -85,7 +85,7 @@ func (w *stopwatch) parameterFiles(tables int) (files []string) {
 		names[i] = fmt.Sprint("T", i)
 	}
 	env["EBRGATE_CONFIG"], env["EBR_TABLE"] = "", strings.Join(names, ",")
-	for _, p := range must(setup.NewPlan(must(config.Load(config.NewEnv(env))))).Processes() {
+	for _, p := range must(setup.NewPlan(must(config.Load(config.NewEnv(env))), nil)).Processes() {
 		file := filepath.Join(w.dir, p.Name+".prm")
 		check(os.WriteFile(file, []byte(strings.Join(p.Config, "\n")), 0o600))
 		files = append(files, file)

@@ -50,7 +50,7 @@ func newBench() *bench {
 		"OGG_BASE_URL": adminURL, "OGG_SOURCE_ALIAS": sim.Alias, "OGG_CHECKPOINT_TABLE": sim.CheckpointTable, "INSTALL_USER": sim.InstallUser,
 		"SRC_SCHEMA": sim.SourceSchema, "TGT_SCHEMA": sim.TargetSchema, "EBR_TABLE": sim.OrdersTable,
 	})))
-	b.defaults, b.fenced = site.Specs("default")[0], must(setup.NewPlan(site)).Processes()
+	b.defaults, b.fenced = site.Specs("default")[0], must(setup.NewPlan(site, nil)).Processes()
 	return b
 }
 

@@ -20,13 +20,16 @@ const (
 	transactionCSN = "@GETENV ('TRANSACTION', 'CSN')"
 	operationType  = "@GETENV ('GGHEADER', 'OPTYPE')"
 	replicatName   = "@GETENV ('GGENVIRONMENT', 'GROUPNAME')"
-	isKeyMove      = "@STREQ (" + operationType + ", 'PK UPDATE')"
+	isKeyMove      = "@VALONEOF (" + operationType + ", 'PK UPDATE', 'UPDATE')" // the second, in case the two are not told apart
 )
 
 // collisionErrors are no row, duplicate key, missing parent, and child exists.
 var collisionErrors = []string{"1403", "1", "2291", "2292"}
 
-var watermarkTable = prm.Name{Schema: markerTable.Schema, Table: "WATERMARK"}
+var (
+	watermarkTable = prm.Name{Schema: markerTable.Schema, Table: "WATERMARK"}
+	probeTable     = prm.Name{Schema: TargetSchema, Table: "PROBES"}
+)
 
 // copyOf is the target's table for the markers or the watermarks.
 func copyOf(table prm.Name) prm.Name { return prm.Name{Schema: TargetSchema, Table: table.Table + "S"} }
@@ -35,7 +38,8 @@ func copyOf(table prm.Name) prm.Name { return prm.Name{Schema: TargetSchema, Tab
 type assignment struct{ column, value string }
 
 var (
-	watermarkAssignments = []assignment{{"GATE", "GATE"}, {"ID", "ID"}, {"WRITER", replicatName}}
+	watermarkAssignments = []assignment{{"GATE", "GATE"}, {"ID", "ID"}, {"CSN", transactionCSN}, {"WRITER", replicatName}}
+	probeAssignments     = []assignment{{"GATE", "GATE"}, {"CSN", transactionCSN}, {"WRITER", replicatName}}
 	markerAssignments    = []assignment{
 		{"GATE", "GATE"}, {"GATE_SEQ", "GATE_SEQ"}, {"RUN_ID", "RUN_ID"}, {"KIND", "KIND"}, {"RESUMES", "RESUMES"},
 		{"CSN", transactionCSN}, {"WRITER", replicatName},
@@ -76,12 +80,11 @@ func RecordKeyMoves(source, moveTable prm.Name, key []string) string {
 
 // ParkCollisions are the clauses that send a MAP's collisions to [ParkKeys]. Oracle's
 // reference writes error numbers with either sign, so both are given.
-func ParkCollisions() string {
-	var clauses []string
+func ParkCollisions() (clauses []string) {
 	for _, number := range collisionErrors {
 		clauses = append(clauses, fmt.Sprintf("REPERROR (%s, EXCEPTION), REPERROR (-%[1]s, EXCEPTION)", number))
 	}
-	return strings.Join(clauses, ", ")
+	return clauses
 }
 
 // MapMarkers writes a gate's markers to the target.
@@ -93,6 +96,9 @@ func MapMarkers(gate string) string {
 func MapWatermarks() string {
 	return insertAll(watermarkTable, copyOf(watermarkTable), watermarkAssignments)
 }
+
+// MapProbes writes each watermark again without the column that its update sets, as [RecordKeys] does with most updates.
+func MapProbes() string { return insertAll(watermarkTable, probeTable, probeAssignments) }
 
 // CaptureWatermarks captures the watermarks of one gate, or of [AllGates].
 func CaptureWatermarks(gate string) string { return CaptureMarkers(watermarkTable.String(), gate) }

@@ -15,13 +15,18 @@ type keyMaps struct {
 	parked   map[prm.Name]*entry // what could not be applied
 	moves    map[prm.Name]*entry // the updates of a key
 	recorded map[prm.Name]*entry // every change, and also the markers and watermarks
+	probes   *entry
 }
 
 func newKeyMaps() keyMaps {
-	return keyMaps{map[prm.Name]*entry{}, map[prm.Name]*entry{}, map[prm.Name]*entry{}}
+	return keyMaps{parked: map[prm.Name]*entry{}, moves: map[prm.Name]*entry{}, recorded: map[prm.Name]*entry{}}
 }
 
-func (k keyMaps) add(e *entry) {
+func (k *keyMaps) add(e *entry) {
+	if withoutContainer(e.name) == watermarkTable && withoutContainer(e.Target) == probeTable {
+		k.probes = e
+		return
+	}
 	kind := k.recorded
 	if _, onError := e.Option("EXCEPTIONSONLY"); onError {
 		kind = k.parked
@@ -211,6 +216,9 @@ func (p *Process) checkCommitOrder(effect string) {
 func (p *Process) CapturesWatermarks() bool {
 	return slices.ContainsFunc(p.tables.covering(watermarkTable), func(e *entry) bool { return isMarkerSchema(e.name) })
 }
+
+// MayCapture reports whether an Extract captures a table, or has a part that cannot be read.
+func (p *Process) MayCapture(table prm.Name) bool { return p.partial || processList{p}.touches(table) }
 
 // checkConvergingCapture checks that the Extract p captures what the Replicats of a converging path write down.
 func (p *Process) checkConvergingCapture(gate string) {

@@ -68,7 +68,7 @@ func Start(ctx context.Context, regions int) (_ *Demo, err error) {
 		return nil, err
 	}
 	s.onClose(s.Bus.Close)
-	if err := setup.Run(ctx, s.Site, s.Bus, setup.Options{Log: quiet}); err != nil {
+	if err := setup.Run(ctx, s.Site, s.Bus, setup.Options{Driver: sandbox.Driver, Log: quiet}); err != nil {
 		return nil, fmt.Errorf("set up: %w", err)
 	}
 	return s, s.serve(ctx)

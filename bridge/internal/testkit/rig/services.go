@@ -39,7 +39,7 @@ func RunActuator(t testing.TB, c *config.Config, d events.Deployment, b *bus.Bus
 // SetUp does what `ebrgate setup` does, inside the test's process.
 func (r *Rig) SetUp() {
 	r.t.Helper()
-	r.OK(setup.Run(r.t.Context(), r.Config(), r.Bus, setup.Options{Log: testkit.Quiet}))
+	r.OK(setup.Run(r.t.Context(), r.Config(), r.Bus, setup.Options{Driver: sandbox.Driver, Log: testkit.Quiet}))
 }
 
 // Services are all that a rig needs.

@@ -53,7 +53,7 @@ func generate(t *testing.T, gates string) (site *config.Config, files []string) 
 	t.Chdir(t.TempDir())
 	testkit.WriteFile(t, "gates.yaml", gates)
 	site = testkit.Must(config.Load(config.NewEnv(map[string]string{"OGG_SOURCE_ALIAS": "db", "OGG_CHECKPOINT_TABLE": "GG.CHK"}).WithFile("gates.yaml")))
-	for _, p := range testkit.Must(setup.NewPlan(site)).Processes() {
+	for _, p := range testkit.Must(setup.NewPlan(site, nil)).Processes() {
 		files = append(files, filepath.Join(string(p.Deployment), p.Name+".prm"))
 		testkit.WriteFile(t, files[len(files)-1], strings.Join(p.Config, "\n")+"\n")
 	}

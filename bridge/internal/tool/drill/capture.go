@@ -32,6 +32,7 @@ func (d *Drill) readCounts(ctx context.Context) (t captureCounts, err error) {
 			t.markers += n
 		case strings.HasSuffix("."+table, ".EBRGATE.BARRIER"):
 			t.barriers += n
+		case strings.HasSuffix("."+table, ".EBRGATE.WATERMARK"):
 		default:
 			t.changes += n
 		}

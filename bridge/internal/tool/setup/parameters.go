@@ -3,20 +3,55 @@ package setup
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/rules"
+	"github.com/ebrgate/ebrgate/bridge/internal/tool/converge"
 	"github.com/ebrgate/ebrgate/gg"
 	"github.com/ebrgate/ebrgate/gg/prm"
 )
 
 const (
-	markerTable  = "EBRGATE.MARKER"
-	barrierTable = "EBRGATE.BARRIER"
+	markerTable    = "EBRGATE.MARKER"
+	barrierTable   = "EBRGATE.BARRIER"
+	watermarkTable = "EBRGATE.WATERMARK"
+
+	replicatTag = "00"
 )
 
-func source(t config.Table) prm.Name { return prm.Name{Schema: t.Schema, Table: t.Name} }
+// pathTables are the tables of one path, as its parameter files name them.
+type pathTables struct {
+	converging []config.Table // each by its own name, and with its key
+	others     []config.Table
+}
+
+func tablesOf(p config.Path, converging []config.Table) pathTables {
+	converges := map[prm.Name]bool{}
+	for _, t := range converging {
+		converges[t.Pattern()] = true
+	}
+	return pathTables{converging, slices.DeleteFunc(slices.Clone(p.Tables), func(t config.Table) bool { return converges[t.Pattern()] })}
+}
+
+func (p pathTables) all() []config.Table { return slices.Concat(p.converging, p.others) }
+func (p pathTables) converge() bool      { return len(p.converging) > 0 }
+
+// exclusions keep the wildcards off the tables that are also named, which would be taken twice.
+func (p pathTables) exclusions(keyword string) (lines []string) {
+	wildcards := slices.DeleteFunc(slices.Clone(p.others), func(t config.Table) bool { return !t.Pattern().HasWildcard() })
+	for _, t := range p.all() {
+		if !t.Pattern().HasWildcard() && slices.ContainsFunc(wildcards, func(w config.Table) bool { return w.Pattern().Matches(t.Pattern()) }) {
+			lines = append(lines, keyword+" "+t.Pattern().String())
+		}
+	}
+	if lines == nil {
+		return nil
+	}
+	return slices.Insert(lines, 0, "-- A wildcard leaves out the tables that have statements of their own.", "EXCLUDEWILDCARDOBJECTSONLY")
+}
 
 func login(c gg.Credentials) string {
 	return fmt.Sprintf("USERIDALIAS %s DOMAIN %s", c.Alias, cmp.Or(c.Domain, gg.DefaultDomain))
@@ -32,52 +67,106 @@ func extractHead(p config.Path) []string {
 	}
 }
 
-func replicatHead(t config.Target) []string {
-	return []string{"REPLICAT " + t.Replicat.Name, login(t.Credentials), "DBOPTIONS SETTAG 00"}
+func replicatHead(p gg.Process, t config.Target) []string {
+	return []string{"REPLICAT " + p.Name, login(t.Credentials), "DBOPTIONS SETTAG " + replicatTag}
 }
 
+var parkingHead = []string{
+	"-- A full discard file would stop the Replicat.",
+	"NODISCARDFILE",
+	"ALLOWNOOPUPDATES",
+	"-- A deadlock with the other path, or with a repair, is tried again.",
+	"REPERROR (60, TRANSABORT, MAXRETRIES 10, DELAYSECS 1)",
+	"REPERROR (-60, TRANSABORT, MAXRETRIES 10, DELAYSECS 1)",
+}
+
+func keyColumns(t config.Table) []string {
+	columns := make([]string, len(t.Key))
+	for i, column := range t.Key {
+		columns[i] = prm.Name{Table: column}.String()
+	}
+	return columns
+}
+
+func keyClause(t config.Table) string {
+	if len(t.Key) == 0 {
+		return ""
+	}
+	return ", KEYCOLS (" + strings.Join(keyColumns(t), ", ") + ")"
+}
+
+func capture(t config.Table) string { return "TABLE " + t.Pattern().String() + keyClause(t) }
+
+func targetOf(t config.Table) prm.Name { return prm.Name{Schema: t.TargetSchema, Table: t.Name} }
+
 func mapping(t config.Table) string {
-	target := prm.Name{Schema: t.TargetSchema, Table: t.Name}
+	target := targetOf(t)
 	if target.HasWildcard() {
 		target.Table = "*"
 	}
-	return fmt.Sprintf("MAP %s, TARGET %s", source(t), target)
+	return fmt.Sprintf("MAP %s, TARGET %s%s", t.Pattern(), target, keyClause(t))
 }
 
-func appExtract(app config.Path, installers []string) []string {
+// parking applies a table's changes with the given clauses, and parks those that collide.
+func parking(t config.Table, clauses ...string) []string {
+	statement := strings.Join(slices.Concat([]string{mapping(t)}, clauses, rules.ParkCollisions()), ",\n  ") + ";"
+	return append(strings.Split(statement, "\n"), rules.ParkKeys(t.Pattern(), converge.KeyTable(t.Pattern()), t.Key))
+}
+
+func appExtract(app config.Path, tables pathTables, installers []string) []string {
 	lines := append(extractHead(app), "-- Installers' changes go through their gates.")
 	for _, user := range installers {
 		lines = append(lines, rules.ExcludeUser("", user))
 	}
-	for _, table := range app.Tables {
-		lines = append(lines, fmt.Sprintf("TABLE %s;", source(table)))
+	if tables.converge() {
+		lines = append(lines, rules.FullUpdates, rules.CaptureWatermarks(rules.AllGates))
+	}
+	lines = append(lines, tables.exclusions("TABLEEXCLUDE")...)
+	for _, table := range tables.all() {
+		lines = append(lines, capture(table)+";")
 	}
 	return lines
 }
 
-func appReplicat(t config.Target, tables []config.Table) []string {
-	lines := replicatHead(t)
-	for _, table := range tables {
+func appReplicat(t config.Target, tables pathTables) []string {
+	lines := replicatHead(t.Replicat, t)
+	if tables.converge() {
+		lines = append(append(lines, parkingHead...), rules.MapWatermarks())
+	}
+	lines = append(lines, tables.exclusions("MAPEXCLUDE")...)
+	for _, table := range tables.converging {
+		// This comes first, as a change that is parked may reach no later MAP.
+		lines = append(lines, rules.RecordKeyMoves(table.Pattern(), converge.MoveTable(table.Pattern()), table.Key))
+		lines = append(lines, parking(table)...)
+	}
+	for _, table := range tables.others {
 		lines = append(lines, mapping(table)+";")
 	}
 	return lines
 }
 
-func installerExtract(g config.Gate) []string {
+func installerExtract(g config.Gate, tables pathTables) []string {
 	lines := append(extractHead(g.Path), "-- Heartbeats in the held trail would pass for changes outside a run.", "DISABLE_HEARTBEAT_TABLE")
+	if tables.converge() {
+		lines = append(lines, rules.FullUpdates, rules.CaptureWatermarks(string(g.Name)))
+	}
 	if g.Mode == gate.Fenced {
 		for _, table := range []string{markerTable, barrierTable} {
 			lines = append(lines, rules.CaptureMarkers(table, string(g.Name)))
 		}
 	}
-	for _, table := range g.Path.Tables {
-		lines = append(lines, fmt.Sprintf("TABLE %s, GETBEFORECOLS %s, %s;", source(table), rules.ComparedColumns, rules.UserFilter(g.User)))
+	lines = append(lines, tables.exclusions("TABLEEXCLUDE")...)
+	for _, table := range tables.all() {
+		lines = append(lines, fmt.Sprintf("%s, GETBEFORECOLS %s, %s;", capture(table), rules.ComparedColumns, rules.UserFilter(g.User)))
 	}
 	return lines
 }
 
-func heldReplicat(g config.Gate, t config.Target) []string {
-	lines := replicatHead(t)
+func heldReplicat(g config.Gate, t config.Target, tables pathTables) []string {
+	lines := replicatHead(t.Replicat, t)
+	if tables.converge() {
+		lines = append(lines, parkingHead...)
+	}
 	if g.Mode == gate.Fenced {
 		lines = append(lines,
 			"GROUPTRANSOPS 1",
@@ -87,8 +176,29 @@ func heldReplicat(g config.Gate, t config.Target) []string {
 			rules.FenceStatement,
 		)
 	}
-	for _, table := range g.Path.Tables {
+	lines = append(lines, tables.exclusions("MAPEXCLUDE")...)
+	for _, table := range tables.converging {
+		lines = append(lines, parking(table, keepTargetValues...)...)
+	}
+	for _, table := range tables.others {
 		lines = append(lines, fmt.Sprintf("%s, COMPARECOLS %s%s;", mapping(table), rules.ComparedColumns, resolution(table.Conflict)))
+	}
+	return lines
+}
+
+// keepTargetValues leaves a row that has changed since as it is, and so sends the change to be parked.
+var keepTargetValues = []string{
+	"COMPARECOLS " + rules.ComparedColumns,
+	"RESOLVECONFLICT (INSERTROWEXISTS, (DEFAULT, IGNORE))",
+	"RESOLVECONFLICT (UPDATEROWEXISTS, (DEFAULT, IGNORE)), RESOLVECONFLICT (UPDATEROWMISSING, (DEFAULT, IGNORE))",
+	"RESOLVECONFLICT (DELETEROWEXISTS, (DEFAULT, IGNORE)), RESOLVECONFLICT (DELETEROWMISSING, (DEFAULT, IGNORE))",
+}
+
+func recorder(g config.Gate, t config.Target, tables pathTables) []string {
+	lines := append(replicatHead(t.Recorder, t), "NODISCARDFILE", rules.MapMarkers(string(g.Name)), rules.MapWatermarks(),
+		"-- This shows that an update is recorded even if it sets no column of its key table.", rules.MapProbes())
+	for _, table := range tables.converging {
+		lines = append(lines, rules.RecordKeys(table.Pattern(), converge.KeyTable(table.Pattern()), table.Key))
 	}
 	return lines
 }

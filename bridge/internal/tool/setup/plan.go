@@ -22,72 +22,89 @@ type Path struct {
 	Gate events.Gate // empty for an app path
 	Mode gate.Mode   // of the gate
 
+	Source    string
+	Converges bool
+
 	Deployment events.Deployment
 	Extract    gg.Definition
-	Logged     []string // the tables that need supplemental logging
+	Logged     []Logged
 	Targets    []Target
+}
+
+// A Logged is a table that needs supplemental logging.
+type Logged struct {
+	Table string
+	Key   []string // the columns of its KEYCOLS
 }
 
 // A Target is where a path ends in one deployment.
 type Target struct {
 	Deployment   events.Deployment
 	Replicat     gg.Definition
-	Distribution gg.Path // its name is empty in the Extract's own deployment
+	Recorder     gg.Definition // a fenced gate's, which has parameters only if it converges
+	Distribution gg.Path       // its name is empty in the Extract's own deployment
 }
 
 func (p Path) isApp() bool      { return p.Gate == "" }
 func (t Target) isRemote() bool { return t.Distribution.Name != "" }
 
-// NewPlan plans a site.
-func NewPlan(site *config.Config) (Plan, error) {
+// NewPlan plans a site. A table with the rule converge that is not among those given has the rule stop.
+func NewPlan(site *config.Config, converging Converging) (Plan, error) {
 	if err := site.ForSetup(); err != nil {
 		return nil, err
 	}
 	var plan Plan
 	installers := map[string][]string{}
 	for _, g := range site.Gates {
-		plan = append(plan, heldPath(g))
+		plan = append(plan, heldPath(g, tablesOf(g.Path, converging[g.Source])))
 		installers[g.Source] = append(installers[g.Source], g.User)
 	}
 	for _, source := range site.Sources {
-		plan = append(plan, appPath(source.App, installers[source.Name]))
+		plan = append(plan, appPath(source, tablesOf(source.App, converging[source.Name]), installers[source.Name]))
 	}
 	return plan, nil
 }
 
-func appPath(app config.Path, installers []string) Path {
-	path := pathWithoutParameters(app)
-	path.Extract.Config = appExtract(app, installers)
-	for i, t := range app.Targets {
-		path.Targets[i].Replicat.Config = appReplicat(t, app.Tables)
+func appPath(source config.Source, tables pathTables, installers []string) Path {
+	path := pathWithoutParameters(source.Name, source.App, tables)
+	path.Extract.Config = appExtract(source.App, tables, installers)
+	for i, t := range source.App.Targets {
+		path.Targets[i].Replicat.Config = appReplicat(t, tables)
 	}
 	return path
 }
 
-func heldPath(g config.Gate) Path {
-	path := pathWithoutParameters(g.Path)
+func heldPath(g config.Gate, tables pathTables) Path {
+	path := pathWithoutParameters(g.Source, g.Path, tables)
 	path.Gate, path.Mode = g.Name, g.Mode
 	if g.Mode == gate.Fenced {
-		path.Logged = append(path.Logged, markerTable, barrierTable)
+		path.Logged = append(path.Logged, Logged{Table: markerTable}, Logged{Table: barrierTable})
 	}
-	path.Extract.Config = installerExtract(g)
+	path.Extract.Config = installerExtract(g, tables)
 	for i, t := range g.Path.Targets {
-		held := &path.Targets[i].Replicat
-		held.Config, held.Description = heldReplicat(g, t), heldDescription
+		held, keys := &path.Targets[i].Replicat, &path.Targets[i].Recorder
+		*keys = *held
+		if keys.Process = t.Recorder; path.Converges {
+			keys.Config = recorder(g, t, tables)
+		}
+		held.Config, held.Description = heldReplicat(g, t, tables), heldDescription
 		held.Managed = &gg.Managed{} // explicitly off, whatever the default profile says
 	}
 	return path
 }
 
 // pathWithoutParameters is a path without its parameter files, whose processes keep themselves running.
-func pathWithoutParameters(p config.Path) Path {
+func pathWithoutParameters(source string, p config.Path, tables pathTables) Path {
 	keepRunning := &gg.Managed{AutoStart: gg.AutoStart{Enabled: true}, AutoRestart: gg.AutoRestart{Enabled: true, Delay: "30"}}
 	path := Path{
-		Deployment: p.Deployment,
-		Extract:    gg.Definition{Process: p.Extract, Credentials: p.Credentials, Trail: p.Trail, Description: createdDescription, Managed: keepRunning},
+		Source: source, Converges: tables.converge(), Deployment: p.Deployment,
+		Extract: gg.Definition{Process: p.Extract, Credentials: p.Credentials, Trail: p.Trail, Description: createdDescription, Managed: keepRunning},
 	}
-	for _, table := range p.Tables {
-		path.Logged = append(path.Logged, table.String())
+	for _, table := range tables.all() {
+		path.Logged = append(path.Logged, Logged{table.Pattern().String(), keyColumns(table)})
+	}
+	if path.Converges {
+		path.Logged = append(path.Logged, Logged{Table: watermarkTable})
 	}
 	for _, t := range p.Targets {
 		target := Target{Deployment: t.Deployment, Replicat: gg.Definition{
@@ -129,7 +146,17 @@ func (p Path) servedAt() (served []GateAt) {
 func (p Path) processes() []PlannedProcess {
 	all := []PlannedProcess{{p.Deployment, p.Extract}}
 	for _, t := range p.Targets {
-		all = append(all, PlannedProcess{t.Deployment, t.Replicat})
+		all = append(all, p.replicatsAt(t)...)
 	}
 	return all
+}
+
+func (p Path) hasRecorders() bool { return p.Converges && !p.isApp() }
+
+// replicatsAt are the readers of the path's trail at one target.
+func (p Path) replicatsAt(t Target) []PlannedProcess {
+	if p.hasRecorders() {
+		return []PlannedProcess{{t.Deployment, t.Replicat}, {t.Deployment, t.Recorder}}
+	}
+	return []PlannedProcess{{t.Deployment, t.Replicat}}
 }

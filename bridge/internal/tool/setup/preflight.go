@@ -112,7 +112,7 @@ func checkFenceRules(plan Plan, s survey, w *work) {
 		}
 		for _, want := range path.processes() {
 			have := s.process(want.Deployment, want.Process)
-			if have == nil {
+			if have == nil || slices.ContainsFunc(path.Targets, func(t Target) bool { return t.Recorder.Process == want.Process }) {
 				continue
 			}
 			var findings []rules.Finding

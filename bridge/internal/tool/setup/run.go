@@ -13,6 +13,8 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/marker"
+	"github.com/ebrgate/ebrgate/bridge/internal/tool/converge"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg"
 )
@@ -28,6 +30,11 @@ type Options struct {
 	// AfterMarker is the way back from a lost bus; see [actuator.JoinOptions].
 	AfterMarker map[GateAt]uint64
 
+	// Driver reaches the databases. Only a site with converging tables needs one.
+	Driver marker.Driver
+
+	// Planned is given the plan as soon as it is known which tables converge.
+	Planned func(Plan)
 	// Step is told of each change once it is made, or in a dry run of each that
 	// would be, such as "start Extract EBRAPPX in deployment north". Calls do not overlap.
 	Step func(change string)
@@ -42,6 +49,7 @@ type run struct {
 	site     *config.Config
 	bus      *bus.Bus
 	clients  map[events.Deployment]*gg.Client
+	ledgers  map[events.Deployment]*converge.Ledgers
 	reportMu sync.Mutex
 
 	noStreams bool // when it began
@@ -52,12 +60,13 @@ type run struct {
 // It changes nothing until it has surveyed every deployment and found no obstacle.
 // A dry run may be given no bus, and then takes it to be empty.
 func Run(ctx context.Context, site *config.Config, b *bus.Bus, o Options) error {
-	plan, err := NewPlan(site)
+	plan, err := NewPlan(site, nil) // which tables converge depends on what the survey finds
 	if err != nil {
 		return err
 	}
 	o.StartTimeout, o.Log = cmp.Or(o.StartTimeout, 2*time.Minute), cmp.Or(o.Log, slog.New(slog.DiscardHandler))
-	r := &run{Options: o, site: site, bus: b, clients: map[events.Deployment]*gg.Client{}}
+	r := &run{Options: o, site: site, bus: b, clients: map[events.Deployment]*gg.Client{}, ledgers: map[events.Deployment]*converge.Ledgers{}}
+	defer r.closeLedgers()
 	for _, name := range site.Deployments {
 		if r.clients[name], err = r.connect(name); err != nil {
 			return err
@@ -75,7 +84,7 @@ func Run(ctx context.Context, site *config.Config, b *bus.Bus, o Options) error 
 	if err != nil {
 		return err
 	}
-	w, err := r.prepare(ctx, plan, s)
+	w, err := r.prepare(ctx, s)
 	if err != nil {
 		return err
 	}
@@ -90,10 +99,18 @@ func Run(ctx context.Context, site *config.Config, b *bus.Bus, o Options) error 
 	}
 	for _, batch := range r.batches(w) {
 		if err := forEach(ctx, batch, r.apply); err != nil {
-			return fmt.Errorf("%w\nsetup can be run again, and goes on from here", err)
+			return fmt.Errorf("%w\n%s", err, runAgain)
 		}
 	}
-	return errors.Join(append(w.faults, r.join(ctx, s))...)
+	return errors.Join(append(w.faults, r.compareOnce(ctx, w.baselines), r.join(ctx, s))...)
+}
+
+const runAgain = "setup can be run again, and goes on from here"
+
+func (r *run) closeLedgers() {
+	for _, ledgers := range r.ledgers {
+		ledgers.Close()
+	}
 }
 
 func (r *run) connect(name events.Deployment) (*gg.Client, error) {
@@ -107,8 +124,20 @@ func (r *run) connect(name events.Deployment) (*gg.Client, error) {
 }
 
 // prepare finds out what is to be done, and changes nothing.
-func (r *run) prepare(ctx context.Context, plan Plan, s survey) (work, error) {
-	w := decide(plan, s)
+func (r *run) prepare(ctx context.Context, s survey) (w work, _ error) {
+	converging, err := r.chooseConverging(ctx, s, &w.verdicts)
+	if err != nil || len(w.refusals) > 0 {
+		return w, err
+	}
+	plan, err := NewPlan(r.site, converging)
+	if err != nil {
+		return w, err
+	}
+	if r.Planned != nil {
+		r.Planned(plan)
+	}
+	w = decide(plan, s)
+	planLedgers(r.site, converging, s, &w)
 	r.checkAppExtracts(plan, s, &w)
 	checkFenceRules(plan, s, &w)
 	r.checkRoles(ctx, &w)

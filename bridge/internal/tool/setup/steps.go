@@ -57,7 +57,7 @@ func stepsOf[T any](items []T, as func(T) step) []step {
 func (r *run) batches(w work) [][]step {
 	batches := [][]step{stepsOf(w.resets, r.resetJournal)}
 	// These are DDL, which fails if two sessions run it on one table, so each is a batch of its own.
-	for _, s := range slices.Concat(stepsOf(w.logging, addLogging), stepsOf(w.checkpoints, addCheckpointTable)) {
+	for _, s := range slices.Concat(stepsOf(w.logging, addLogging), stepsOf(w.checkpoints, addCheckpointTable), stepsOf(w.provisions, r.provision)) {
 		batches = append(batches, []step{s})
 	}
 	return append(batches,
@@ -67,9 +67,9 @@ func (r *run) batches(w work) [][]step {
 	)
 }
 
-func addLogging(t table) step {
+func addLogging(t logging) step {
 	return step{deployment: t.deployment, what: "add supplemental logging to " + t.name, apply: func(ctx context.Context, c *gg.Client) error {
-		err := c.AddLogging(ctx, t.database, t.name)
+		err := c.AddLogging(ctx, t.database, t.name, t.key...)
 		if err != nil && !gg.IsTransient(err) && (t.name == markerTable || t.name == barrierTable) {
 			return fmt.Errorf("%w; a fenced gate needs deploy/oracle/install.sql run in the source database first", err)
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/ebrgate/ebrgate/events"
@@ -19,6 +20,7 @@ type survey struct {
 type deployment struct {
 	processes map[gg.Process]*process // those of the plan that exist
 	paths     map[string]*gg.Path     // likewise
+	extracts  []gg.Definition         // all that it has
 
 	// Read only if something must be created.
 	used       []gg.Trail      // trails that are referred to or have files
@@ -84,19 +86,26 @@ func surveyDeployment(ctx context.Context, client *gg.Client, name events.Deploy
 	}
 	existing := map[gg.Process]gg.Definition{}
 	for _, definition := range definitions {
-		existing[definition.Process] = definition
+		if existing[definition.Process] = definition; definition.Kind == gg.Extract {
+			d.extracts = append(d.extracts, definition)
+		}
 	}
-	var found []*process
 	complete := true
 	for _, want := range plan.Processes() {
 		if definition, ok := existing[want.Process]; want.Deployment == name && ok {
 			d.processes[want.Process] = &process{Definition: definition}
-			found = append(found, d.processes[want.Process])
 		} else if want.Deployment == name {
 			complete = false
 		}
 	}
-	err = forEach(ctx, found, func(ctx context.Context, p *process) (err error) {
+	for _, path := range plan {
+		for _, t := range path.Targets {
+			if definition, ok := existing[t.Recorder.Process]; t.Deployment == name && ok {
+				d.processes[t.Recorder.Process] = &process{Definition: definition}
+			}
+		}
+	}
+	err = forEach(ctx, slices.Collect(maps.Values(d.processes)), func(ctx context.Context, p *process) (err error) {
 		p.Status, err = client.Status(ctx, p.Process)
 		return err
 	})

@@ -15,17 +15,26 @@ import (
 // work is what a plan still needs, in the order in which it is done. All is
 // created before anything starts, so a crash leaves no trail growing unread.
 type work struct {
-	resets               []journalReset
-	logging, checkpoints []table
-	extracts             []PlannedProcess
-	distributions        []distribution
-	replicats            []PlannedProcess
+	resets        []journalReset
+	logging       []logging
+	checkpoints   []table
+	provisions    []ledgerEntry
+	extracts      []PlannedProcess
+	distributions []distribution
+	replicats     []PlannedProcess
 
 	startExtracts      []PlannedProcess
 	startDistributions []distribution
 	startReplicats     []PlannedProcess
 	floors             []journalReset
+	baselines          []ledgerEntry
 
+	leftDown map[string]*PlannedProcess // by source: a process that is to run, and that setup does not start
+	verdicts
+}
+
+// verdicts are what setup has to say, beside its steps.
+type verdicts struct {
 	warnings []string
 	refusals []error // with one of these, nothing is done
 	faults   []error // what setup may not correct, and must report as a failure
@@ -35,6 +44,11 @@ type table struct {
 	deployment events.Deployment
 	database   gg.Credentials
 	name       string
+}
+
+type logging struct {
+	table
+	key []string
 }
 
 type distribution struct {
@@ -50,7 +64,7 @@ type decider struct {
 }
 
 func decide(plan Plan, s survey) work {
-	d := decider{survey: s, taken: map[events.Deployment][]gg.Trail{}}
+	d := decider{work: work{leftDown: map[string]*PlannedProcess{}}, survey: s, taken: map[events.Deployment][]gg.Trail{}}
 	for name, deployment := range s.deployments {
 		d.taken[name] = slices.Clone(deployment.used)
 	}
@@ -60,16 +74,16 @@ func decide(plan Plan, s survey) work {
 	for _, path := range plan {
 		d.path(path)
 	}
-	d.logging, d.checkpoints = distinct(d.logging), distinct(d.checkpoints)
+	d.logging, d.checkpoints = distinctBy(d.logging, func(l logging) table { return l.table }), distinct(d.checkpoints)
 	return d.work
 }
 
-func (w *work) warn(format string, args ...any) {
-	w.warnings = append(w.warnings, fmt.Sprintf(format, args...))
+func (v *verdicts) warn(format string, args ...any) {
+	v.warnings = append(v.warnings, fmt.Sprintf(format, args...))
 }
 
-func (w *work) refuse(format string, args ...any) {
-	w.refusals = append(w.refusals, fmt.Errorf(format, args...))
+func (v *verdicts) refuse(format string, args ...any) {
+	v.refusals = append(v.refusals, fmt.Errorf(format, args...))
 }
 
 func (d *decider) path(p Path) {
@@ -91,7 +105,7 @@ func (d *decider) path(p Path) {
 		p = d.newExtract(p)
 	default:
 		p.Extract.Trail = extract.Trail // a rebuild may have moved it on
-		d.startIfNeverStarted(PlannedProcess{p.Deployment, p.Extract}, extract, &d.startExtracts)
+		d.startIfNeverStarted(p, PlannedProcess{p.Deployment, p.Extract}, extract, &d.startExtracts)
 	}
 	for _, t := range p.Targets {
 		trail := p.Extract.Trail
@@ -99,6 +113,9 @@ func (d *decider) path(p Path) {
 			trail = d.distribution(p, t)
 		}
 		d.replicat(p, t, trail)
+		if p.hasRecorders() {
+			d.recorder(p, t, trail, busy)
+		}
 		d.planReset(p, t, extract == nil)
 	}
 }
@@ -120,11 +137,16 @@ func (d *decider) planReset(p Path, t Target, newExtract bool) {
 
 // newExtract plans an Extract, on a trail in which no reader could meet old records.
 func (d *decider) newExtract(p Path) Path {
+	refusals := len(d.refusals)
 	for _, t := range p.Targets {
-		if reader := d.process(t.Deployment, t.Replicat.Process); reader != nil && (!reader.neverRan() || d.anyJournal(p, journalState.used)) {
-			d.refuse("%s is gone, and %s keeps a place in its old trail; delete that Replicat too, then run setup again", p.Extract.Process, reader.Process)
-			return p
+		for _, reader := range d.readers(p, t) {
+			if !reader.neverRan() || d.anyJournal(p, journalState.used) {
+				d.refuse("%s is gone, and %s keeps a place in its old trail; delete that Replicat too, then run setup again", p.Extract.Process, reader.Process)
+			}
 		}
+	}
+	if len(d.refusals) > refusals {
+		return p
 	}
 	if trail := p.Extract.Trail.Name; d.deployments[p.Deployment].written[trail] {
 		if err := d.moveToFreshTrail(&p); err != nil {
@@ -133,16 +155,26 @@ func (d *decider) newExtract(p Path) Path {
 		}
 		d.warn("trail %s has old files or another Extract, so gate %s takes trail %s", trail, p.Gate, p.Extract.Trail.Name)
 	}
-	for _, name := range p.Logged {
-		d.logging = append(d.logging, table{p.Deployment, p.Extract.Credentials, name})
+	for _, l := range p.Logged {
+		d.logging = append(d.logging, logging{table{p.Deployment, p.Extract.Credentials, l.Table}, l.Key})
 	}
 	d.extracts = append(d.extracts, PlannedProcess{p.Deployment, p.Extract})
 	d.startExtracts = append(d.startExtracts, PlannedProcess{p.Deployment, p.Extract})
 	return p
 }
 
+// readers are those of a path's Replicats at one target that exist.
+func (s survey) readers(p Path, t Target) (found []*process) {
+	for _, want := range p.replicatsAt(t) {
+		if have := s.process(want.Deployment, want.Process); have != nil {
+			found = append(found, have)
+		}
+	}
+	return found
+}
+
 func (d *decider) moveToFreshTrail(p *Path) (err error) {
-	if p.isApp() || slices.ContainsFunc(p.Targets, func(t Target) bool { return d.process(t.Deployment, t.Replicat.Process) != nil }) {
+	if p.isApp() || slices.ContainsFunc(p.Targets, func(t Target) bool { return d.readers(*p, t) != nil }) {
 		return errors.New("name another trail in the settings, or purge this one")
 	}
 	name, ok := gate.NextTrail(p.Extract.Trail.Name, d.taken[p.Deployment])
@@ -156,14 +188,16 @@ func (d *decider) moveToFreshTrail(p *Path) (err error) {
 }
 
 // startIfNeverStarted starts a process that an earlier setup created and did not get to start. It leaves any other alone.
-func (d *decider) startIfNeverStarted(want PlannedProcess, have *process, starts *[]PlannedProcess) {
+func (d *decider) startIfNeverStarted(p Path, want PlannedProcess, have *process, starts *[]PlannedProcess) {
 	switch {
 	case !have.State.Down():
 	case have.neverRan() && have.Description == createdDescription:
 		*starts = append(*starts, want)
 	case have.State == gg.Stopped:
+		d.leftDown[p.Source] = &want
 		d.warn("%s in deployment %s is stopped, and setup leaves it so; start it before the next run", want.Process, want.Deployment)
 	default:
+		d.leftDown[p.Source] = &want
 		d.faults = append(d.faults, fmt.Errorf("%s in deployment %s is %s; read its report, then start it", want.Process, want.Deployment, have.State))
 	}
 }
@@ -173,8 +207,7 @@ func (d *decider) distribution(p Path, t Target) gg.Trail {
 	want := distribution{p.Deployment, t.Distribution}
 	want.From = p.Extract.Trail
 	have := d.deployments[p.Deployment].paths[want.Name]
-	reader := d.process(t.Deployment, t.Replicat.Process)
-	unread := reader == nil || reader.neverRan()
+	unread := !slices.ContainsFunc(d.readers(p, t), func(reader *process) bool { return !reader.neverRan() })
 	switch {
 	case have == nil && (!unread || d.deployments[t.Deployment].written[want.To.Name]):
 		d.refuse("trail %s in deployment %s is not empty, so a new distribution path %s would repeat or mix records; name another trail, with a new Replicat", want.To.Name, t.Deployment, want.Name)
@@ -195,10 +228,11 @@ func (d *decider) replicat(p Path, t Target, trail gg.Trail) {
 	want := PlannedProcess{t.Deployment, t.Replicat}
 	want.Trail = trail
 	if have := d.process(t.Deployment, want.Process); have != nil {
-		if have.Trail.Name != "" && have.Trail.Name != trail.Name {
-			d.refuse("%s in deployment %s reads trail %s, but the changes of %s arrive in %s; correct the settings, or delete that Replicat", want.Process, t.Deployment, have.Trail.Name, p.Extract.Process, trail.Name)
-		} else if p.isApp() {
-			d.startIfNeverStarted(want, have, &d.startReplicats)
+		if d.checkTrail(p, want, have) && p.isApp() {
+			d.startIfNeverStarted(p, want, have, &d.startReplicats)
+		}
+		if p.hasRecorders() && !rules.ReadDefinition("", have.Definition).Parks() {
+			d.refuse("%s in deployment %s parks nothing, though the tables of source %s converge; delete the Extract and the Replicats of gate %s while it is idle, and run setup again", want.Process, t.Deployment, p.Source, p.Gate)
 		}
 		return
 	}
@@ -211,14 +245,46 @@ func (d *decider) replicat(p Path, t Target, trail gg.Trail) {
 	case p.isApp() && extract != nil && extract.history:
 		// Only the DBA knows how much of that history the target already has.
 		want.Description, want.Managed = startByHandDescription, &gg.Managed{}
+		d.leftDown[p.Source] = &want
 		d.warn("%s in deployment %s is left stopped, as its trail may hold changes that the target has; start it AFTERCSN the SCN of the target's copy, or plainly if the target has none of them", want.Process, t.Deployment)
 	case p.isApp():
 		d.startReplicats = append(d.startReplicats, want)
 	case p.Mode == gate.Plain && (extract != nil && !extract.neverRan() || !d.deployments[p.Deployment].filesKnown):
 		want.Begin = nil // The trail may hold old runs, and has no barriers to keep them back.
 	}
+	d.createReplicat(want)
+}
+
+func (d *decider) checkTrail(p Path, want PlannedProcess, have *process) (ok bool) {
+	if ok = have.Trail.Name == "" || have.Trail.Name == want.Trail.Name; !ok {
+		d.refuse("%s in deployment %s reads trail %s, but the changes of %s arrive in %s; correct the settings, or delete that Replicat", want.Process, want.Deployment, have.Trail.Name, p.Extract.Process, want.Trail.Name)
+	}
+	return ok
+}
+
+func (d *decider) recorder(p Path, t Target, trail gg.Trail, busy bool) {
+	want := PlannedProcess{t.Deployment, t.Recorder}
+	want.Trail = trail
+	if have := d.process(t.Deployment, want.Process); have != nil {
+		if d.checkTrail(p, want, have) {
+			d.startIfNeverStarted(p, want, have, &d.startReplicats)
+		}
+		return
+	}
+	if busy {
+		d.refuse("gate %s has a run in progress and its recorder, %s in deployment %s, is missing; a new one would miss that run's keys, so settle the run first", p.Gate, want.Process, t.Deployment)
+		return
+	}
+	if extract := d.process(p.Deployment, p.Extract.Process); extract != nil && !extract.neverRan() {
+		want.Begin = nil // The trail's first files may be purged, and the first comparison finds what old runs left.
+	}
+	d.createReplicat(want)
+	d.startReplicats = append(d.startReplicats, want)
+}
+
+func (d *decider) createReplicat(want PlannedProcess) {
 	if want.CheckpointTable != "" {
-		d.checkpoints = append(d.checkpoints, table{t.Deployment, want.Credentials, want.CheckpointTable})
+		d.checkpoints = append(d.checkpoints, table{want.Deployment, want.Credentials, want.CheckpointTable})
 	}
 	d.replicats = append(d.replicats, want)
 }
@@ -229,10 +295,14 @@ func (p *process) hasBarrierRule() bool {
 }
 
 func distinct[T comparable](items []T) []T {
-	seen := map[T]bool{}
+	return distinctBy(items, func(item T) T { return item })
+}
+
+func distinctBy[T any, K comparable](items []T, key func(T) K) []T {
+	seen := map[K]bool{}
 	return slices.DeleteFunc(items, func(item T) bool {
-		again := seen[item]
-		seen[item] = true
+		again := seen[key(item)]
+		seen[key(item)] = true
 		return again
 	})
 }

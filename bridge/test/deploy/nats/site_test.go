@@ -38,7 +38,7 @@ func startSite(t *testing.T) *site {
 	s.rig.Configure(testkit.ReadFile(t, "testdata/gates.yaml"))
 
 	b := s.dial(t, s.hub, bustest.Setup)
-	testkit.OK(t, setup.Run(testkit.Context(t), s.rig.Config(), b, setup.Options{Log: testkit.Quiet, Step: func(string) {}}))
+	testkit.OK(t, setup.Run(testkit.Context(t), s.rig.Config(), b, setup.Options{Driver: sandbox.Driver, Log: testkit.Quiet, Step: func(string) {}}))
 	far := s.Connect(s.leaf, bustest.Viewer)
 	testkit.Eventually(t, func() error { return far.Verify(t.Context()) })
 	return s

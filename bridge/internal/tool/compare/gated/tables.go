@@ -2,13 +2,11 @@ package gated
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
-	"github.com/ebrgate/ebrgate/bridge/internal/base/marker"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/rules"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/compare"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/compare/report"
@@ -25,12 +23,6 @@ func parametersOf(tables []config.Table) (extract, replicat *rules.Process) {
 	}
 	return rules.ReadFile("", "", []byte(captured), nil), rules.ReadFile("", "", []byte(mapped), nil)
 }
-
-// ALL_TABLES would silently leave out a table that was not granted. The rest are Oracle's own storage.
-const selectTables = `SELECT owner, table_name FROM dba_tables WHERE owner LIKE :1 AND owner <> 'EBRGATE' AND temporary = 'N' AND dropped = 'NO'
-AND nested = 'NO' AND secondary = 'N' AND iot_name IS NULL AND table_name NOT LIKE 'MLOG$%' ORDER BY owner, table_name`
-
-var likePattern = strings.NewReplacer("*", "%", "?", "_")
 
 // listTables spells out the tables that an Extract names.
 func (s *Source) listTables(ctx context.Context, extract *rules.Process) (tables []prm.Name, err error) {
@@ -59,14 +51,7 @@ func (s *Source) tablesIn(ctx context.Context, schema string) (tables []prm.Name
 	if err != nil {
 		return nil, err
 	}
-	rows, err := db.Texts(ctx, selectTables, likePattern.Replace(schema))
-	if errors.Is(err, marker.ErrNoAccess) {
-		return nil, errors.New("the source's user cannot read DBA_TABLES; run deploy/oracle/grant_tables.sql for it")
-	}
-	for _, row := range rows {
-		tables = append(tables, prm.Name{Schema: row[0], Table: row[1]})
-	}
-	return tables, err
+	return db.Tables(ctx, schema)
 }
 
 // chosen keeps the routes that some names match, or with no names all.

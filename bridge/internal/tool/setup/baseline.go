@@ -1,0 +1,124 @@
+package setup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/rules"
+	"github.com/ebrgate/ebrgate/bridge/internal/tool/converge"
+	"github.com/ebrgate/ebrgate/events"
+	"github.com/ebrgate/ebrgate/gg"
+)
+
+// A ledgerEntry is what one target's ledger must know of one converging gate.
+type ledgerEntry struct {
+	deployment events.Deployment
+	converge.Gate
+}
+
+// planLedgers adds the work on the targets' own tables, given the processes that are to be created.
+func planLedgers(site *config.Config, converging Converging, s survey, w *work) {
+	for _, g := range site.Gates {
+		tables := converging[g.Source]
+		if len(tables) == 0 {
+			continue
+		}
+		source := site.SourceOf(g)
+		for i, t := range g.Path.Targets {
+			app := source.App.Targets[i].Replicat
+			missing := func(p gg.Process) bool { return s.process(t.Deployment, p) == nil }
+			e := ledgerEntry{t.Deployment, converge.Gate{Name: g.Name, Recorder: t.Recorder.Name, Held: t.Replicat.Name, App: app.Name, NewRecorder: missing(t.Recorder)}}
+			if slices.ContainsFunc([]gg.Process{app, t.Replicat, t.Recorder}, missing) {
+				for _, table := range tables {
+					e.Tables = append(e.Tables, ledgerTable(table))
+				}
+				e.Tag = s.repairTag(site, source, t.Deployment, tables)
+				w.provisions = append(w.provisions, e)
+			}
+			if down := w.leftDown[g.Source]; down == nil {
+				w.baselines = append(w.baselines, e)
+			} else {
+				w.warn("gate %s verifies no run in deployment %s until its tables have been compared once; if setup has not done that yet, start %s and run setup again", g.Name, t.Deployment, down.Process)
+			}
+		}
+	}
+}
+
+// repairTag is the Replicats' tag if an Extract of another source captures one of the target tables, and must leave a repair out.
+func (s survey) repairTag(site *config.Config, source config.Source, at events.Deployment, tables []config.Table) string {
+	own := []gg.Process{source.App.Extract}
+	for _, g := range site.GatesOf(source.Name) {
+		own = append(own, g.Path.Extract)
+	}
+	for _, def := range s.deployments[at].extracts {
+		if at == source.App.Deployment && slices.Contains(own, def.Process) {
+			continue
+		}
+		extract := rules.ReadDefinition("", def)
+		if slices.ContainsFunc(tables, func(t config.Table) bool { return extract.MayCapture(targetOf(t)) }) {
+			return replicatTag
+		}
+	}
+	return ""
+}
+
+func (r *run) provision(e ledgerEntry) step {
+	return step{deployment: e.deployment, what: fmt.Sprintf("create the target's key tables for gate %s", e.Name), apply: func(ctx context.Context, _ *gg.Client) error {
+		return r.ledgers[e.deployment].Of(e.Name).Provision(ctx, e.Gate)
+	}}
+}
+
+// compareOnce makes the first comparison of each gate's tables that has had none. One that fails delays no other.
+func (r *run) compareOnce(ctx context.Context, entries []ledgerEntry) error {
+	var errs []error
+	for _, e := range entries {
+		errs = append(errs, r.apply(ctx, step{
+			deployment: e.deployment, what: fmt.Sprintf("compare the tables of gate %s for the first time", e.Name), unreported: !e.NewRecorder,
+			apply: func(ctx context.Context, _ *gg.Client) error { return r.baseline(ctx, e) },
+		}))
+	}
+	return errors.Join(errs...)
+}
+
+const progressInterval = 10 * time.Second
+
+// baseline takes as long as the tables need, but gives up on a Replicat that a watermark does not get through.
+func (r *run) baseline(ctx context.Context, e ledgerEntry) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	var mu sync.Mutex
+	var last gate.JobProgress
+	var patience *time.Timer
+	logged := time.Now()
+	err := r.ledgers[e.deployment].Of(e.Name).Baseline(ctx, e.Name, func(now gate.JobProgress) {
+		mu.Lock()
+		defer mu.Unlock()
+		if now == last {
+			return
+		}
+		if last = now; patience != nil {
+			patience.Stop()
+		}
+		if now.AwaitedReplicat != "" {
+			patience = time.AfterFunc(r.StartTimeout, func() {
+				cancel(fmt.Errorf("no watermark has come through Replicat %s in %s; see that it and its Extract run and have caught up", now.AwaitedReplicat, r.StartTimeout))
+			})
+		} else if time.Since(logged) > progressInterval {
+			r.Log.Info("comparing", "gate", e.Name, "deployment", e.deployment, "rows", now.Done, "of", now.Total)
+			logged = time.Now()
+		}
+	})
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	if err != nil {
+		return fmt.Errorf("%w\n%s", err, runAgain)
+	}
+	return nil
+}

@@ -1,0 +1,173 @@
+package setup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/marker"
+	"github.com/ebrgate/ebrgate/bridge/internal/tool/converge"
+	"github.com/ebrgate/ebrgate/gg/prm"
+)
+
+// chooseConverging finds the tables that converge. It changes nothing, and opens only the databases of a source that has some.
+func (r *run) chooseConverging(ctx context.Context, s survey, v *verdicts) (Converging, error) {
+	all := Converging{}
+	for _, source := range r.site.Sources {
+		c := sourceChoice{v, s, r.site, source, r.site.GatesOf(source.Name)}
+		tables, err := r.chooseTables(ctx, c)
+		if err != nil {
+			return nil, fmt.Errorf("source %s: %w", source.Name, err)
+		}
+		all[source.Name] = tables
+	}
+	return all, nil
+}
+
+func (r *run) chooseTables(ctx context.Context, c sourceChoice) ([]config.Table, error) {
+	keys, decided := c.liveKeys()
+	var tables []config.Table
+	if decided {
+		tables = c.followLive(keys)
+	} else {
+		tables = c.wanted()
+	}
+	if len(tables) == 0 || !c.checkWriters(tables) || !c.checkLogins(tables[0], decided) {
+		return nil, nil
+	}
+	if err := r.openLedgers(c.source); err != nil {
+		return nil, err
+	}
+	db, err := marker.OpenSource(r.Driver, r.site, c.source.Name)
+	if err != nil {
+		return nil, err
+	}
+	defer db.Close()
+	if err := db.CheckVersion(ctx); errors.Is(err, marker.ErrOutdated) || errors.Is(err, marker.ErrNoAccess) {
+		c.cannotConverge(tables[0], "%v", err)
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	if !decided {
+		if tables, err = c.expand(ctx, db, tables); err != nil {
+			return nil, err
+		}
+	}
+	return tables, r.inspect(ctx, c, tables)
+}
+
+// checkWriters refuses the named tables that another source writes. A wildcard's are judged once they are known.
+func (c sourceChoice) checkWriters(tables []config.Table) (ok bool) {
+	ok = true
+	for _, t := range tables {
+		if why := c.otherWriter(t); why != "" && !c.hasExceptions(t) {
+			c.cannotConverge(t, "%s; change that", why)
+			ok = false
+		}
+	}
+	return ok
+}
+
+func (c sourceChoice) hasExceptions(t config.Table) bool {
+	return slices.ContainsFunc(c.source.App.Tables, func(o config.Table) bool { return o.Name != t.Name && t.Pattern().Matches(o.Pattern()) })
+}
+
+func (c sourceChoice) checkLogins(first config.Table, convergesAlready bool) (ok bool) {
+	_, err := c.site.Oracle(c.source.Name)
+	for _, t := range c.source.App.Targets {
+		db, targetErr := c.site.TargetDatabase(c.source, t.Deployment)
+		if db.PostgreSQL {
+			c.cannotConverge(first, "its target in deployment %s is PostgreSQL; name an Oracle database", t.Deployment)
+			return false
+		}
+		err = errors.Join(err, targetErr)
+	}
+	if err == nil {
+		return true
+	}
+	const lack = "setup needs logins to the source and to each target (%v)"
+	if convergesAlready {
+		c.refuse("%s converges, so "+lack, first, err)
+	} else {
+		c.cannotConverge(first, lack+"; set them", err)
+	}
+	return false
+}
+
+// expand replaces each wildcard by the tables that it governs now.
+func (c sourceChoice) expand(ctx context.Context, db *marker.DB, entries []config.Table) (tables []config.Table, err error) {
+	inSchema := map[string][]prm.Name{}
+	for _, entry := range entries {
+		if !entry.Pattern().HasWildcard() {
+			tables = append(tables, entry)
+			continue
+		}
+		if _, ok := inSchema[entry.Schema]; !ok {
+			if inSchema[entry.Schema], err = db.Tables(ctx, entry.Schema); err != nil {
+				return nil, fmt.Errorf("list the tables of %s: %w", entry, err)
+			}
+		}
+		for _, name := range inSchema[entry.Schema] {
+			if !entry.Pattern().Matches(name) || c.source.App.Tables[entryFor(c.source.App.Tables, name)].Name != entry.Name {
+				continue
+			}
+			t := entry
+			if t.Name = name.Table; name.HasWildcard() || strings.ContainsFunc(t.Name, func(r rune) bool { return r < ' ' }) {
+				c.cannotConverge(entry, "it matches the table %q, which no parameter file can name; rename that table", t.Name)
+			} else {
+				tables = append(tables, t)
+			}
+		}
+	}
+	if len(tables) == 0 {
+		c.cannotConverge(entries[0], "it matches no table yet, and only those that exist at setup converge; create the tables first")
+	}
+	c.checkWriters(tables)
+	return tables, nil
+}
+
+// openLedgers prepares the connections to each of a source's targets.
+func (r *run) openLedgers(source config.Source) (err error) {
+	for _, t := range source.App.Targets {
+		if r.ledgers[t.Deployment] != nil {
+			continue
+		}
+		ledgers, err := converge.OpenSite(r.site, t.Deployment, r.Driver)
+		if err != nil {
+			return err
+		}
+		r.ledgers[t.Deployment] = ledgers
+	}
+	return nil
+}
+
+func ledgerTable(t config.Table) converge.Table {
+	return converge.Table{Source: t.Pattern(), Target: targetOf(t), Key: t.Key, Ignore: t.Ignore, FireTriggers: t.FireTriggers}
+}
+
+// inspect asks each target that is to get a new Replicat whether the tables can converge there, and fills in their keys.
+func (r *run) inspect(ctx context.Context, c sourceChoice, tables []config.Table) error {
+	for i, target := range c.source.App.Targets {
+		if c.process(target.Deployment, target.Replicat) != nil && !slices.ContainsFunc(c.gates, func(g config.Gate) bool {
+			return c.process(target.Deployment, g.Path.Targets[i].Replicat) == nil || c.process(target.Deployment, g.Path.Targets[i].Recorder) == nil
+		}) {
+			continue
+		}
+		ledger := r.ledgers[target.Deployment].Of(c.gates[0].Name)
+		for j, t := range tables {
+			switch key, err := ledger.Inspect(ctx, ledgerTable(t)); {
+			case errors.Is(err, converge.ErrCannotConverge):
+				c.cannotConverge(t, "in deployment %s, %v", target.Deployment, err)
+			case err != nil:
+				return fmt.Errorf("inspect %s for deployment %s: %w", t, target.Deployment, err)
+			default:
+				tables[j].Key = key
+			}
+		}
+	}
+	return nil
+}
