@@ -5,11 +5,20 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/events"
+	"github.com/ebrgate/ebrgate/gg/prm"
 )
 
 // Target returns where the path ends in a deployment.
 func (p Path) Target(in events.Deployment) (Target, bool) {
 	return find(p.Targets, func(t Target) bool { return t.Deployment == in })
+}
+
+// EntryFor finds the one of Tables that governs a table: its own, or else a wildcard's. It is -1 if there is none.
+func (p Path) EntryFor(table prm.Name) int {
+	if i := slices.IndexFunc(p.Tables, func(t Table) bool { return t.Pattern() == table }); i >= 0 {
+		return i
+	}
+	return slices.IndexFunc(p.Tables, func(t Table) bool { return t.Pattern().Matches(table) })
 }
 
 // Deployments are those that serve the gate: each has a held Replicat and gives its own outcome.

@@ -92,9 +92,6 @@ func (l *loader) addTable(set *tableSet, name, targetSchema setting, hasSettings
 	case markerSchema:
 		l.fail(name, "schema %s holds the markers, which must not reach a target", markerSchema)
 		return 0, false
-	case rules.TargetSchema:
-		l.fail(name, "schema %s holds ebrgate's own tables on a target, which must not be replicated", rules.TargetSchema)
-		return 0, false
 	}
 
 	mayBeException := hasSettings && !t.Pattern().HasWildcard()
@@ -141,6 +138,9 @@ func (l *loader) assignTables(s *draftSource) {
 		}
 		t.TargetSchema = cmp.Or(t.TargetSchema, t.Schema)
 		s.tables.tables[i] = t
+		if t.Schema == rules.TargetSchema || t.TargetSchema == rules.TargetSchema {
+			l.fail(s.tables.places[i], "schema %s holds ebrgate's own tables on a target; replicate nothing from it or to it", rules.TargetSchema)
+		}
 
 		local, ok := s.shared.Target(s.shared.Deployment)
 		if ok && local.Credentials == s.shared.Credentials && local.Credentials.Alias != "" && t.TargetSchema == t.Schema {

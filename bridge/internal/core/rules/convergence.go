@@ -45,8 +45,10 @@ func (a AppReplicat) Convergence(gate string, held, recorder gg.Definition) []Fi
 		t.checkUnrecordedWrites()
 		return takeFindings(t.held)
 	}
-	t.recorder = readIfPresent(recorder)
-	t.checkConvergence(gate)
+	if t.recorder = readIfPresent(recorder); t.recorder != nil {
+		t.recorder.checkRecorder(gate)
+	}
+	t.checkConvergence()
 	return Sorted(slices.Concat(a.faults, takeFindings(t.held), takeFindings(t.recorders()...)))
 }
 
@@ -62,7 +64,7 @@ func (t target) recorders() processList {
 }
 
 // checkConvergence checks a gate whose held Replicat parks.
-func (t target) checkConvergence(gate string) {
+func (t target) checkConvergence() {
 	t.held.checkParking(true)
 	if t.app == nil {
 		t.reportAbsent("app Replicat", "the application's changes to the rows of a run cannot be followed")
@@ -71,7 +73,6 @@ func (t target) checkConvergence(gate string) {
 		t.reportAbsent("recorder", "nothing says which rows a run changed, and what it parks would be lost")
 		return
 	}
-	t.recorder.checkRecorder(gate)
 	t.checkRecorderPlace()
 	t.checkUnrecordedWrites()
 	for name, parked := range t.held.tables.parked {
@@ -166,16 +167,20 @@ func (p *Process) checkRecorder(gate string) {
 
 // checkConvergence checks the gate's Replicats at each target, and its Extracts if any of them parks.
 func (g Gate) checkConvergence(name string) {
+	for _, p := range g.Recorders {
+		p.checkRecorder(name)
+	}
 	for _, held := range g.Held {
 		t := target{held, held.nearest(g.AppReplicats), held.nearest(g.Recorders)}
 		if !held.Parks() {
 			t.checkUnrecordedWrites()
+			g.noteRisks(held)
 			continue
 		}
 		if !g.Fenced {
 			held.reportPlainParking()
 		}
-		t.checkConvergence(name)
+		t.checkConvergence()
 		if t.app != nil {
 			t.app.checkAppParking()
 		}
@@ -189,6 +194,19 @@ func (g Gate) checkConvergence(name string) {
 	for _, p := range processList(g.AppExtracts).prefer((*Process).CapturesWatermarks) {
 		p.checkConvergingCapture(AllGates)
 	}
+}
+
+func (g Gate) noteRisks(held *Process) {
+	if held.partial {
+		return
+	}
+	which, fix := "no table converges, as in a gate of the first release", "give the tables the rule converge, as docs/goldengate.md says"
+	if !g.Fenced {
+		which, fix = "a plain gate cannot converge", "make the gate fenced, with the rule converge"
+	}
+	held.report(Note, NotConverging, which+", so no run is verified: if the application changes a row that an install also changes, "+
+		"the app path or the release can stop, or the target can end with the older value; and what a discarded run left on the source goes uncounted",
+		"run `ebrgate diff` after each install, or "+fix)
 }
 
 func (g Gate) converges() bool { return slices.ContainsFunc(g.Held, (*Process).Parks) }

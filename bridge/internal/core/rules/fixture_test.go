@@ -99,7 +99,9 @@ func (s fileSet) findings() []Finding { return Set(s.processes(), nil).Findings 
 func brief(findings []Finding) []string {
 	var got []string
 	for _, f := range findings {
-		got = append(got, fmt.Sprintf("%s %s %s", f.Where(), f.Severity, f.ID))
+		if f.ID != NotConverging { // which every gate under another rule has
+			got = append(got, fmt.Sprintf("%s %s %s", f.Where(), f.Severity, f.ID))
+		}
 	}
 	return got
 }

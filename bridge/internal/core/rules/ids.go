@@ -72,6 +72,7 @@ const (
 	Watermarks      ID = "watermarks"
 	KeyTableDiffers ID = "key-table-differs"
 	UnrecordedTable ID = "unrecorded-table"
+	CannotConverge  ID = "cannot-converge"
 	NotConverging   ID = "not-converging"
 )
 

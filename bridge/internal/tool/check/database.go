@@ -35,6 +35,7 @@ func (d *database) audit(ctx context.Context, site *config.Config, found foundPr
 	defer d.db.Close()
 	d.auditUsers(ctx)
 	d.auditPackage(ctx)
+	d.auditVersion(ctx, found)
 	d.auditEditions(ctx)
 	dictionary := d.readDictionary(ctx, d.schemas(found))
 	if d.denied != nil {
@@ -128,6 +129,15 @@ func (d *database) auditPackage(ctx context.Context) {
 		}
 	}
 	d.auditGrants(ctx, gates)
+}
+
+func (d *database) auditVersion(ctx context.Context, found foundProcesses) {
+	if !slices.ContainsFunc(found.lookUp(processesOf(d.source.App)[1:]), (*rules.Process).Parks) {
+		return
+	}
+	if err := d.db.CheckVersion(ctx); errors.Is(err, marker.ErrOutdated) {
+		d.add(rules.Error, rules.Package, fmt.Sprintf("no watermark can be sent, so no run is verified: %v", err), reinstall)
+	}
 }
 
 func addGate(g config.Gate) string {

@@ -61,6 +61,7 @@ func (d *deployment) audit(ctx context.Context) {
 	for _, g := range d.site.Gates {
 		d.auditPath(ctx, g.Path)
 		d.auditHold(ctx, g)
+		d.auditRecorder(ctx, g)
 	}
 	d.auditCredentials(ctx)
 	d.auditTasks(ctx)
@@ -172,6 +173,16 @@ func (d *deployment) auditHold(ctx context.Context, g config.Gate) {
 				d.addFor(s, rules.Error, rules.NotRebuildable,
 					fmt.Sprintf("a discard could not move it to another trail, so a rolled-back run would block: %v", err), "EXTTRAIL "+def.Trail.Name+", in the Extract's own parameter file")
 			}
+		}
+	}
+}
+
+// auditRecorder checks the state of the gate's recorder, if there is one. The rules say whether there must be.
+func (d *deployment) auditRecorder(ctx context.Context, g config.Gate) {
+	for _, s := range recordersOf(g.Path) {
+		if d.named[s] != nil {
+			d.auditState(s)
+			d.auditCheckpoints(ctx, s)
 		}
 	}
 }

@@ -50,6 +50,7 @@ func Live(ctx context.Context, site *config.Config, driver marker.Driver, connec
 		db := &database{driver: driver, source: s, gates: site.GatesOf(s.Name), deployment: deployments[s.App.Deployment]}
 		dictionary := db.audit(ctx, site, all)
 		found = append(found, db.found...)
+		found = append(found, auditTargets(ctx, site, driver, s, all)...)
 		for _, g := range db.gates {
 			known := all.gate(site, g)
 			known.Dictionary = dictionary

@@ -11,7 +11,6 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/core/rules"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg"
-	"github.com/ebrgate/ebrgate/gg/prm"
 )
 
 // A configuredProcess is a process that the settings name.
@@ -37,6 +36,16 @@ func processesOf(p config.Path) []configuredProcess {
 	return configured
 }
 
+// recordersOf are named for every fenced gate, but only one that converges has them.
+func recordersOf(p config.Path) (configured []configuredProcess) {
+	for _, t := range p.Targets {
+		if t.Recorder.Name != "" {
+			configured = append(configured, configuredProcess{t.Recorder, t.Deployment, t.Credentials})
+		}
+	}
+	return configured
+}
+
 func allProcesses(site *config.Config) []configuredProcess {
 	var configured []configuredProcess
 	for _, s := range site.Sources {
@@ -44,6 +53,7 @@ func allProcesses(site *config.Config) []configuredProcess {
 	}
 	for _, g := range site.Gates {
 		configured = append(configured, processesOf(g.Path)...)
+		configured = append(configured, recordersOf(g.Path)...)
 	}
 	return configured
 }
@@ -66,11 +76,11 @@ func (c foundProcesses) gate(site *config.Config, g config.Gate) rules.Gate {
 	installer, app := processesOf(g.Path), processesOf(site.SourceOf(g).App)
 	known := rules.Gate{
 		Name: string(g.Name), User: g.User, Fenced: g.Mode == gate.Fenced,
-		Extract: c[installer[0]], Held: c.lookUp(installer[1:]),
+		Extract: c[installer[0]], Held: c.lookUp(installer[1:]), Recorders: c.lookUp(recordersOf(g.Path)),
 		AppExtracts: c.lookUp(app[:1]), AppReplicats: c.lookUp(app[1:]),
 	}
 	for _, t := range g.Path.Tables {
-		name := prm.Name{Schema: t.Schema, Table: t.Name}
+		name := t.Pattern()
 		known.Tables = append(known.Tables, name)
 		if t.Conflict.Rule == config.Overwrite {
 			known.Overwritten = append(known.Overwritten, name)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/marker"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/rules"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg"
@@ -94,6 +95,8 @@ func (d *Drill) checkIdle(at status.Facts) error {
 		return refuse("no actuator is running for deployment %s: start `ebrgate actuator`", at.Deployment)
 	case s.Marker() != d.marker:
 		return refuse("%s has taken %d of %d markers: see that the tailer is running, and try again", where, s.Marker(), d.marker)
+	case len(s.Undecided()) > 0:
+		return refuse("%s has leftovers that need a decision before any run: see `ebrgate status`", where)
 	case alert >= 0:
 		return refuse("%s has an alert (%s): see `ebrgate status`", where, s.Alerts()[alert].Cause)
 	}
@@ -101,7 +104,12 @@ func (d *Drill) checkIdle(at status.Facts) error {
 }
 
 func (d *Drill) checkProcesses(ctx context.Context) error {
-	for _, p := range []gg.Process{d.spec.Replicat, d.spec.Extract, d.spec.AppExtract, d.spec.AppReplicat} {
+	processes := []gg.Process{d.spec.Replicat, d.spec.Extract, d.spec.AppExtract, d.spec.AppReplicat}
+	// A held Replicat that cannot be read is reported below.
+	if held, err := d.gg.Definition(ctx, d.spec.Replicat); err == nil && rules.ParkedTables(held) != nil {
+		processes = append(processes, d.spec.Recorder)
+	}
+	for _, p := range processes {
 		if p.Name == "" {
 			continue
 		}

@@ -71,7 +71,7 @@ func (s survey) parameters(d events.Deployment, p gg.Process) *rules.Process {
 func (c sourceChoice) followLive(keys map[prm.Name][]string) (tables []config.Table) {
 	names := slices.SortedFunc(maps.Keys(keys), func(a, b prm.Name) int { return strings.Compare(a.String(), b.String()) })
 	for _, name := range names {
-		if i := entryFor(c.source.App.Tables, name); i >= 0 {
+		if i := c.source.App.EntryFor(name); i >= 0 {
 			t := c.source.App.Tables[i]
 			t.Name, t.Key = name.Table, keys[name]
 			tables = append(tables, t)
@@ -110,14 +110,6 @@ func (c sourceChoice) isNew(g config.Gate) bool {
 	return c.process(g.Path.Deployment, g.Path.Extract) == nil && !slices.ContainsFunc(g.Path.Targets, func(t config.Target) bool {
 		return c.process(t.Deployment, t.Replicat) != nil || c.journals[GateAt{t.Deployment, g.Name}].joined
 	})
-}
-
-// entryFor finds the entry of the settings that governs a table: its own, or else a wildcard's. It is -1 if there is none.
-func entryFor(entries []config.Table, name prm.Name) int {
-	if i := slices.IndexFunc(entries, func(t config.Table) bool { return t.Pattern() == name }); i >= 0 {
-		return i
-	}
-	return slices.IndexFunc(entries, func(t config.Table) bool { return t.Pattern().Matches(name) })
 }
 
 // wanted lists the entries of the settings that are to converge, and refuses those that the settings themselves rule out.

@@ -112,7 +112,7 @@ func (c sourceChoice) expand(ctx context.Context, db *marker.DB, entries []confi
 			}
 		}
 		for _, name := range inSchema[entry.Schema] {
-			if !entry.Pattern().Matches(name) || c.source.App.Tables[entryFor(c.source.App.Tables, name)].Name != entry.Name {
+			if !entry.Pattern().Matches(name) || c.source.App.Tables[c.source.App.EntryFor(name)].Name != entry.Name {
 				continue
 			}
 			t := entry

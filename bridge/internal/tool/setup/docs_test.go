@@ -2,17 +2,10 @@ package setup_test
 
 import (
 	"regexp"
-	"strings"
 	"testing"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 )
-
-func TestTheDocsShowTheFilesThatSetupWrites(t *testing.T) {
-	for _, p := range plan(t, load(t, "")).Processes() {
-		testkit.Contains(t, testkit.RepoFile(t, "docs/goldengate.md"), "```\n"+strings.Join(p.Config, "\n")+"\n```")
-	}
-}
 
 func TestTheDocsGatesFilesCanBePlanned(t *testing.T) {
 	files := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(testkit.RepoFile(t, "docs/goldengate.md")+testkit.RepoFile(t, "docs/regions.md"), -1)

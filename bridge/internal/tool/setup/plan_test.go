@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -41,7 +42,17 @@ func manyGates(n int) string {
 
 func plan(t *testing.T, site *config.Config) setup.Plan {
 	t.Helper()
-	p, err := setup.NewPlan(site)
+	converging := setup.Converging{}
+	for _, g := range site.Gates {
+		converging[g.Source] = nil
+		for _, table := range g.Path.Tables {
+			if table.Converges() {
+				table.Name, table.Key = strings.ReplaceAll(table.Name, "*", "Mixed"), []string{"ID", "COMMENT"}
+				converging[g.Source] = append(converging[g.Source], table)
+			}
+		}
+	}
+	p, err := setup.NewPlan(site, converging)
 	testkit.OK(t, err)
 	return p
 }
@@ -58,6 +69,12 @@ func TestWhatSetupWritesPassesCheck(t *testing.T) {
 		"many gates":    load(t, manyGates(12)),
 		"fan-out":       load(t, fanOut("south", "west")),
 		"active-active": load(t, activeActive),
+
+		"converging":         load(t, "", "EBRGATE_CONFLICT="),
+		"converging schema":  load(t, "", "EBRGATE_CONFLICT=", "EBR_TABLE=*"),
+		"converging gates":   load(t, manyGates(12), "EBRGATE_CONFLICT="),
+		"converging fan-out": load(t, fanOut("south", "west"), "EBRGATE_CONFLICT="),
+		"an exception":       load(t, "gates: {crew: {tables: ['*', {name: LOG, conflict: overwrite}]}}", "EBRGATE_CONFLICT="),
 	} {
 		t.Run(name, func(t *testing.T) { passesCheck(t, site) })
 	}
@@ -80,6 +97,9 @@ func passesCheck(t *testing.T, site *config.Config) {
 		testkit.OK(t, err)
 		testkit.Equal(t, len(report.Gates), len(site.Gates))
 		for _, f := range report.Findings {
+			if f.ID == rules.NotConverging && !slices.ContainsFunc(site.Gates[0].Path.Tables, config.Table.Converges) {
+				continue
+			}
 			// Only the settings tell that overwriting was chosen.
 			if settings == site || f.ID != rules.NoConflictRule || !strings.Contains(f.Message, "OVERWRITE") {
 				t.Errorf("with settings %v: %s", settings == site, f)
@@ -106,7 +126,7 @@ func TestConflictRulesAreOnTheInstallerPathAlone(t *testing.T) {
 }
 
 func TestAPlanNeedsAllThatAProcessDoes(t *testing.T) {
-	_, err := setup.NewPlan(load(t, "", "OGG_CHECKPOINT_TABLE="))
+	_, err := setup.NewPlan(load(t, "", "OGG_CHECKPOINT_TABLE="), nil)
 	_, isSettings := errors.AsType[config.Error](err)
 	testkit.Equal(t, isSettings, true)
 	testkit.Contains(t, err.Error(), "OGG_CHECKPOINT_TABLE")

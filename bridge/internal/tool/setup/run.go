@@ -67,6 +67,7 @@ func Run(ctx context.Context, site *config.Config, b *bus.Bus, o Options) error 
 	o.StartTimeout, o.Log = cmp.Or(o.StartTimeout, 2*time.Minute), cmp.Or(o.Log, slog.New(slog.DiscardHandler))
 	r := &run{Options: o, site: site, bus: b, clients: map[events.Deployment]*gg.Client{}, ledgers: map[events.Deployment]*converge.Ledgers{}}
 	defer r.closeLedgers()
+	defer r.showPlanAnyway(plan)
 	for _, name := range site.Deployments {
 		if r.clients[name], err = r.connect(name); err != nil {
 			return err
@@ -107,6 +108,20 @@ func Run(ctx context.Context, site *config.Config, b *bus.Bus, o Options) error 
 
 const runAgain = "setup can be run again, and goes on from here"
 
+func (r *run) showPlan(plan Plan) {
+	if r.Planned != nil {
+		r.Planned(plan)
+		r.Planned = nil
+	}
+}
+
+// showPlanAnyway serves a run that could not survey. Without the rule converge, the settings alone give the plan.
+func (r *run) showPlanAnyway(plan Plan) {
+	if !slices.ContainsFunc(r.site.Gates, func(g config.Gate) bool { return slices.ContainsFunc(g.Path.Tables, config.Table.Converges) }) {
+		r.showPlan(plan)
+	}
+}
+
 func (r *run) closeLedgers() {
 	for _, ledgers := range r.ledgers {
 		ledgers.Close()
@@ -133,9 +148,7 @@ func (r *run) prepare(ctx context.Context, s survey) (w work, _ error) {
 	if err != nil {
 		return w, err
 	}
-	if r.Planned != nil {
-		r.Planned(plan)
-	}
+	r.showPlan(plan)
 	w = decide(plan, s)
 	planLedgers(r.site, converging, s, &w)
 	r.checkAppExtracts(plan, s, &w)

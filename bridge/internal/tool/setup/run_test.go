@@ -109,7 +109,7 @@ func TestSetupGoesOnAfterACrashAtAnyCall(t *testing.T) {
 			for _, tookEffect := range []bool{false, true} {
 				for n := 0; ; n++ {
 					w.reset()
-					crash := &crashing{world: w, at: n, tookEffect: tookEffect}
+					crash := &crashing{next: w, at: n, tookEffect: tookEffect}
 					if w.runSetup(func(o *setup.Options) { o.Transport = crash }) == nil {
 						testkit.Equal(t, n > 8, true)
 						break

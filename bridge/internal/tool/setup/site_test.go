@@ -22,11 +22,11 @@ import (
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
 
-// blogEnv is the published pattern's environment.
+// blogEnv is the published pattern's environment, with the rule stop, under which setup opens no database.
 var blogEnv = map[string]string{
 	"OGG_BASE_URL": "https://default", "OGG_USERNAME": sim.AdminUser, "OGG_PASSWORD": sim.AdminPassword,
 	"OGG_SOURCE_ALIAS": sim.Alias, "OGG_CHECKPOINT_TABLE": sim.CheckpointTable, "INSTALL_USER": sim.InstallUser,
-	"SRC_SCHEMA": sim.SourceSchema, "TGT_SCHEMA": sim.TargetSchema, "EBR_TABLE": sim.OrdersTable,
+	"SRC_SCHEMA": sim.SourceSchema, "TGT_SCHEMA": sim.TargetSchema, "EBR_TABLE": sim.OrdersTable, "EBRGATE_CONFLICT": "stop",
 }
 
 // load reads blogEnv with some NAME=value changes, and a gates file unless it is empty.
@@ -208,7 +208,7 @@ func (w *world) loseBus() {
 
 // crashing lets nothing through from the nth call that is not a GET.
 type crashing struct {
-	world      *world
+	next       http.RoundTripper
 	at         int
 	tookEffect bool
 
@@ -223,7 +223,7 @@ func (c *crashing) RoundTrip(r *http.Request) (*http.Response, error) {
 		c.crashed = c.at == 0
 		c.at--
 		if c.crashed && c.tookEffect {
-			if reply, err := c.world.RoundTrip(r); err == nil {
+			if reply, err := c.next.RoundTrip(r); err == nil {
 				reply.Body.Close()
 			}
 		}
@@ -231,5 +231,5 @@ func (c *crashing) RoundTrip(r *http.Request) (*http.Response, error) {
 	if c.crashed {
 		return nil, context.Canceled
 	}
-	return c.world.RoundTrip(r)
+	return c.next.RoundTrip(r)
 }
