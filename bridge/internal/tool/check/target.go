@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/marker"
@@ -30,19 +29,15 @@ func auditTargets(ctx context.Context, site *config.Config, driver marker.Driver
 }
 
 func (l *recorder) auditTarget(ctx context.Context, site *config.Config, driver marker.Driver, source config.Source, t config.Target, keys map[prm.Name][]string) error {
-	_, sourceErr := site.Oracle(source.Name)
-	if _, err := site.TargetDatabase(source, t.Deployment); err != nil || sourceErr != nil {
-		return errors.Join(sourceErr, err)
-	}
-	ledgers, err := converge.OpenSite(site, t.Deployment, driver)
-	if err != nil {
-		return err
-	}
-	defer ledgers.Close()
 	gates := site.GatesOf(source.Name)
-	i := slices.IndexFunc(gates, func(g config.Gate) bool { return ledgers.Of(g.Name) != nil })
-	if i < 0 {
-		return errors.New("no fenced gate has both logins")
+	if len(gates) == 0 {
+		return nil
+	}
+	ledgers := converge.OpenSite(site, t.Deployment, driver)
+	defer ledgers.Close()
+	ledger := ledgers.Of(gates[0].Name) // all the gates of a source share one
+	if ledger == nil {
+		return ledgers.WhyNot(gates[0].Name)
 	}
 	for name, key := range keys {
 		entry := source.App.EntryFor(name)
@@ -50,11 +45,11 @@ func (l *recorder) auditTarget(ctx context.Context, site *config.Config, driver 
 			continue
 		}
 		table := source.App.Tables[entry]
-		_, err := ledgers.Of(gates[i].Name).Inspect(ctx, converge.Table{
+		_, err := ledger.Inspect(ctx, converge.Table{
 			Source: name, Target: prm.Name{Schema: table.TargetSchema, Table: name.Table}, Key: key, Ignore: table.Ignore, FireTriggers: table.FireTriggers,
 		})
 		if errors.Is(err, converge.ErrCannotConverge) {
-			l.add(rules.Error, rules.CannotConverge, fmt.Sprintf("the collisions of %s are parked, but its rows may not be repairable: %v", name, err), "")
+			l.add(rules.Error, rules.CannotConverge, "its collisions are parked, but now "+err.Error(), "")
 		} else if err != nil {
 			return err
 		}

@@ -29,8 +29,11 @@ type sourceChoice struct {
 
 // cannotConverge refuses a table, since setup never falls back on another rule by itself.
 func (v *verdicts) cannotConverge(t config.Table, why string, args ...any) {
-	v.refuse("%s cannot converge: %s; otherwise give it the rule stop, as {name: %[1]s, conflict: stop} in the gates file or EBRGATE_CONFLICT=stop for all tables",
-		t, fmt.Sprintf(why, args...))
+	v.refuse("%s cannot converge: %s, or give the table another rule, %s", t, fmt.Sprintf(why, args...), asStop(t))
+}
+
+func asStop(t config.Table) string {
+	return fmt.Sprintf("as with {name: %s, conflict: stop} in the gates file, or EBRGATE_CONFLICT=stop for all tables", t)
 }
 
 // liveKeys are the keys of the tables that converge by the source's existing processes.

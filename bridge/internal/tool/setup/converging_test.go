@@ -132,7 +132,7 @@ func (s *liveSite) parksAndRecords(targets ...sandbox.Site) {
 
 const (
 	convergingReady = "EBRAPPR:ea:running EBRAPPX:ea:running EBRINSR:ei:stopped EBRINSRK:ei:running EBRINSX:ei:running"
-	giveStop        = "give it the rule stop"
+	giveStop        = "EBRGATE_CONFLICT=stop"
 )
 
 var noLogins = []string{"ORACLE_DSN=", "EBRGATE_TARGET_DSN=", "EBRGATE_TARGET_USER="}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/marker"
+	"github.com/ebrgate/ebrgate/bridge/internal/tool/compare/oracle"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/converge"
 	"github.com/ebrgate/ebrgate/gg/prm"
 )
@@ -35,10 +36,10 @@ func (r *run) chooseTables(ctx context.Context, c sourceChoice) ([]config.Table,
 	} else {
 		tables = c.wanted()
 	}
-	if len(tables) == 0 || !c.checkWriters(tables) || !c.checkLogins(tables[0], decided) {
+	if len(tables) == 0 || len(c.gates) == 0 || !c.checkWriters(tables) || !c.checkLogins(tables[0], decided) {
 		return nil, nil
 	}
-	if err := r.openLedgers(c.source); err != nil {
+	if err := r.openLedgers(c); err != nil {
 		return nil, err
 	}
 	db, err := marker.OpenSource(r.Driver, r.site, c.source.Name)
@@ -131,16 +132,14 @@ func (c sourceChoice) expand(ctx context.Context, db *marker.DB, entries []confi
 }
 
 // openLedgers prepares the connections to each of a source's targets.
-func (r *run) openLedgers(source config.Source) (err error) {
-	for _, t := range source.App.Targets {
-		if r.ledgers[t.Deployment] != nil {
-			continue
+func (r *run) openLedgers(c sourceChoice) error {
+	for _, t := range c.source.App.Targets {
+		if r.ledgers[t.Deployment] == nil {
+			r.ledgers[t.Deployment] = converge.OpenSite(r.site, t.Deployment, r.Driver)
 		}
-		ledgers, err := converge.OpenSite(r.site, t.Deployment, r.Driver)
-		if err != nil {
+		if err := r.ledgers[t.Deployment].WhyNot(c.gates[0].Name); err != nil {
 			return err
 		}
-		r.ledgers[t.Deployment] = ledgers
 	}
 	return nil
 }
@@ -161,7 +160,10 @@ func (r *run) inspect(ctx context.Context, c sourceChoice, tables []config.Table
 		for j, t := range tables {
 			switch key, err := ledger.Inspect(ctx, ledgerTable(t)); {
 			case errors.Is(err, converge.ErrCannotConverge):
+				c.refuse("in deployment %s, %v, %s", target.Deployment, err, asStop(t))
+			case oracle.IsMissing(err): // the target's schema, which every other table lacks too
 				c.cannotConverge(t, "in deployment %s, %v", target.Deployment, err)
+				return nil
 			case err != nil:
 				return fmt.Errorf("inspect %s for deployment %s: %w", t, target.Deployment, err)
 			default:
