@@ -157,15 +157,20 @@ func (r *run) inspect(ctx context.Context, c sourceChoice, tables []config.Table
 			continue
 		}
 		ledger := r.ledgers[target.Deployment].Of(c.gates[0].Name)
+		if err := ledger.Ping(ctx); err != nil {
+			return fmt.Errorf("deployment %s: %w", target.Deployment, err)
+		}
 		for j, t := range tables {
 			switch key, err := ledger.Inspect(ctx, ledgerTable(t)); {
+			case ctx.Err() != nil:
+				return ctx.Err()
 			case errors.Is(err, converge.ErrCannotConverge):
 				c.refuse("in deployment %s, %v, %s", target.Deployment, err, asStop(t))
 			case oracle.IsMissing(err): // the target's schema, which every other table lacks too
 				c.cannotConverge(t, "in deployment %s, %v", target.Deployment, err)
 				return nil
 			case err != nil:
-				return fmt.Errorf("inspect %s for deployment %s: %w", t, target.Deployment, err)
+				c.cannotConverge(t, "in deployment %s, %v; correct that", target.Deployment, err)
 			default:
 				tables[j].Key = key
 			}
