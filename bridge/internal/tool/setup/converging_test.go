@@ -214,7 +214,7 @@ func TestWhatCannotConvergeIsRefusedFirst(t *testing.T) {
 		"ORACLE_DSN":             func(s *liveSite) { s.Setenv("ORACLE_DSN=") },
 		"is PostgreSQL":          func(s *liveSite) { s.Setenv("EBRGATE_TARGET_DSN=postgres://127.0.0.1:1/copy") },
 		"install.sql":            func(s *liveSite) { s.OK(s.DB.UseFirstPackage()) },
-		"target.sql":             func(s *liveSite) { s.OK(s.DB.Exec("DROP TABLE " + sim.RepairLog)) },
+		"target.sql":             func(s *liveSite) { s.OK(s.DB.Exec("DROP TABLE EBRGATE_TARGET.GATES")) },
 		"the plain gate fleet":   func(s *liveSite) { s.Configure(fmt.Sprintf(secondGate, "mode: plain")) },
 		"has the rule overwrite": func(s *liveSite) { s.Configure(fmt.Sprintf(secondGate, "conflict: overwrite")) },
 		"it matches no table":    func(s *liveSite) { s.Setenv("EBR_TABLE=NEW_*") },
