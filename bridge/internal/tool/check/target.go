@@ -1,0 +1,58 @@
+package check
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/marker"
+	"github.com/ebrgate/ebrgate/bridge/internal/core/rules"
+	"github.com/ebrgate/ebrgate/bridge/internal/tool/converge"
+	"github.com/ebrgate/ebrgate/gg/prm"
+)
+
+// auditTargets checks that the tables for which a source's app Replicats park can still converge, as they could at setup.
+func auditTargets(ctx context.Context, site *config.Config, driver marker.Driver, source config.Source, found foundProcesses) (findings []rules.Finding) {
+	for _, t := range source.App.Targets {
+		app := found[replicatOf(t)]
+		if app == nil || !app.Parks() {
+			continue
+		}
+		l := recorder{part: fmt.Sprintf("target of source %s in deployment %s", source.Name, t.Deployment)}
+		if err := l.auditTarget(ctx, site, driver, source, t, app.ConvergingKeys()); err != nil {
+			l.notRead("the database", "its tables can converge", err, "")
+		}
+		findings = append(findings, l.found...)
+	}
+	return findings
+}
+
+func (l *recorder) auditTarget(ctx context.Context, site *config.Config, driver marker.Driver, source config.Source, t config.Target, keys map[prm.Name][]string) error {
+	gates := site.GatesOf(source.Name)
+	if len(gates) == 0 {
+		return nil
+	}
+	ledgers := converge.OpenSite(site, t.Deployment, driver)
+	defer ledgers.Close()
+	ledger := ledgers.Of(gates[0].Name) // all the gates of a source share one
+	if ledger == nil {
+		return ledgers.WhyNot(gates[0].Name)
+	}
+	for name, key := range keys {
+		entry := source.App.EntryFor(name)
+		if entry < 0 {
+			continue
+		}
+		table := source.App.Tables[entry]
+		_, err := ledger.Inspect(ctx, converge.Table{
+			Source: name, Target: prm.Name{Schema: table.TargetSchema, Table: name.Table}, Key: key, Ignore: table.Ignore, FireTriggers: table.FireTriggers,
+		})
+		if errors.Is(err, converge.ErrCannotConverge) {
+			l.add(rules.Error, rules.CannotConverge, "its collisions are parked, but now "+err.Error(), "")
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
