@@ -58,7 +58,7 @@ func New(o Options) *Actuator {
 		}}
 		w.NoLedger = o.Ledgers.WhyNot(spec.Gate)
 		if ledger := o.Ledgers.Of(spec.Gate); ledger != nil {
-			w.Ledger, w.Jobs = ledger, &backgroundJobs{spec: spec, ledger: ledger, log: w.Log}
+			w.Ledger, w.Jobs = ledger, NewJobs(spec, ledger, w.Log)
 		}
 		w.trouble.Store(&errStarting)
 		a.workers = append(a.workers, w)

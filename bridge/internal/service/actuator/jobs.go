@@ -29,6 +29,11 @@ type backgroundJobs struct {
 	notDue  time.Time // until when a job that can wait is not begun
 }
 
+// NewJobs does a gate's jobs on a ledger.
+func NewJobs(spec gate.Spec, ledger Ledger, log *slog.Logger) Jobs {
+	return &backgroundJobs{spec: spec, ledger: ledger, log: log}
+}
+
 type runningJob struct {
 	gate.Job
 	cancel context.CancelFunc

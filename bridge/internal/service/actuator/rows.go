@@ -19,7 +19,7 @@ type Ledger interface {
 	Do(ctx context.Context, g events.Gate, job gate.Job, progress func(gate.JobProgress)) (gate.JobResult, error)
 }
 
-// Jobs does one gate's jobs beside its passes. The simulation has its own.
+// Jobs does one gate's jobs beside its passes.
 type Jobs interface {
 	// Poll begins a job in place of any other, unless it is under way. It gives a result once.
 	Poll(ctx context.Context, job gate.Job, canWait bool) gate.JobReport
