@@ -204,7 +204,7 @@ func (v *View) readHistory(ctx context.Context) error {
 			return err
 		}
 		if h.timelines = append(h.timelines, t); g.name == v.gate {
-			t.divide(v.job)
+			t.divide(v.order)
 		} else {
 			t.divide(gate.Job{})
 		}

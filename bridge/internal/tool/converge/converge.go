@@ -83,10 +83,10 @@ func (j *job) converge(ctx context.Context) (result gate.JobResult, err error) {
 // recordRelease lets every repair carry the run's changes, and those that it resumed.
 func (j *job) recordRelease(ctx context.Context) (debt, error) {
 	own := j.own()
-	run := own.named(j.job.Run)
+	run := own.named(j.order.Run)
 	switch {
 	case run == nil || run.start <= own.lastBeforeRecorder:
-		return debt{}, fmt.Errorf("run %s began before recorder %s did, so its rows are not known", j.job.Run, own.recorder)
+		return debt{}, fmt.Errorf("run %s began before recorder %s did, so its rows are not known", j.order.Run, own.recorder)
 	case !slices.ContainsFunc(own.markers, func(m recordedMarker) bool { return m.number == run.end && m.kind == "COMPLETE" }):
 		return debt{}, fmt.Errorf("recorder %s has no complete marker of run %s", own.recorder, run.run)
 	case run.settled:
@@ -96,10 +96,13 @@ func (j *job) recordRelease(ctx context.Context) (debt, error) {
 		return debt{}, err
 	}
 	// An operator may resume more while the run converges, but cannot take back what may have been carried.
-	resumed := resumptionOf(j.job)
+	resumed := resumptionOf(j.order)
 	before, again := own.release(run.start)
-	if before.resumed.through > 0 {
-		resumed.after, resumed.through = before.resumed.after, max(before.resumed.through, resumed.through)
+	if was := before.resumed; was.through > 0 {
+		if resumed.after > was.through { // what lies between was kept
+			resumed.through = 0
+		}
+		resumed.after, resumed.through = was.after, max(was.through, resumed.through)
 	}
 	text := `INSERT INTO ebrgate_target.releases (resumes, resumed_after, resumed_through, gate, start_seq, converged, repaired) VALUES (:1, :2, :3, :4, :5, 0, 0)`
 	if again {

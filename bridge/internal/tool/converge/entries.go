@@ -204,10 +204,12 @@ func (v *View) pages(ctx context.Context, b bundle) iter.Seq2[[]entry, error] {
 			if err != nil {
 				break
 			}
-			if len(page) == 0 || !yield(page, nil) {
+			if len(page) == 0 {
 				return
 			}
-			next = page[len(page)-1].id + 1
+			if next = page[len(page)-1].id + 1; !yield(page, nil) {
+				return
+			}
 		}
 		if err != nil {
 			yield(nil, err)

@@ -212,6 +212,15 @@ func (t *timeline) decision(o *origin, job gate.Job) gate.Decision {
 	return gate.Undecided
 }
 
+// isOverAt reports whether the gate has come past an origin when it is at a marker. The recorder may be further.
+func (t *timeline) isOverAt(o *origin, marker uint64) bool {
+	if o.kind == inRun {
+		return o.end != 0 && o.end <= marker
+	}
+	next := slices.IndexFunc(t.markers, func(m recordedMarker) bool { return m.number > marker })
+	return o.kind == atSetup || next < 0 || o.from < t.markers[next].csn
+}
+
 func (t *timeline) release(start uint64) (release, bool) {
 	if i := slices.IndexFunc(t.releases, func(r release) bool { return r.start == start }); i >= 0 {
 		return t.releases[i], true

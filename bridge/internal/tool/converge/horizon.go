@@ -144,7 +144,7 @@ func (v *View) catchUp(ctx context.Context) (gg.SCN, error) {
 	if err != nil {
 		return 0, err
 	}
-	due[v.gate] = max(due[v.gate], v.job.Marker)
+	due[v.gate] = max(due[v.gate], v.order.Marker)
 	horizon, err := v.awaitHorizon(ctx)
 	if err != nil {
 		return 0, err

@@ -36,7 +36,7 @@ func (l *Ledger) Do(ctx context.Context, g events.Gate, order gate.Job, progress
 	if err := j.checkCompared(); err != nil {
 		return result, err
 	}
-	switch j.job = order; order.Kind {
+	switch j.order = order; order.Kind {
 	case gate.Converge:
 		result, err = j.converge(ctx)
 	case gate.Review:
@@ -75,7 +75,7 @@ func (j *job) awaitMarker(ctx context.Context) error {
 		if err := j.readHistory(ctx); err != nil {
 			return false, err
 		}
-		if j.own().lastMarker() >= j.job.Marker {
+		if j.own().lastMarker() >= j.order.Marker {
 			return true, nil
 		}
 		if j.awaiting(j.own().recorder); time.Now().After(giveUp) {
@@ -86,17 +86,17 @@ func (j *job) awaitMarker(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return j.own().checkComplete(j.job.Marker)
+	return j.own().checkComplete(j.order.Marker)
 }
 
 // recordSettled tells the other gates, and later jobs, which runs have their outcomes.
 func (j *job) recordSettled(ctx context.Context) error {
 	var through uint64
 	for _, o := range j.own().changes {
-		if o.kind == inRun && o.run == j.job.Run {
+		if o.kind == inRun && o.run == j.order.Run {
 			break
 		}
-		if o.end <= j.job.Marker {
+		if o.end <= j.order.Marker {
 			through = max(through, o.end)
 		}
 	}

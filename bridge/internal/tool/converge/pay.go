@@ -132,7 +132,7 @@ func (j *job) judgeNotes(ctx context.Context, d debt, old []bundle, reasons map[
 		}
 	}
 	isKept := func(o *origin) bool {
-		return o.gate == j.gate && o.standing == leftover && j.own().decision(o, j.job) == gate.Kept
+		return o.gate == j.gate && o.standing == leftover && j.own().decision(o, j.order) == gate.Kept
 	}
 	err = j.eachPage(ctx, notes, func(b bundle, page []entry) error {
 		keys := keysIn(page)
@@ -147,6 +147,9 @@ func (j *job) judgeNotes(ctx context.Context, d debt, old []bundle, reasons map[
 			case parkedOnKept:
 				why = []string{"the run changed rows whose leftovers were kept, and the release could not apply that"}
 			case notRepairable:
+				if len(why) == 0 {
+					why = []string{"the rows differed at every look, and never long enough to be repaired"}
+				}
 			}
 			rest.diverged++
 			for _, reason := range why {

@@ -39,16 +39,19 @@ func (j *job) reviewAlone(ctx context.Context) (gate.JobResult, error) {
 	return r.do(ctx)
 }
 
-func (r *review) isLeftover(o *origin) bool { return o.gate == r.gate && o.standing == leftover }
-func (r *review) isOwed(o *origin) bool     { return o.gate == r.gate && o.kind == owedByRun }
-func isParked(o *origin) bool               { return o.kind == parkedByApp }
+func (r *review) isLeftover(o *origin) bool {
+	return o.gate == r.gate && o.standing == leftover && r.own().isOverAt(o, r.order.Marker)
+}
+
+func (r *review) isOwed(o *origin) bool { return o.gate == r.gate && o.kind == owedByRun }
+func isParked(o *origin) bool           { return o.kind == parkedByApp }
 
 func having(bundles []bundle, origins func(*origin) bool) []bundle {
 	return filter(bundles, func(b bundle) bool { return origins(b.origin) })
 }
 
 func (r *review) do(ctx context.Context) (gate.JobResult, error) {
-	s, err := r.takeStock(ctx, r.job.job.Run)
+	s, err := r.takeStock(ctx, r.order.Run)
 	if err != nil {
 		return gate.JobResult{}, err
 	}
@@ -105,7 +108,7 @@ func (r *review) countLeftovers(ctx context.Context, bundles []bundle) error {
 	for _, b := range bundles {
 		o := b.origin
 		if r.leftovers[o.id()] == nil {
-			r.leftovers[o.id()] = &gate.Leftovers{Run: o.run, OutsideRun: o.kind == outsideRun, Rows: map[string]int64{}, Decision: r.own().decision(o, r.job.job)}
+			r.leftovers[o.id()] = &gate.Leftovers{Run: o.run, OutsideRun: o.kind == outsideRun, Rows: map[string]int64{}, Decision: r.own().decision(o, r.order)}
 		}
 		l := r.leftovers[o.id()]
 		if l.Through = max(l.Through, b.lastCSN); o.kind == inRun {

@@ -323,9 +323,17 @@ func (p *path) begin(run, resumes events.RunID, sql string) {
 // drain waits until the app path has all that is committed.
 func (s *site) drain() {
 	id := testkit.Must(marker.New(s.options.Source, marker.Oracle).Watermark(s.t.Context(), nil))
-	testkit.Await(s.t, "the app path", func() bool {
-		return len(testkit.Must(s.to.Session(sim.DBA).Query("SELECT 1 FROM EBRGATE_TARGET.WATERMARKS WHERE WRITER = 'APPR' AND ID >= :1", int64(id)))) > 0
-	})
+	s.awaitRow(fmt.Sprint("EBRGATE_TARGET.WATERMARKS WHERE WRITER = 'APPR' AND ID >= ", id))
+}
+
+// awaitRow waits until a query on the target, from FROM on, finds something.
+func (s *site) awaitRow(from string) {
+	testkit.Await(s.t, from, func() bool { return s.onTarget("SELECT 1 FROM "+from) != "" })
+}
+
+func (p *path) deleteRecorder() {
+	testkit.OK(p.t, p.deployment.Do(http.MethodPost, "/replicats/"+p.Recorder+"/command", map[string]string{"command": "STOP"}))
+	testkit.Eventually(p.t, func() error { return p.deployment.Do(http.MethodDelete, "/replicats/"+p.Recorder, nil) })
 }
 
 // release completes the open run and applies it.
@@ -343,7 +351,7 @@ func (p *path) apply() {
 	}))
 	testkit.OK(p.t, testkit.Poll(3*testkit.Patience, testkit.Condition("the release", func() bool {
 		now := held.Snapshot()
-		return now.State == sim.Stopped && (len(now.Reports) > lives || lives > 10)
+		return (now.State == sim.Stopped || now.State == sim.Abended) && (len(now.Reports) > lives || lives > 10)
 	})))
 	p.order.Marker = p.runs[p.order.Run].number + 1
 }
@@ -375,10 +383,15 @@ func (p *path) finish() gate.JobResult {
 	return p.do(gate.Converge)
 }
 
-func (p *path) discard() gate.JobResult {
-	p.t.Helper()
+func (p *path) rollBack() {
 	p.mark("rolledback", p.order.Run, "")
 	p.order.Marker, p.order.Resumes = p.markers, ""
+}
+
+// discard rolls the open run back and settles it, and returns what counting its leftovers found.
+func (p *path) discard() gate.JobResult {
+	p.t.Helper()
+	p.rollBack()
 	defer p.settle()
 	return p.do(gate.Review)
 }

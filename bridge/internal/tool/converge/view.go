@@ -20,7 +20,7 @@ type View struct {
 	*Ledger
 	catalog
 	gate    events.Gate
-	job     gate.Job // empty unless a job is looking
+	order   gate.Job // empty unless a job is looking
 	history *history
 
 	sides   sides
