@@ -21,6 +21,7 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/playground/sandbox"
 	"github.com/ebrgate/ebrgate/bridge/internal/service/actuator"
 	"github.com/ebrgate/ebrgate/bridge/internal/service/tailer"
+	"github.com/ebrgate/ebrgate/bridge/internal/tool/converge"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/setup"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg"
@@ -68,7 +69,7 @@ func Start(ctx context.Context, regions int) (_ *Demo, err error) {
 		return nil, err
 	}
 	s.onClose(s.Bus.Close)
-	if err := setup.Run(ctx, s.Site, s.Bus, setup.Options{Log: quiet}); err != nil {
+	if err := setup.Run(ctx, s.Site, s.Bus, setup.Options{Driver: sandbox.Driver, Log: quiet}); err != nil {
 		return nil, fmt.Errorf("set up: %w", err)
 	}
 	return s, s.serve(ctx)
@@ -134,7 +135,10 @@ func (s *Demo) serve(ctx context.Context) error {
 		if s.clients[d], err = connect.GoldenGate(s.Site, d); err != nil {
 			return err
 		}
-		act := actuator.New(actuator.Options{Specs: s.Site.Specs(d), Bus: s.Bus, GoldenGate: s.clients[d], Log: quiet})
+		act := actuator.New(actuator.Options{
+			Specs: s.Site.Specs(d), Bus: s.Bus, GoldenGate: s.clients[d], Log: quiet,
+			Ledgers: converge.OpenSite(s.Site, d, sandbox.Driver),
+		})
 		services.Go(func() error { return act.Run(ctx) })
 	}
 	return nil
