@@ -38,7 +38,9 @@ func expect(t *testing.T, r rules.Report, want ...string) {
 	t.Helper()
 	var got []string
 	for _, f := range r.Findings {
-		got = append(got, strings.TrimSpace(fmt.Sprintf("%s %s %s", f.Where(), f.Severity, f.ID)))
+		if f.ID != rules.NotConverging { // which every gate under another rule has
+			got = append(got, strings.TrimSpace(fmt.Sprintf("%s %s %s", f.Where(), f.Severity, f.ID)))
+		}
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("(-want +got)\n%s\n%v", diff, r.Findings)
@@ -173,7 +175,7 @@ func TestObeyedFilesAreFound(t *testing.T) {
 	} {
 		site, files := generate(t, oneGate)
 		edit(t, "default/EBRAPPX.prm", "TABLE FLEET.TAIL;", "OBEY "+reference)
-		if r := checkFiles(site, files...); len(r.Findings) != 1 || r.Findings[0].ID != rules.Unresolved {
+		if r := checkFiles(site, files...); r.Findings[0].ID != rules.Unresolved || rules.Has(r.Findings, rules.Error) {
 			t.Errorf("%s is missing: %v", reference, r.Findings)
 		}
 		testkit.WriteFile(t, place, "TABLE FLEET.TAIL;")

@@ -40,10 +40,14 @@ func (s *system) audit() rules.Report {
 }
 
 func (s *system) rewriteApp(old, replacement string) {
+	s.rewrite(gg.Extract, "EBRAPPX", old, replacement)
+}
+
+func (s *system) rewrite(kind gg.Kind, name, old, replacement string) {
 	client := testkit.Must(connect.GoldenGate(s.Config(), "default"))
 	defer client.Close()
-	config := strings.Join(testkit.Must(client.Definition(s.t.Context(), gg.Process{Kind: gg.Extract, Name: "EBRAPPX"})).Config, "\n")
-	s.patch(gg.Extract, "EBRAPPX", object{"config": strings.Split(strings.Replace(config, old, replacement, 1), "\n")})
+	config := strings.Join(testkit.Must(client.Definition(s.t.Context(), gg.Process{Kind: kind, Name: name})).Config, "\n")
+	s.patch(kind, name, object{"config": strings.Split(strings.Replace(config, old, replacement, 1), "\n")})
 }
 
 type object = map[string]any
@@ -104,9 +108,11 @@ func TestAuditOfThePublishedPattern(t *testing.T) {
 func TestAuditFinds(t *testing.T) {
 	const (
 		orders   = sim.SourceSchema + "," + sim.OrdersTable
-		appTable = "TABLE " + sim.SourceTable + ";"
+		appTable = "TABLE " + sim.SourceTable + ", KEYCOLS (ORDER_ID);"
 		database = "database of source default "
 		held     = "Replicat EBRINSR in default "
+		recorder = "Replicat EBRINSRK in default "
+		target   = "target of source default in deployment default "
 		atTable  = "Extract EBRINSX in default "
 	)
 	purge := func(trail string, more object) func(*system) {
@@ -150,6 +156,12 @@ func TestAuditFinds(t *testing.T) {
 			func(s *system) { s.OK(s.Deployment.Process("EBRINSX").Kill()) },
 			[]string{"Extract EBRINSX in default warning process-state"},
 		},
+		"no recorder":                   {func(s *system) { s.OK(s.Deployment.Do(http.MethodDelete, "/replicats/EBRINSRK", nil)) }, []string{held + "error path-missing"}},
+		"a killed recorder":             {func(s *system) { s.OK(s.Deployment.Process("EBRINSRK").Kill()) }, []string{recorder + "warning process-state"}},
+		"no watermarks in the app path": {func(s *system) { s.rewriteApp("TABLE EBRGATE.WATERMARK", "--") }, []string{"Extract EBRAPPX in default error watermarks"}},
+		"a new trigger on the target": {func(s *system) {
+			s.OK(s.DB.Exec("CREATE TRIGGER AUDIT AFTER UPDATE ON " + sim.TargetTable + " BEGIN SELECT 1; END"))
+		}, []string{target + "error cannot-converge"}},
 		"a blind purge":         {purge("e*", object{"useCheckpoints": false}), []string{"deployment default error task-purges"}},
 		"a vague purge":         {purge("ei", nil), []string{"deployment default cannot verify task-purges"}},
 		"a careful purge":       {purge("*", object{"useCheckpoints": true}), nil},
@@ -167,9 +179,9 @@ func TestAuditFinds(t *testing.T) {
 		},
 		"a lost checkpoint table": {func(s *system) {
 			s.OK(s.Deployment.Do(http.MethodPost, "/connections/"+sim.Domain+"."+sim.Alias+"/tables/checkpoint", object{"operation": "delete", "name": sim.CheckpointTable}))
-		}, []string{held + "error checkpoint-table"}},
+		}, []string{held + "error checkpoint-table", recorder + "error checkpoint-table"}},
 		"a wrong password":  {func(s *system) { s.Setenv("OGG_PASSWORD=wrong") }, []string{"deployment default cannot verify not-read"}},
-		"no database login": {func(s *system) { s.Setenv("ORACLE_DSN=") }, []string{database + "cannot verify not-read"}},
+		"no database login": {func(s *system) { s.Setenv("ORACLE_DSN=") }, []string{database + "cannot verify not-read", target + "cannot verify not-read"}},
 		"no bus":            {func(s *system) { s.Setenv("NATS_URL=", "EBRGATE_DATA_DIR="+s.t.TempDir()) }, []string{"bus cannot verify not-read"}},
 		"no catalog role": {func(s *system) {
 			s.DB.AddUser(sim.User{Name: sim.BridgeUser, Password: sim.BridgePassword, Reader: true})
@@ -189,8 +201,12 @@ func TestAuditFinds(t *testing.T) {
 			s.logSchema()
 			s.view("DBA_LOG_GROUPS")
 		}, nil},
-		"all columns logged":  {func(s *system) { s.view("DBA_SUPPLEMENTAL_LOGGING", "YES,NO,YES") }, []string{atTable + "warning oracle-logging"}},
-		"no key":              {func(s *system) { s.view("DBA_CONSTRAINTS"); s.view("DBA_INDEXES") }, []string{atTable + "warning oracle-key"}},
+		"all columns logged": {func(s *system) { s.view("DBA_SUPPLEMENTAL_LOGGING", "YES,NO,YES") }, []string{atTable + "warning oracle-logging"}},
+		"no key": {func(s *system) {
+			s.view("DBA_CONSTRAINTS")
+			s.view("DBA_INDEXES")
+			s.rewrite(gg.Extract, "EBRINSX", ", KEYCOLS (ORDER_ID)", "")
+		}, []string{atTable + "warning oracle-key"}},
 		"no such table":       {func(s *system) { s.view("DBA_TABLES") }, []string{atTable + "warning oracle-table"}},
 		"an unusable edition": {func(s *system) { s.view("DBA_EDITIONS", "V2,NO") }, []string{database + "warning oracle-edition"}},
 		"an editioning view": {
@@ -226,7 +242,7 @@ func TestAuditOfTwoRegions(t *testing.T) {
 	// These receivers ask for no login.
 	s.Configure(strings.ReplaceAll(s.Deployments(), ", receiver_alias: net", "") + `
 sources:
-  north: {tables: [FLEET.TAIL], target_schema: FLEET, targets: {south: {alias: db}}}
+  north: {tables: [FLEET.TAIL], target_schema: FLEET, targets: {south: {` + s.TargetLogin("south") + `}}}
 gates:
   fleet: {user: FLEET_UPG}`)
 	s.SetUp()

@@ -29,7 +29,7 @@ type site struct {
 // newSite has the source in the first of its regions, and a target in each.
 func newSite(t *testing.T, regions ...string) *site {
 	t.Parallel()
-	s := &site{t: t, Rig: rig.New(t, rig.Options{Sites: regions, Env: []string{"EBRGATE_WATCH_INTERVAL=200ms"}})}
+	s := &site{t: t, Rig: rig.New(t, rig.Options{Sites: regions, Env: []string{"EBRGATE_WATCH_INTERVAL=200ms", "EBRGATE_LEFTOVERS=keep"}})}
 	if regions != nil {
 		s.FanOut(regions...)
 	}
@@ -87,13 +87,15 @@ func (s *site) install(order int, end events.InstallKind) {
 	s.mark(end, run)
 }
 
-// wantApplied checks every change that any Replicat has ever made, by its order.
+// wantApplied checks every change that any Replicat has ever made to the orders, by its order.
 func (s *site) wantApplied(want ...int64) {
 	s.t.Helper()
 	for _, region := range s.Sites {
 		var got []int64
 		for _, change := range region.DB.Applied() {
-			got = append(got, change.Row["ORDER_ID"].(int64))
+			if change.Table == sim.TargetTable {
+				got = append(got, change.Row["ORDER_ID"].(int64))
+			}
 		}
 		if !slices.Equal(got, want) {
 			s.t.Fatalf("orders %v were applied, want %v", got, want)

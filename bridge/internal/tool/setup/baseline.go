@@ -107,7 +107,7 @@ func (r *run) baseline(ctx context.Context, e ledgerEntry) error {
 		}
 		if now.AwaitedReplicat != "" {
 			patience = time.AfterFunc(r.StartTimeout, func() {
-				cancel(fmt.Errorf("no watermark has come through Replicat %s in %s; see that it and its Extract run and have caught up", now.AwaitedReplicat, r.StartTimeout))
+				cancel(fmt.Errorf("no watermark has come through Replicat %s in %s; see that its path runs and has caught up, and that the target's login leads to the database that it writes", now.AwaitedReplicat, r.StartTimeout))
 			})
 		} else if time.Since(logged) > progressInterval {
 			r.Log.Info("comparing", "gate", e.Name, "deployment", e.deployment, "rows", now.Done, "of", now.Total)

@@ -97,7 +97,7 @@ func (c sourceChoice) followLive(keys map[prm.Name][]string) (tables []config.Ta
 // checkGatesFollow keeps a gate from being created in a form that could hold no run beside a table that converges.
 func (c sourceChoice) checkGatesFollow(entry int, t config.Table) {
 	for _, g := range c.gates {
-		if rule := g.Path.Tables[entry].Conflict; g.Mode != gate.Fenced || rule.Rule != config.Converge && c.lacksProcess(g) {
+		if rule := g.Path.Tables[entry].Conflict; (g.Mode != gate.Fenced || rule.Rule != config.Converge) && c.lacksProcess(g) {
 			c.refuse("%s converges already, so every gate of source %s must be fenced and give it the rule converge; gate %s is %s with the rule %s", t, c.source.Name, g.Name, g.Mode, rule)
 		}
 	}
