@@ -18,7 +18,9 @@ func actuatorCommand(a *app) *cobra.Command {
 		Use:   "actuator",
 		Short: "Hold, release and discard runs at one GoldenGate deployment, until stopped",
 		Long: `Takes the install events of every gate that has a held Replicat in this
-deployment, calls the Admin API and publishes the outcomes. It needs no database.
+deployment, calls the Admin API and publishes the outcomes. For tables under the
+rule converge it also logs in to the source and the target, to compare each run's
+rows and repair those that differ.
 
 Its state is the journal on the bus, so it can be killed at any time, and any
 number can run at once. It waits for a NATS server or a deployment that is away.

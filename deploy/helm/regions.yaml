@@ -1,4 +1,5 @@
 # Values for two regions, active-active. Each pod gets only its own passwords.
+# Active-active tables cannot converge, so these actuators need no database login.
 env:
   NATS_URL: tls://nats:4222
 secretFiles:
@@ -11,8 +12,8 @@ config:
     north: {dsn: north_tp, user: ebrgate_tailer, tables: [CREW.*], targets: [south], app: {trail: na}}
     south: {dsn: south_tp, user: ebrgate_tailer, tables: [CREW.*], targets: [north], app: {trail: sa}}
   gates:
-    crew-north: {source: north, user: CREW_INSTALL, trail: ni}
-    crew-south: {source: south, user: CREW_INSTALL, trail: si}
+    crew-north: {source: north, user: CREW_INSTALL, trail: ni, conflict: stop}
+    crew-south: {source: south, user: CREW_INSTALL, trail: si, conflict: stop}
 tailers:
   - source: north
     walletSecret: north-wallet

@@ -130,7 +130,10 @@ func TestHelmOneSite(t *testing.T) {
 	h := newHost(t)
 	sandbox := h.sandbox()
 	h.run(sandbox, "ebrgate", "setup")
-	secrets := vars{"ebrgate-oracle/password": sandbox["ORACLE_PASSWORD"], "ebrgate-goldengate/password": sandbox["OGG_PASSWORD"]}
+	secrets := vars{
+		"ebrgate-oracle/password": sandbox["ORACLE_PASSWORD"], "ebrgate-target/password": sandbox["EBRGATE_TARGET_PASSWORD"],
+		"ebrgate-goldengate/password": sandbox["OGG_PASSWORD"],
+	}
 
 	const addr = "EBRGATE_METRICS_ADDR"
 	var probes []string
@@ -194,6 +197,8 @@ func TestHelmValues(t *testing.T) {
 	}, h.render(nil, "-f", values)[0].env); diff != "" {
 		t.Error(diff)
 	}
+	actuator := h.render(func(name, _ string) string { return name }, "--set", "tailers=null", "--set-json", `actuators=[{"deployment":"a","walletSecret":"w"}]`)[0]
+	testkit.Contains(t, actuator.env["TNS_ADMIN"], "/wallet")
 
 	for mistake, want := range (vars{"env.OGG_PASSWORD=x": "OGG_PASSWORD_FILE under secretFiles", "actuator.replicas=2": "actuator"}) {
 		out, err := exec.CommandContext(t.Context(), "helm", "template", chart, "--set", mistake).CombinedOutput()

@@ -147,7 +147,12 @@ func (h host) install(env vars, program ...string) {
 		cli("mark", "start", "--run", end, "--wait", "--timeout", "1m")
 		cli("sandbox", "sql", "--dir", sandboxDir, "--user", "EBR_INSTALL_USER",
 			fmt.Sprintf("INSERT INTO SRC_OCIGGLL.EBR_ORDER_DEMO (ORDER_ID, STATUS_TEXT) VALUES (%d, '%s')", id+1, end))
-		cli("mark", end, "--run", end, "--wait", "--timeout", "1m")
+		ended := cli("mark", end, "--run", end, "--wait", "--timeout", "1m")
+		if end == "rollback" {
+			cli("resolve", "keep", "--reason", "as in the published pattern", "--yes")
+		} else { // only an actuator that has both database logins can say so
+			testkit.Contains(h.T, ended, "the run's rows agree")
+		}
 	}
 	rows := cli("sandbox", "sql", "--dir", sandboxDir, "--target", "SELECT STATUS_TEXT FROM SRCMIRROR_OCIGGLL.EBR_ORDER_DEMO")
 	if !strings.Contains(rows, "complete") || strings.Contains(rows, "rollback") {

@@ -38,7 +38,7 @@ func TestSystemdVerifiesTheUnits(t *testing.T) {
 func (h host) hostEnv() vars {
 	sandbox, env := h.sandbox(), assignments(testkit.ReadFile(h.T, "systemd/env.example"))
 	pointAt(sandbox, env)
-	for _, secret := range []string{"OGG_PASSWORD", "ORACLE_PASSWORD"} {
+	for _, secret := range []string{"OGG_PASSWORD", "ORACLE_PASSWORD", "EBRGATE_TARGET_PASSWORD"} {
 		testkit.WriteFile(h.T, h.rooted(env[secret+"_FILE"]), sandbox[secret]+"\n")
 	}
 	return env

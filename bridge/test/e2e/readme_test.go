@@ -37,9 +37,7 @@ func TestTheReadmesCommandsWorkAsTyped(t *testing.T) {
 	if err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
-	testkit.Contains(t, string(out), "The rows were right")
-	testkit.Contains(t, string(out), `{"ORDER_ID":2}`)
-	if strings.Contains(string(out), `{"ORDER_ID":1}`) {
-		t.Errorf("the rolled-back row reached the target:\n%s", out)
+	for _, want := range []string{"The rows were right", `{"ORDER_ID":1,"STATUS_TEXT":"sold"}`, "missing on the target (leftover): ORDER_ID=2", "equal, 3 rows"} {
+		testkit.Contains(t, string(out), want)
 	}
 }

@@ -27,8 +27,12 @@ tailers:
 actuators:
   - deployment: default
     replicas: 2
+    # walletSecret: wallet # mounted as TNS_ADMIN, for the source and the target
     secretFiles:
       OGG_PASSWORD_FILE: {secret: ebrgate-goldengate, key: password}
+      # Tables that converge need these two as well. See one-site.yaml.
+      # ORACLE_PASSWORD_FILE: {secret: ebrgate-oracle, key: password}
+      # EBRGATE_TARGET_PASSWORD_FILE: {secret: ebrgate-target, key: password}
 
 # /metrics, /healthz and /readyz
 metricsPort: 8471

@@ -91,6 +91,7 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: home, mountPath: /var/lib/ebrgate}
+            - {name: tmp, mountPath: /tmp}
             {{- if $values.config }}
             - {name: config, mountPath: /etc/ebrgate/config, readOnly: true}
             {{- end }}
@@ -102,6 +103,8 @@ spec:
             {{- end }}
       volumes:
         - name: home # for Instant Client's diagnostics
+          emptyDir: {}
+        - name: tmp # for the keys of a large comparison
           emptyDir: {}
         {{- if $values.config }}
         - name: config
