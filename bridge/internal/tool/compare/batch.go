@@ -1,20 +1,50 @@
 package compare
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 	"unsafe"
 
 	"golang.org/x/sync/errgroup"
 )
 
 // readBudget is the bytes of rows that the sessions of one side may have read at a time.
-const readBudget = 4 << 20
+const readBudget = 2 << 20
 
-func (e *engine) budget() int { return readBudget / e.Sessions }
+// A batchSize learns how many of a table's rows to take at a time. It is safe for concurrent use.
+type batchSize struct {
+	budget  int          // the bytes of rows that one session may read at a time
+	rowSize atomic.Int64 // the greatest mean of late, or 0 before the first read
+	ceiling atomic.Int64 // if it is not 0
+}
 
-// errTooBig says that the rows of a batch do not fit in memory. The table's batch is smaller afterwards.
+const firstBatch = 100
+
+func (b *batchSize) rows() int {
+	rowSize := b.rowSize.Load()
+	if rowSize == 0 {
+		return firstBatch
+	}
+	return int(max(min(int64(b.budget)*7/8/rowSize, cmp.Or(b.ceiling.Load(), MaxBatch)), 1))
+}
+
+func (b *batchSize) saw(rows, size int) {
+	if rows > 0 {
+		b.rowSize.Store(max(int64(size/rows), b.rowSize.Load()*15/16))
+	}
+}
+
+// tookTooLong follows a transaction that outlasted its time. With few rows, the process was more likely paused.
+func (b *batchSize) tookTooLong(rows int) {
+	if rows > 16 {
+		b.ceiling.Store(int64(rows / 4))
+	}
+}
+
+// errTooBig says that the rows of a batch do not fit in memory.
 var errTooBig = errors.New("the batch is too big")
 
 // A fetcher is [Database.Fetch] or [Tx.Lock].
@@ -34,8 +64,9 @@ func (t *table) keyList(n int, key func(i int) packedKey) keyList {
 	return list
 }
 
-// read returns the row of each key, with no values if it is absent.
-func (t *table) read(ctx context.Context, fetch fetcher, r *Relation, list keyList, budget int) ([]Row, error) {
+// read returns the row of each key, with no values if it is absent. It takes at
+// most limit bytes, unless one row has more.
+func (t *table) read(ctx context.Context, fetch fetcher, r *Relation, list keyList, limit int) ([]Row, error) {
 	rows := make([]Row, len(list.keys))
 	var packed []byte
 	var count, size int
@@ -49,13 +80,12 @@ func (t *table) read(ctx context.Context, fetch fetcher, r *Relation, list keyLi
 			return errUnusableKey
 		}
 		rows[i] = row
-		if size += sizeOf(row.Values); size > budget && count > 0 {
-			t.batch.Store(int64(max(count*3/4, 1)))
+		if count, size = count+1, size+sizeOf(row.Values); size > limit && count > 1 {
 			return errTooBig
 		}
-		count++
 		return nil
 	}
+	defer func() { t.batch.saw(count, size) }()
 	for keys := range slices.Chunk(list.keys, MaxBatch) {
 		if err := fetch(ctx, r, keys, take); err != nil {
 			return nil, err
@@ -64,26 +94,32 @@ func (t *table) read(ctx context.Context, fetch fetcher, r *Relation, list keyLi
 	return rows, nil
 }
 
+// longDiscount weighs a long value, which takes no memory but takes time to hash.
+const longDiscount = 64
+
 func sizeOf(values []Value) int {
 	size := len(values) * int(unsafe.Sizeof(Value{}))
 	for _, v := range values {
-		size += len(v.data)
+		if size += len(v.data); v.IsLong() {
+			size += int(v.Len() / longDiscount)
+		}
 	}
 	return size
 }
 
 // inPieces calls do for consecutive parts of a batch, each small enough to be read at once.
 func inPieces[T any](t *table, batch []T, do func(piece []T) error) error {
-	for len(batch) > 0 {
-		n := min(len(batch), int(t.batch.Load()))
-		if err := do(batch[:n]); err == nil {
-			batch = batch[n:]
-		} else if !errors.Is(err, errTooBig) {
+	for most := len(batch); len(batch) > 0; {
+		n := min(len(batch), most, t.batch.rows())
+		switch err := do(batch[:n]); {
+		case err == nil:
+			batch, most = batch[n:], min(2*most, MaxBatch)
+		case errors.Is(err, errTooBig):
+			most = n / 2
+		default:
 			return err
 		}
 	}
-	// A few large rows should not slow the rest of the table.
-	t.batch.Store(min(t.batch.Load()*9/8+1, MaxBatch))
 	return nil
 }
 
@@ -102,7 +138,7 @@ func (t turn) wait(ctx context.Context) error {
 
 // inBatches works through a spool, several batches at a time. Decode also gives
 // the share of a batch, from 0 to 1, that an item takes for reasons of its own.
-func inBatches[T any](ctx context.Context, e *engine, t *table, from *spool, workers int,
+func inBatches[T any](ctx context.Context, t *table, from *spool, workers int,
 	decode func(*decoder) (T, float64), work func(context.Context, []T, turn) error,
 ) error {
 	group, workCtx := errgroup.WithContext(ctx)
@@ -129,8 +165,8 @@ func inBatches[T any](ctx context.Context, e *engine, t *table, from *spool, wor
 		}
 		d := decoder(record)
 		item, share := decode(&d)
-		batch, full = append(batch, item), full+share+float64(len(record))/float64(e.budget())
-		if full >= 1 || len(batch) >= int(t.batch.Load()) {
+		batch, full = append(batch, item), full+share+float64(len(record))/float64(t.batch.budget)
+		if full >= 1 || len(batch) >= t.batch.rows() {
 			start()
 		}
 	}

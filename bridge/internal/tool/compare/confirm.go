@@ -97,14 +97,14 @@ func (e *engine) round(ctx context.Context, t *table, found func(finding) error)
 	defer suspects.close()
 	progress := Progress{Confirming, t.result.Source, 0, suspects.count}
 	decode := func(d *decoder) (*suspect, float64) { return decodeSuspect(d), 0 }
-	return inBatches(ctx, e, t, suspects, e.Sessions, decode, func(ctx context.Context, batch []*suspect, mine turn) error {
+	return inBatches(ctx, t, suspects, e.Sessions, decode, func(ctx context.Context, batch []*suspect, mine turn) error {
 		return inPieces(t, batch, func(piece []*suspect) error {
 			list := t.keyList(len(piece), func(i int) packedKey { return piece[i].key })
-			target, err := t.read(ctx, e.Target.Fetch, t.target, list, e.budget())
+			target, err := t.read(ctx, e.Target.Fetch, t.target, list, t.batch.budget)
 			if err != nil {
 				return onSide("target", err)
 			}
-			source, err := t.read(ctx, e.Source.Fetch, t.source, list, e.budget())
+			source, err := t.read(ctx, e.Source.Fetch, t.source, list, t.batch.budget)
 			if err != nil {
 				return onSide("source", err)
 			}

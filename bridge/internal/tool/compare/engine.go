@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"sync"
-	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -34,8 +33,8 @@ type engine struct {
 type table struct {
 	matched
 	pair     Pair
-	suspects spool        // of suspect, or of tally if there is no key
-	batch    atomic.Int64 // how many rows fit in memory at a time, as far as is known
+	suspects spool // of suspect, or of tally if there is no key
+	batch    batchSize
 }
 
 func newEngine(ctx context.Context, job Job) (*engine, error) {
@@ -74,9 +73,7 @@ func (e *engine) describe(ctx context.Context, pair Pair) (*table, error) {
 		column, _ := source.column(absent.Name)
 		m.result.Absent[i].Alter = e.Target.AddColumn(target, column, source.Product)
 	}
-	t := &table{matched: m, pair: pair}
-	t.batch.Store(MaxBatch)
-	return t, nil
+	return &table{matched: m, pair: pair, batch: batchSize{budget: readBudget / e.Sessions}}, nil
 }
 
 // compare counts each finding in the result, and passes it on.

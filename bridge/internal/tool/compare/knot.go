@@ -4,14 +4,15 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 )
 
 // A knot is rows that cannot be repaired one by one: they swap a unique value, or
 // refer to each other, or a parent has a new key and its old unique value. They are
 // written in one transaction, with interim values that no one else ever sees.
 const (
-	maxKnotRows  = 15_000
-	maxKnotBytes = 4 << 20
+	maxKnotRows  = 10_000
+	maxKnotBytes = 3 << 20
 	knotTries    = 10
 )
 
@@ -20,14 +21,13 @@ const (
 func (r *repair) untie(ctx context.Context) error {
 	for {
 		before := r.written
-		knots, err := r.untieOnce(ctx)
-		if err != nil || knots < 2 || r.written == before {
+		if err := r.untieOnce(ctx); err != nil || r.written == before {
 			return err
 		}
 	}
 }
 
-func (r *repair) untieOnce(ctx context.Context) (knots int, err error) {
+func (r *repair) untieOnce(ctx context.Context) error {
 	type backlog struct {
 		table *repairTable
 		tasks *spool
@@ -44,29 +44,33 @@ func (r *repair) untieOnce(ctx context.Context) (knots int, err error) {
 	for _, b := range backlogs {
 		for record, err := range b.tasks.all() {
 			if err != nil {
-				return knots, err
+				return err
 			}
 			if size += len(record); len(knot) == maxKnotRows || size > maxKnotBytes && len(knot) > 0 {
 				if err := r.untieKnot(ctx, knot); err != nil {
-					return knots, err
+					return err
 				}
-				knot, size, knots = nil, len(record), knots+1
+				knot, size = nil, len(record)
 			}
 			task, _ := decodeTask((*decoder)(&record))
 			knot = append(knot, &item{task: task, table: b.table})
 		}
 	}
-	return knots + 1, r.untieKnot(ctx, knot)
+	return r.untieKnot(ctx, knot)
 }
 
-// untieKnot tries again without the rows that were refused, until the rest can be committed.
 func (r *repair) untieKnot(ctx context.Context, knot []*item) error {
 	defer r.record(knot)
+	return r.tryKnot(ctx, knot)
+}
+
+// tryKnot tries again without the rows that were refused, until the rest can be committed.
+func (r *repair) tryKnot(ctx context.Context, knot []*item) error {
 	for try := 0; try < knotTries && len(pending(knot)) > 0; try++ {
 		items := pending(knot)
 		r.engine.progress(Progress{Repairing, items[0].table.result.Source, 0, int64(len(items))})
 		var refusal *Refusal
-		switch err := r.transact(ctx, items, 2*maxKnotBytes, writeTogether); {
+		switch err := r.transact(ctx, items, maxKnotBytes, writeTogether); {
 		case errors.As(err, &refusal):
 			// The commit does not say which rows. Those that a commit has refused before are likely.
 			suspected := filter(pending(items), func(it *item) bool { return it.deferred })
@@ -75,7 +79,9 @@ func (r *repair) untieKnot(ctx context.Context, knot []*item) error {
 			}
 			setFate(suspected, tiedToOthers)
 		case errors.Is(err, errTooBig):
-			setFate(pending(items[len(items)/2:]), tiedToOthers)
+			if err := r.tryKnot(ctx, items[:len(items)/2]); err != nil {
+				return err
+			}
 		case errors.Is(err, ErrTryAgain):
 			setFate(pending(items), lookAgain)
 		case err != nil:
@@ -88,26 +94,26 @@ func (r *repair) untieKnot(ctx context.Context, knot []*item) error {
 
 // writeTogether writes all of the items, which come parents first, or fails some.
 func writeTogether(ctx context.Context, tx Tx, items []*item) (bool, error) {
-	changed, err := makeWay(ctx, tx, items)
+	refusals := map[*item]*Refusal{}
+	limit := time.Now().Add(allowance(items) / 2)
+	outOfTime := func() bool { return len(refusals) > 0 && time.Now().After(limit) }
+	changed, err := makeWay(ctx, tx, items, limit)
 	if err != nil {
 		return false, err
 	}
 	steps := knotSteps(items, changed)
-	refusals := map[*item]*Refusal{}
-	for progress := true; progress && len(steps) > 0; {
+	unwritten := len(steps)
+	for before := 0; unwritten > 0 && unwritten != before && !outOfTime(); {
 		var refused []step
+		before = unwritten
 		clear(refusals)
 		for _, stage := range groupBy(steps, func(s step) Op { return s.op }) {
-			var ready []step
-			for _, s := range stage {
-				if refusals[s.item] != nil { // its insert must come first
-					refused = append(refused, s)
+			waits := func(s step) bool { return refusals[s.item] != nil } // for its own insert
+			refused = append(refused, filter(stage, waits)...)
+			err := writeSteps(ctx, tx, slices.DeleteFunc(stage, waits), outOfTime, func(s step, refusal *Refusal) {
+				if refusal == nil {
+					unwritten--
 				} else {
-					ready = append(ready, s)
-				}
-			}
-			err := writeSteps(ctx, tx, ready, never, func(s step, refusal *Refusal) {
-				if refusal != nil {
 					refused, refusals[s.item] = append(refused, s), refusal
 				}
 			})
@@ -115,7 +121,7 @@ func writeTogether(ctx context.Context, tx Tx, items []*item) (bool, error) {
 				return false, err
 			}
 		}
-		progress, steps = len(refused) < len(steps), refused
+		steps = refused
 	}
 	for _, it := range items {
 		if it.wrote = true; refusals[it] != nil {
@@ -123,15 +129,13 @@ func writeTogether(ctx context.Context, tx Tx, items []*item) (bool, error) {
 		}
 	}
 	strand(items)
-	return len(steps) == 0, nil
+	return unwritten == 0, nil
 }
-
-func never() bool { return false }
 
 // makeWay moves the rows' unique values aside, and cuts the references of those to
 // be deleted. It returns the fields that it changed. Where the target accepts no
 // interim value the row stays as it is, which a deferred constraint may allow.
-func makeWay(ctx context.Context, tx Tx, items []*item) (map[*item][]int, error) {
+func makeWay(ctx context.Context, tx Tx, items []*item, limit time.Time) (map[*item][]int, error) {
 	changed := map[*item][]int{}
 	for try := 0; try < interimTries && len(items) > 0; try++ {
 		var steps []step
@@ -141,7 +145,7 @@ func makeWay(ctx context.Context, tx Tx, items []*item) (map[*item][]int, error)
 			}
 		}
 		items = nil
-		err := writeSteps(ctx, tx, steps, never, func(s step, refusal *Refusal) {
+		err := writeSteps(ctx, tx, steps, func() bool { return time.Now().After(limit) }, func(s step, refusal *Refusal) {
 			if refusal != nil {
 				items = append(items, s.item)
 			} else {

@@ -167,5 +167,5 @@ func formBeside(c, other Column, product, otherProduct Product, isKey bool) Kind
 // sameTypes reports whether equal values have equal bytes on both sides.
 func (m matched) sameTypes() bool {
 	return m.source.Table.Product == m.target.Table.Product &&
-		slices.EqualFunc(m.source.Fields, m.target.Fields, func(s, t Field) bool { return s.Type == t.Type })
+		slices.EqualFunc(m.source.Fields, m.target.Fields, func(s, t Field) bool { return s.Type == t.Type && s.Kind == t.Kind })
 }

@@ -17,6 +17,7 @@ type Plan struct {
 	options RepairOptions
 	tables  []*repairTable // in the job's order
 	byTable map[*table]*repairTable
+	latest  *repairTable // to have been added to
 	used    bool
 }
 
@@ -61,7 +62,7 @@ func NewPlan(ctx context.Context, job Job, options RepairOptions, each func(Diff
 		}
 	}
 	result, err := e.compare(ctx, func(t *table, f finding) error {
-		p.byTable[t].plan(f)
+		p.add(t, f)
 		return f.report(each)
 	})
 	if err != nil {
@@ -76,6 +77,9 @@ func (p *Plan) admit(ctx context.Context, t *table) error {
 	if slices.ContainsFunc(p.tables, func(o *repairTable) bool { return o.result.Target == t.result.Target }) {
 		return fmt.Errorf("%s is named twice as a target", t.result.Target)
 	}
+	if t.source.Table.Standby {
+		return errors.New("the source is a standby, whose rows can be older than the target's: repair from its primary")
+	}
 	p.byTable[t] = &repairTable{table: t, outcome: &TableOutcome{Plan: t.result, Reasons: map[string]int64{}}}
 	p.tables = append(p.tables, p.byTable[t])
 	if triggers := t.target.Table.Triggers; len(triggers) > 0 && !p.options.FireTriggers && t.result.NotRepaired == "" {
@@ -87,8 +91,15 @@ func (p *Plan) admit(ctx context.Context, t *table) error {
 	return onSide("target", p.target.CheckRepair(ctx, t.target.Table))
 }
 
-// plan takes in what confirming has found.
-func (t *repairTable) plan(f finding) {
+// add takes in what confirming has found.
+func (p *Plan) add(found *table, f finding) {
+	t := p.byTable[found]
+	if p.latest != nil && p.latest != t {
+		for op := range p.latest.tasks {
+			p.latest.tasks[op].rest()
+		}
+	}
+	p.latest = t
 	switch {
 	case f.busy:
 	case t.result.NotRepaired != "":

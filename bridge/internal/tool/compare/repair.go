@@ -144,7 +144,7 @@ func (r *repair) work(ctx context.Context, t *repairTable, tasks *spool) error {
 		workers = 1
 	}
 	progress := Progress{Repairing, t.result.Source, 0, tasks.count}
-	return inBatches(ctx, r.engine, t.table, tasks, workers, decodeTask, func(ctx context.Context, batch []*task, _ turn) error {
+	return inBatches(ctx, t.table, tasks, workers, decodeTask, func(ctx context.Context, batch []*task, _ turn) error {
 		if err := inPieces(t.table, batch, func(piece []*task) error { return r.mend(ctx, t, piece) }); err != nil {
 			return err
 		}
@@ -169,7 +169,7 @@ func (r *repair) mend(ctx context.Context, t *repairTable, tasks []*task) error 
 	}
 	for queue := [][]*item{items}; len(queue) > 0; {
 		batch, began := queue[0], time.Now()
-		err := r.transact(ctx, batch, r.engine.budget(), writeEach)
+		err := r.transact(ctx, batch, t.batch.budget, writeEach)
 		var refusal *Refusal
 		atCommit := errors.As(err, &refusal)
 		switch {
@@ -178,7 +178,7 @@ func (r *repair) mend(ctx context.Context, t *repairTable, tasks []*task) error 
 		case errors.Is(err, ErrTryAgain):
 			setFate(pending(batch), lookAgain)
 			if time.Since(began) > MaxPause {
-				t.batch.Store(int64(len(batch)/4 + 1))
+				t.batch.tookTooLong(len(batch))
 			}
 		case err != nil && !atCommit && !errors.Is(err, errTooBig):
 			r.record(batch)
@@ -226,7 +226,7 @@ func (r *repair) record(items []*item) {
 
 func (r *repair) confirmAgain(ctx context.Context) error {
 	err := r.engine.confirm(ctx, func(t *table, f finding) error {
-		r.byTable[t].plan(f)
+		r.add(t, f)
 		return nil
 	})
 	for _, t := range r.tables {

@@ -88,7 +88,17 @@ const (
 type census struct {
 	entries spool
 	sums    []uint64
+	addends []addend // added in bulk, so that the misses of the CPU's cache overlap
 	sorted  sorter
+}
+
+type addend struct{ bucket, digest uint64 }
+
+func (c *census) addUp() {
+	for _, a := range c.addends {
+		c.sums[a.bucket] += a.digest
+	}
+	c.addends = c.addends[:0]
 }
 
 const entryTail = 8 + 1
@@ -182,14 +192,16 @@ func (e *engine) unequalEntries(ctx context.Context, t *table, each func(entry [
 	return merge(ctx, each, &source.sorted, &target.sorted)
 }
 
-const progressEvery = 1 << 14 // rows
+const progressEvery = 1 << 12 // rows
 
 func (c *census) take(ctx context.Context, db Database, r *Relation, from side, raw bool, scanned func(int64)) error {
+	defer c.addUp()
 	var entry []byte // holds the key when add is called
 	add := func(digest uint64) error {
-		c.sums[bucket(entry, len(c.sums))] += digest
+		c.addends = append(c.addends, addend{bucket(entry, len(c.sums)), digest})
 		entry = append(binary.LittleEndian.AppendUint64(entry, digest), byte(from))
 		if c.entries.add(entry); c.entries.count%progressEvery == 0 {
+			c.addUp()
 			scanned(c.entries.count)
 		}
 		if c.entries.err != nil {

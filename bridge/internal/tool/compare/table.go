@@ -29,7 +29,9 @@ type Table struct {
 	// Identity is equal for two tables only if they are one and the same. It may be empty.
 	Identity string
 	Columns  []Column
-	Rows     int64 // an estimate, for progress; 0 if unknown
+	// Standby says that the database is a copy, which can lag behind the application's commits.
+	Standby bool
+	Rows    int64 // an estimate, for progress; 0 if unknown
 
 	// Key is the primary key, or else a unique key whose columns are all NOT NULL.
 	Key []string

@@ -42,6 +42,13 @@ func (it *item) refuse(r *Refusal, atCommit bool) {
 	}
 }
 
+// forgetRows frees what a transaction has read, or the rows of a batch that had to be split would pile up.
+func forgetRows(items []*item) {
+	for _, it := range items {
+		it.change, it.stored = Change{}, nil
+	}
+}
+
 func setFate(items []*item, f fate) {
 	for _, it := range items {
 		it.fate = f
@@ -82,7 +89,8 @@ type writer func(ctx context.Context, tx Tx, items []*item) (commit bool, err er
 
 // transact is one transaction of a repair. Unless it fails, it settles the fate of
 // at least one item. A [*Refusal] that it returns is the commit's.
-func (r *repair) transact(ctx context.Context, items []*item, budget int, write writer) error {
+func (r *repair) transact(ctx context.Context, items []*item, limit int, write writer) error {
+	defer forgetRows(items)
 	content, err := r.stageLongValues(ctx, items)
 	if content != nil {
 		defer content.Close()
@@ -97,7 +105,7 @@ func (r *repair) transact(ctx context.Context, items []*item, budget int, write 
 	defer tx.Rollback()
 	deadline := time.Now().Add(allowance(items))
 	for _, group := range byTable(items) {
-		if err := r.lockAndDecide(ctx, tx, group, budget); err != nil {
+		if err := r.lockAndDecide(ctx, tx, group, limit); err != nil {
 			return err
 		}
 	}
@@ -108,7 +116,7 @@ func (r *repair) transact(ctx context.Context, items []*item, budget int, write 
 		return onSide("target", err)
 	}
 	written := filter(items, func(it *item) bool { return it.wrote })
-	if intact, err := readBack(ctx, tx, written, budget); err != nil || !intact {
+	if intact, err := readBack(ctx, tx, written, limit); err != nil || !intact {
 		return onSide("target", err)
 	}
 	if time.Now().After(deadline) {
@@ -120,7 +128,7 @@ func (r *repair) transact(ctx context.Context, items []*item, budget int, write 
 	if err := tx.Commit(committing); err != nil {
 		return onSide("target", err)
 	}
-	return r.checkAfterCommit(ctx, written, budget)
+	return r.checkAfterCommit(ctx, written, limit)
 }
 
 const commitTimeout = 30 * time.Second
@@ -168,13 +176,13 @@ func (r *repair) stageLongValues(ctx context.Context, items []*item) (file *os.F
 
 // lockAndDecide reads the source after the rows are locked. A change that it does
 // not see reaches the target after ours, so none is overwritten.
-func (r *repair) lockAndDecide(ctx context.Context, tx Tx, items []*item, budget int) error {
+func (r *repair) lockAndDecide(ctx context.Context, tx Tx, items []*item, limit int) error {
 	t, list := items[0].table, keysOf(items)
-	target, err := t.read(ctx, tx.Lock, t.target, list, budget)
+	target, err := t.read(ctx, tx.Lock, t.target, list, limit)
 	if err != nil {
 		return onSide("target", err)
 	}
-	source, err := t.read(ctx, r.engine.Source.Fetch, t.source, list, budget)
+	source, err := t.read(ctx, r.engine.Source.Fetch, t.source, list, limit)
 	if err != nil {
 		return onSide("source", err)
 	}
@@ -207,18 +215,33 @@ func (r *repair) askGuard(ctx context.Context, items []*item) error {
 // searchTime bounds the search for the rows that a target refuses, as locks are held meanwhile.
 const searchTime = time.Second
 
+// After so many rows in a row that are tied to others, the rest are taken to be so too.
+const tiedStreak = 16
+
 // writeEach writes the items that can stand alone, as far as it gets.
 func writeEach(ctx context.Context, tx Tx, items []*item) (bool, error) {
 	steps := make([]step, len(items))
 	for i, it := range items {
 		steps[i] = step{it, it.op, it.change}
 	}
-	stop, settled := time.Now().Add(searchTime), false
-	err := writeSteps(ctx, tx, steps, func() bool { return settled && time.Now().After(stop) }, func(s step, refusal *Refusal) {
-		if settled, s.item.wrote = true, refusal == nil; refusal != nil {
+	var settled, streak int
+	var last *Refusal
+	limit := time.Now().Add(searchTime)
+	stop := func() bool { return streak == tiedStreak || settled > 0 && time.Now().After(limit) }
+	err := writeSteps(ctx, tx, steps, stop, func(s step, refusal *Refusal) {
+		settled, streak, last = settled+1, streak+1, refusal
+		if s.item.wrote = refusal == nil; refusal != nil {
 			s.item.refuse(refusal, false)
 		}
+		if refusal == nil || !refusal.Tied {
+			streak = 0
+		}
 	})
+	if streak == tiedStreak {
+		for _, it := range filter(pending(items), func(it *item) bool { return !it.wrote }) {
+			it.refuse(last, false)
+		}
+	}
 	return true, err
 }
 
@@ -257,7 +280,7 @@ func writeSteps(ctx context.Context, tx Tx, steps []step, stop func() bool, repo
 		return nil
 	}
 	for _, alike := range groupBy(steps, step.shape) {
-		for group := range slices.Chunk(alike, int(alike[0].item.table.batch.Load())) {
+		for group := range slices.Chunk(alike, alike[0].item.table.batch.rows()) {
 			if err := write(group); err != nil {
 				return err
 			}
@@ -279,11 +302,11 @@ func (s step) shape() shape {
 }
 
 // readBack fails the items whose values the target has rounded, cut or replaced.
-func readBack(ctx context.Context, tx Tx, written []*item, budget int) (intact bool, err error) {
+func readBack(ctx context.Context, tx Tx, written []*item, limit int) (intact bool, err error) {
 	intact = true
 	for _, group := range byTable(written) {
 		t := group[0].table
-		rows, err := t.read(ctx, tx.Lock, t.target, keysOf(group), 2*budget)
+		rows, err := t.read(ctx, tx.Lock, t.target, keysOf(group), 2*limit)
 		if err != nil {
 			return false, err
 		}
@@ -315,13 +338,13 @@ func (it *item) misstored() string {
 
 // checkAfterCommit reads the source once more. No lock covers a row that is
 // missing, so the application may have changed or deleted one just as it was inserted.
-func (r *repair) checkAfterCommit(ctx context.Context, written []*item, budget int) error {
+func (r *repair) checkAfterCommit(ctx context.Context, written []*item, limit int) error {
 	for _, it := range written {
 		it.committed, it.fate = true, lookAgain
 	}
 	for _, group := range byTable(written) {
 		t := group[0].table
-		source, err := t.read(ctx, r.engine.Source.Fetch, t.source, keysOf(group), 2*budget)
+		source, err := t.read(ctx, r.engine.Source.Fetch, t.source, keysOf(group), 2*limit)
 		if err != nil {
 			return onSide("source", err)
 		}

@@ -90,7 +90,9 @@ func insert(row ...string) compare.Change {
 	return c
 }
 
-func remove(row ...string) compare.Change { return compare.Change{Key: values(row[0]), Old: values(row...)} }
+func remove(row ...string) compare.Change {
+	return compare.Change{Key: values(row[0]), Old: values(row...)}
+}
 
 var samples = []struct {
 	hosts                        host

@@ -63,6 +63,7 @@ WITH RECURSIVE family AS (
 SELECT json_build_object(
   'Name', json_build_object('Schema', nspname, 'Table', relname),
   'Identity', concat_ws(' ', pg_postmaster_start_time(), current_database(), c.oid),
+  'Standby', pg_is_in_recovery(),
   'Rows', (SELECT sum(greatest(reltuples, 0))::bigint FROM pg_class JOIN family USING (oid) WHERE relkind <> 'p'),
   'Versioned', has_table_privilege(c.oid, 'SELECT')
     AND (SELECT bool_and(relkind IN ('r', 'p')) FROM pg_class JOIN family USING (oid)),

@@ -144,6 +144,23 @@ func TestTheGuardWithholdsRowsOrStopsTheRepair(t *testing.T) {
 	s.differs("t", "insert 2")
 }
 
+// standby stands in for a server in recovery.
+type standby struct{ compare.Database }
+
+func (s standby) Describe(ctx context.Context, name string) (*compare.Table, error) {
+	t := testkit.Must(s.Database.Describe(ctx, name))
+	t.Standby = true
+	return t, nil
+}
+
+func TestAStandbyIsComparedButNotRepairedFrom(t *testing.T) {
+	s := newDriftedSite(t)
+	s.job.Source = standby{s.job.Source}
+	s.differs("t", "delete 3", "insert 2", "update 1 v")
+	_, err := compare.NewPlan(t.Context(), s.on("t"), s.options, nil)
+	testkit.ErrorContains(t, err, "repair from its primary")
+}
+
 func TestTriggersAreNotFiredUnasked(t *testing.T) {
 	s := newDriftedSite(t)
 	s.target.Exec(t, `CREATE TABLE fired (op text);

@@ -71,22 +71,37 @@ func (w *write) sql(audit compare.Audit) string {
 		literal(audit.ID), literal(audit.Reason), literal(audit.Run), literal(w.name.Schema), literal(w.name.Table), w.op,
 		asJSON(w.key), w.oldValues(), w.from(), w.hasKey(w.keys))
 	name := func(_, f int) string { return compare.Quote(w.columns[f].Name) }
-	var statements []string
+	var b strings.Builder
+	b.Grow(w.size())
 	switch w.op {
 	case compare.Insert:
-		statements = []string{fmt.Sprintf("INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE SELECT %s FROM %s",
-			w.name.SQL(), list(w.fields, ", ", name), list(w.fields, ", ", w.newValue), w.values()), log}
+		fmt.Fprintf(&b, "INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE SELECT %s FROM ",
+			w.name.SQL(), list(w.fields, ", ", name), list(w.fields, ", ", w.newValue))
+		w.writeValues(&b)
+		b.WriteString("; " + log)
 	case compare.Update:
-		statements = []string{log, fmt.Sprintf("UPDATE %s SET %s FROM %s WHERE %s", w.from(),
-			list(w.fields, ", ", func(i, f int) string { return name(i, f) + " = " + w.newValue(i, f) }), w.values(),
-			list(w.key, " AND ", func(i int, c column) string { return fmt.Sprintf("%s = v.k%d", c.matched(), i) }))}
+		fmt.Fprintf(&b, "%s; UPDATE %s SET %s FROM ", log, w.from(),
+			list(w.fields, ", ", func(i, f int) string { return name(i, f) + " = " + w.newValue(i, f) }))
+		w.writeValues(&b)
+		b.WriteString(" WHERE " + list(w.key, " AND ", func(i int, c column) string { return fmt.Sprintf("%s = v.k%d", c.matched(), i) }))
 	case compare.Delete:
-		statements = []string{log, fmt.Sprintf("DELETE FROM %s WHERE %s", w.from(), w.hasKey(w.keys))}
+		fmt.Fprintf(&b, "%s; DELETE FROM %s WHERE %s", log, w.from(), w.hasKey(w.keys))
 	}
 	for _, objects := range w.objects {
-		statements = append(statements, "SELECT lo_unlink(o) FROM unnest("+oidArray(objects)+") o")
+		b.WriteString("; SELECT lo_unlink(o) FROM unnest(" + oidArray(objects) + ") o")
 	}
-	return strings.Join(statements, "; ")
+	return b.String()
+}
+
+// size is room for the statements, so that megabytes are not copied as they grow.
+func (w *write) size() int {
+	size := 4 << 10
+	for _, c := range w.changes {
+		for _, f := range w.fields {
+			size += 2*len(c.New[f].Data()) + 8
+		}
+	}
+	return size
 }
 
 func asJSON(columns []column) string {
@@ -108,15 +123,14 @@ func (w *write) oldValues() string {
 	}
 }
 
-// values is a table v of the changes: k0… is the key, n0… are the new values by
+// writeValues writes a table v of the changes: k0… is the key, n0… are the new values by
 // field, as text, and o0… their large objects.
-func (w *write) values() string {
-	var b strings.Builder
+func (w *write) writeValues(b *strings.Builder) {
 	b.WriteString("unnest(" + w.keyArrays(w.keys))
 	names := list(w.key, ", ", func(i int, _ column) string { return fmt.Sprint("k", i) })
 	for _, f := range w.fields {
 		b.WriteString(", ")
-		w.columns[f].writeArray(&b, len(w.changes), func(i int) compare.Value { return w.changes[i].New[f] })
+		w.columns[f].writeArray(b, len(w.changes), func(i int) compare.Value { return w.changes[i].New[f] })
 		b.WriteString("::text[]")
 		names += fmt.Sprint(", n", f)
 		if objects := w.objects[f]; objects != nil {
@@ -125,7 +139,6 @@ func (w *write) values() string {
 		}
 	}
 	b.WriteString(") v (" + names + ")")
-	return b.String()
 }
 
 func (w *write) newValue(_, f int) string {

@@ -3,6 +3,7 @@ package report
 import (
 	"bufio"
 	"encoding/json"
+	"strconv"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/terminal"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/compare"
@@ -32,44 +33,58 @@ func (p jsonLines) print(line any) error {
 	return err
 }
 
-// A row has values as text, which keeps every digit, or null.
-type row map[string]*string
-
-func rowOf(fields []compare.Field, values []compare.Value) row {
-	if values == nil {
-		return nil
-	}
-	r := make(row, len(values))
-	for i, v := range values {
-		if r[fields[i].Name] = nil; !v.IsNull() {
-			r[fields[i].Name] = new(v.Format(fields[i].Form))
-		}
-	}
-	return r
-}
-
+// Difference writes its line without reflection, since there can be millions.
 func (p jsonLines) Difference(d compare.Difference) error {
 	fields := d.Table.Fields
-	var columns []string
-	for _, i := range d.Fields {
-		columns = append(columns, fields[i].Name)
+	line := append(p.out.AvailableBuffer(), `{"type":"difference"`...)
+	if p.at != "" {
+		line = appendText(append(line, `,"deployment":`...), string(p.at))
 	}
-	if d.Key != nil {
-		d.Copies = 0
+	line = appendText(append(line, `,"table":`...), d.Table.Source.String())
+	line = appendText(append(line, `,"op":`...), d.Op.String())
+	line = appendText(append(line, `,"certainty":`...), d.Certainty.String())
+	line = appendRow(append(line, `,"key":`...), fields, d.Key)
+	if len(d.Fields) > 0 {
+		line = append(line, `,"columns":[`...)
+		for _, i := range d.Fields {
+			line = append(appendText(line, fields[i].Name), ',')
+		}
+		line[len(line)-1] = ']'
 	}
-	return p.print(struct {
-		head
-		Op        string   `json:"op"`
-		Certainty string   `json:"certainty"`
-		Key       row      `json:"key"`
-		Columns   []string `json:"columns,omitempty"`
-		Source    row      `json:"source"`
-		Target    row      `json:"target"`
-		Copies    int64    `json:"copies,omitempty"`
-	}{
-		head{"difference", p.at, d.Table.Source.String()}, d.Op.String(), d.Certainty.String(),
-		rowOf(fields, d.Key), columns, rowOf(fields, d.Source), rowOf(fields, d.Target), d.Copies,
-	})
+	line = appendRow(append(line, `,"source":`...), fields, d.Source)
+	line = appendRow(append(line, `,"target":`...), fields, d.Target)
+	if d.Key == nil {
+		line = strconv.AppendInt(append(line, `,"copies":`...), d.Copies, 10)
+	}
+	_, err := p.out.Write(append(line, "}\n"...))
+	return err
+}
+
+// appendRow writes values as text, which keeps every digit, or as null.
+func appendRow(line []byte, fields []compare.Field, values []compare.Value) []byte {
+	if len(values) == 0 {
+		return append(line, "null"...)
+	}
+	line = append(line, '{')
+	for i, v := range values {
+		if line = append(appendText(line, fields[i].Name), ':'); v.IsNull() {
+			line = append(line, "null,"...)
+		} else {
+			line = append(appendText(line, v.Format(fields[i].Form)), ',')
+		}
+	}
+	line[len(line)-1] = '}'
+	return line
+}
+
+func appendText(line []byte, text string) []byte {
+	for i := range len(text) {
+		if c := text[i]; c < ' ' || c > '~' || c == '"' || c == '\\' {
+			encoded, _ := json.Marshal(text) // a string cannot fail
+			return append(line, terminal.JSON(encoded)...)
+		}
+	}
+	return append(append(append(line, '"'), text...), '"')
 }
 
 type counts struct {
