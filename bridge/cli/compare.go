@@ -21,9 +21,13 @@ import (
 // A comparison is a source and one target, ready for diff or repair.
 type comparison struct {
 	compare.Job
-	leg     *gated.Leg // nil without a gate
-	skipped []report.Skipped
-	notes   []string
+	leg *gated.Leg // nil without a gate
+	// recording is nil unless recorders tell whose change a row holds.
+	recording      *gated.Recording
+	whyNoRecording string // a sentence, if the target should have recorders
+	skipped        []report.Skipped
+	causes         report.Causes
+	notes          []string
 	// survey gives nil if the source can have no gate.
 	survey func() (*gated.Survey, error)
 
@@ -88,11 +92,32 @@ func loginOf(db config.Database) marker.Login {
 	return marker.Login{DSN: db.DSN, User: db.User, Password: db.Password.Reveal(), ConfigDir: db.TNSAdmin}
 }
 
-// runs finds what the gates hold or have left over. The survey is nil if the source can have no gate.
-func (c *comparison) runs(ctx context.Context) (*gated.Survey, gated.Runs, error) {
+// find runs a comparison, and gives each difference to the printer and to also.
+func (c *comparison) find(ctx context.Context, also func(report.Difference), compareWith func(each func(compare.Difference) error) error) error {
+	c.causes = report.Causes{}
+	take := func(d report.Difference) error {
+		c.causes.Count(d)
+		also(d)
+		return c.printer.Difference(d)
+	}
+	if c.recording == nil {
+		return compareWith(func(d compare.Difference) error { return take(report.Difference{Difference: d}) })
+	}
+	each, flush := c.recording.Explain(ctx, take)
+	if err := compareWith(each); err != nil {
+		return err
+	}
+	return flush()
+}
+
+// runs finds what the gates without a recorder hold or have left over. The survey is nil if the source can have no gate.
+func (c *comparison) runs(ctx context.Context, withLeftovers bool) (*gated.Survey, gated.Runs, error) {
 	survey, err := c.survey()
 	if survey == nil {
 		return nil, gated.Runs{}, err
+	}
+	if c.recording != nil {
+		survey.LeaveOut(c.recording.Gates(c.Tables), withLeftovers)
 	}
 	runs, err := survey.Runs(ctx)
 	return survey, runs, err
@@ -109,7 +134,7 @@ func (c *comparison) print(result *compare.Result) error {
 	if c.leg == nil && c.Replication == nil && !result.Agree() {
 		c.note("Nothing shows how far replication has come, so a difference may be a change on its way. If the source is being written, give --watermark.")
 	}
-	found := report.Comparison{Result: result, Skipped: c.skipped, Notes: c.notes}
+	found := report.Comparison{Result: result, Skipped: c.skipped, Causes: c.causes, Notes: c.notes}
 	if err := c.printer.Comparison(found); err != nil || found.Agree() {
 		return err
 	}

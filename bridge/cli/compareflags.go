@@ -19,6 +19,7 @@ import (
 // compareFlags say what diff and repair compare.
 type compareFlags struct {
 	gate, deployment string
+	runID            string
 	source, target   string // URLs, which may hold passwords
 	watermark        string
 
@@ -34,6 +35,7 @@ func (f *compareFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.gate, "gate", "", "the gate's `name`, if there are several")
 	flags.StringVar(&f.deployment, "deployment", "", "only the target in the deployment of this `name`")
+	flags.StringVar(&f.runID, "run", "", "only the rows of the run with this `id`, on a gate that converges")
 	flags.StringArrayVar(&f.tables, "table", nil, "only this `table`; with --source, SOURCE=TARGET if the names differ; may be repeated")
 	flags.StringArrayVar(&f.rows, "row", nil, "only the row with these key `values`, with commas between; may be repeated")
 	flags.StringSliceVar(&f.key, "key", nil, "the `columns` to match rows by, in place of the table's key")
@@ -54,10 +56,12 @@ func (f *compareFlags) check(cmd *cobra.Command, args []string) error {
 	switch {
 	case len(args) > 0: // not quoted, since it may be a URL with its password
 		return errors.New("there is a stray argument: a table follows --table, and a URL --source or --target")
-	case slices.ContainsFunc(append([]string{f.gate, f.deployment, f.watermark}, f.tables...), hasURL):
+	case slices.ContainsFunc(append([]string{f.gate, f.deployment, f.runID, f.watermark}, f.tables...), hasURL):
 		return errors.New("a URL follows --source or --target, and no other flag")
 	case f.byURL() && (f.gate != "" || f.deployment != ""):
 		return errors.New("--source and --target take the place of --gate and --deployment")
+	case cmd.Flags().Changed("run") && (f.runID == "" || f.byURL() || len(f.rows)+len(f.key) > 0):
+		return errors.New("--run needs a run's id and a gate, and goes with neither --row nor --key")
 	case f.byURL() && len(f.tables) == 0:
 		return errors.New("--source and --target need --table")
 	case !f.byURL() && f.watermark != "":
@@ -85,7 +89,7 @@ func splitPair(names string) (source, target string) {
 
 // narrow applies --key, --ignore and --row.
 func (f *compareFlags) narrow(p compare.Pair) compare.Pair {
-	if p.Ignore = f.ignore; len(f.key) > 0 {
+	if p.Ignore = slices.Concat(p.Ignore, f.ignore); len(f.key) > 0 {
 		p.Key = f.key
 	}
 	if len(f.rows) > 0 {

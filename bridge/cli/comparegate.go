@@ -12,6 +12,7 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/compare"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/compare/gated"
+	"github.com/ebrgate/ebrgate/bridge/internal/tool/converge"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/prm"
 )
@@ -19,11 +20,14 @@ import (
 // A gateSource is what all of a gate's targets are compared with.
 type gateSource struct {
 	*compareFlags
-	names  []prm.Name
-	rows   side
-	paths  *gated.Source
-	bus    *bus.Bus
-	busErr error // diff can do without the bus
+	site     *config.Config
+	gateName events.Gate
+	progress func(string)
+	names    []prm.Name
+	rows     side
+	paths    *gated.Source
+	bus      *bus.Bus
+	busErr   error // diff can do without the bus
 }
 
 // compareGate goes on to the other targets when one fails.
@@ -36,7 +40,7 @@ func (a *app) compareGate(ctx context.Context, f *compareFlags, run compareFunc)
 	if err != nil {
 		return err
 	}
-	s := gateSource{compareFlags: f, paths: gated.NewSource(site, g, sourceDriver)}
+	s := gateSource{compareFlags: f, site: site, gateName: g.Name, progress: a.progress, paths: gated.NewSource(site, g, sourceDriver)}
 	defer s.paths.Close()
 	if s.names, err = tableNames(f.tables); err != nil {
 		return err
@@ -103,6 +107,11 @@ func (s gateSource) compareWith(ctx context.Context, at events.Deployment, login
 	defer target.Close()
 	c := &comparison{Job: compare.Job{Source: s.rows, Target: target, Replication: leg}, leg: leg}
 	c.Tables, c.skipped = leg.Pairs(ctx, s.rows, target, login.PostgreSQL)
+	ledgers := converge.OpenSite(s.site, at, sourceDriver)
+	defer ledgers.Close()
+	if err := s.useRecorders(ctx, c, ledgers); err != nil {
+		return err
+	}
 	for i, pair := range c.Tables {
 		c.Tables[i] = s.narrow(pair)
 	}
@@ -113,6 +122,39 @@ func (s gateSource) compareWith(ctx context.Context, at events.Deployment, login
 		return leg.Survey(s.bus)
 	}
 	return run(at, c)
+}
+
+// useRecorders does without them if it must, unless a run's rows were asked for.
+func (s gateSource) useRecorders(ctx context.Context, c *comparison, ledgers *converge.Ledgers) error {
+	if !c.leg.Converges || len(s.key) > 0 { // they know a row by the table's own key
+		if s.runID != "" {
+			return cmp.Or(c.leg.Doubt, usageError(fmt.Errorf("--run: no table of gate %s converges, so no recorder knows a run's rows; leave --run out", s.gateName)))
+		}
+		return nil
+	}
+	err := ledgers.WhyNot(s.gateName)
+	if err == nil {
+		patient, cancel := context.WithTimeout(ctx, s.timeout)
+		defer cancel()
+		c.meter.Note(compare.Progress{Stage: compare.Waiting})
+		c.meter.During(s.progress, func() { c.recording, err = c.leg.Recording(patient, ledgers.Of(s.gateName), s.gateName) })
+	}
+	switch {
+	case err != nil && s.runID != "":
+		return fmt.Errorf("--run needs the recorder's keys: %w", err)
+	case err != nil:
+		c.whyNoRecording = fmt.Sprintf("The recorder's keys cannot be used, so nothing says whose change a row holds: %v", err)
+		c.note("%s", c.whyNoRecording)
+		return nil
+	}
+	c.Replication = c.recording
+	if c.recording.Adopt(c.Tables); s.runID == "" {
+		return nil
+	}
+	tables, skipped, err := c.recording.RowsOf(ctx, events.RunID(s.runID), c.Tables)
+	c.Tables, c.skipped = tables, append(c.skipped, skipped...)
+	c.note("Only the rows of run %s were compared. Once a run is settled, those are the ones that had not yet been seen to agree.", events.RunID(s.runID).Display())
+	return err
 }
 
 func tableNames(tables []string) ([]prm.Name, error) {

@@ -37,9 +37,12 @@ func repairCommand(a *app) *cobra.Command {
 differences on the target, and logs the old values there. It never overwrites a
 newer change of the application's, and is safe to interrupt and repeat.
 
-It refuses while a run is unsettled, and stops if one starts. After a discard or
-a write outside any run it refuses without --copy-leftovers, since the source may
-then hold changes that were never released.
+If all the tables converge, it can be used at any time. It leaves the rows of an
+unsettled run alone, and leftovers too unless --copy-leftovers is given.
+
+Of other tables it cannot tell whose change a row holds. So it refuses while a run
+is unsettled, and stops if one starts. After a discard or a write outside any run
+it refuses without --copy-leftovers.
 
 Exits with 0 if the rows now agree, and with 3 if it refuses or some still differ.`,
 		Example: `  ebrgate repair --dry-run
@@ -90,15 +93,27 @@ func (r *repair) run(ctx context.Context, c *comparison) error {
 		return err
 	}
 	var plan *compare.Plan
-	c.meter.During(r.progress, func() { plan, err = compare.NewPlan(ctx, c.Job, options, c.printer.Difference) })
+	var withheld compare.Counts
+	countWithheld := func(d report.Difference) {
+		if d.Certainty != compare.Unconfirmed && d.Table.NotRepaired == "" && gated.Withholds(d.Cause, r.withLeftovers) {
+			withheld.Add(d.Op, 1)
+		}
+	}
+	err = c.find(ctx, countWithheld, func(each func(compare.Difference) error) (err error) {
+		c.meter.During(r.progress, func() { plan, err = compare.NewPlan(ctx, c.Job, options, each) })
+		return err
+	})
+	if plan != nil {
+		defer plan.Close()
+	}
 	if err != nil {
 		return err
 	}
-	defer plan.Close()
+	r.noteUnreleased(c)
 	if _, _, err := r.admitRuns(ctx, c); err != nil { // the comparison may have taken hours
 		return err
 	}
-	verdict, writes := c.print(&plan.Result), report.Writes(&plan.Result)
+	verdict, writes := c.print(&plan.Result), report.Writes(&plan.Result, withheld)
 	if !errors.Is(verdict, errDiffers) {
 		return verdict
 	}
@@ -120,6 +135,22 @@ func (r *repair) run(ctx context.Context, c *comparison) error {
 	return err
 }
 
+// noteUnreleased says what the repair does with the rows that have an unreleased change.
+func (r *repair) noteUnreleased(c *comparison) {
+	var held, leftovers int64
+	for _, counts := range c.causes {
+		held, leftovers = held+counts[report.Held], leftovers+counts[report.Leftover]
+	}
+	if held > 0 {
+		c.note("Held rows are not repaired: they reach the target if their run is released.")
+	}
+	if leftovers > 0 && r.withLeftovers {
+		c.note("Leftovers are repaired too, so changes that were never released reach the target.")
+	} else if leftovers > 0 {
+		c.note("Leftovers are not repaired. A run that resumes them takes them along, and so does --%s.", gated.LeftoversFlag)
+	}
+}
+
 // say ends the plan with a line for people, and shows it all before the question.
 func (r *repair) say(c *comparison, line string) error {
 	if err := c.flush(); err != nil {
@@ -135,16 +166,20 @@ func (r *repair) say(c *comparison, line string) error {
 
 // admitRuns refuses a repair that could carry a held or discarded change.
 func (r *repair) admitRuns(ctx context.Context, c *comparison) (*gated.Survey, gated.Runs, error) {
-	survey, runs, err := c.runs(ctx)
+	survey, runs, err := c.runs(ctx, r.withLeftovers)
 	if err != nil {
 		return nil, runs, fmt.Errorf("cannot tell whether a run is unsettled: %w", err)
 	}
-	return survey, runs, runs.Admit(r.withLeftovers)
+	if err = runs.Admit(r.withLeftovers); err != nil && c.leg != nil && c.leg.Converges {
+		err = fmt.Errorf("%w\n%s", err, cmp.Or(c.whyNoRecording, "Tables that converge can be repaired at any time, if --table names only those."))
+	}
+	return survey, runs, err
 }
 
 // prepare sets up a repair, unless it must be refused.
 func (r *repair) prepare(ctx context.Context, c *comparison) (compare.RepairOptions, error) {
 	options, tag := r.options, r.tag
+	options.Run = r.runID
 	survey, runs, err := r.admitRuns(ctx, c)
 	if err != nil {
 		return options, err
@@ -153,11 +188,14 @@ func (r *repair) prepare(ctx context.Context, c *comparison) (compare.RepairOpti
 		options.Guard = survey.Guard(runs)
 		c.notes = append(c.notes, runs.Notes(runs, true)...)
 	}
+	if c.recording != nil {
+		options.Guard = c.recording.Guard(options.Guard, r.withLeftovers)
+	}
 	if leg := c.leg; leg != nil {
 		if leg.Doubt != nil {
 			return options, fmt.Errorf("%w, since it cannot see which tables the app path carries or how far it has come: %w", gated.ErrRefused, leg.Doubt)
 		}
-		if tag = cmp.Or(tag, leg.Tag); len(r.rows) > 0 && leg.ReplicatAbended(ctx) {
+		if tag = cmp.Or(tag, leg.Tag); len(r.rows) > 0 && c.recording == nil && leg.ReplicatAbended(ctx) {
 			c.Replication = nil
 			c.note("The app Replicat has abended, so the named rows are copied as the source has them now. Its waiting changes follow once it is started.")
 		}

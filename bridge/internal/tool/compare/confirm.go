@@ -28,7 +28,7 @@ func (r *TableResult) count(f finding) {
 	case f.Certainty == Unconfirmed:
 		r.Unconfirmed += f.Copies
 	default:
-		r.add(f.Op, f.Copies)
+		r.Add(f.Op, f.Copies)
 		for _, field := range f.Fields {
 			r.ByField[field]++
 		}

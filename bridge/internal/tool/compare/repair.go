@@ -202,7 +202,7 @@ func (r *repair) record(items []*item) {
 	for _, it := range items {
 		t := it.table
 		if it.committed {
-			t.outcome.add(it.op, 1)
+			t.outcome.Add(it.op, 1)
 			r.written++
 		}
 		switch it.fate {

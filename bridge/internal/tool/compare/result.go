@@ -80,7 +80,8 @@ type Counts struct{ Inserts, Updates, Deletes int64 }
 // Total is their sum.
 func (c Counts) Total() int64 { return c.Inserts + c.Updates + c.Deletes }
 
-func (c *Counts) add(op Op, n int64) {
+// Add counts n more rows.
+func (c *Counts) Add(op Op, n int64) {
 	switch op {
 	case Insert:
 		c.Inserts += n

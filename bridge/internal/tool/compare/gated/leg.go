@@ -75,6 +75,8 @@ type Leg struct {
 	Doubt error
 	// Tag is the app Replicat's, if an Extract captures the target and must leave a repair out.
 	Tag string
+	// Converges says that the app Replicat parks collisions, so that the target should have recorders.
+	Converges bool
 
 	source *Source
 	to     events.Deployment
@@ -103,6 +105,7 @@ func (s *Source) Follow(ctx context.Context, to events.Deployment, names []prm.N
 		return nil, err
 	}
 	l.meetOtherSources(replicat.Tag())
+	l.Converges = replicat.Parks()
 	return l, nil
 }
 

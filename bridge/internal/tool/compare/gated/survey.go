@@ -35,6 +35,15 @@ type Survey struct {
 	site    *config.Config
 	client  func(events.Deployment) (*gg.Client, error)
 	sources map[string]*marker.DB // those whose rows reach either database, by name
+
+	recorded      []events.Gate
+	withLeftovers bool
+}
+
+// LeaveOut is for the gates whose rows a [Recording] tells apart, so that their runs stop no repair.
+// Only one that copies leftovers still stops for a new run: the operator's word did not cover that.
+func (s *Survey) LeaveOut(recorded []events.Gate, withLeftovers bool) {
+	s.recorded, s.withLeftovers = recorded, withLeftovers
 }
 
 // SurveyMarkers serves a source that is given with no gate. It knows only what the
@@ -94,6 +103,9 @@ func (s *Survey) writers(ctx context.Context) (writers []writer, err error) {
 func (s *Survey) Runs(ctx context.Context) (Runs, error) {
 	r, writers, err := s.present(ctx)
 	for _, w := range writers {
+		if slices.Contains(s.recorded, w.Name) {
+			continue
+		}
 		if err == nil {
 			err = s.readPast(ctx, w, &r)
 		}
@@ -126,24 +138,33 @@ func (s *Survey) present(ctx context.Context) (Runs, []writer, error) {
 		return r, nil, err
 	}
 	for _, w := range writers {
-		var last *events.Install
-		switch w.Markers {
-		case config.PackageMarkers:
-			last, err = s.readMarkers(ctx, w, &r)
-		case config.RowMarkers:
-			err = s.readRows(ctx, w, &r)
-		case config.NoMarkers:
-		}
-		for _, j := range w.journals {
-			if err == nil {
-				err = readJournal(ctx, j, last, &r)
-			}
+		if !slices.Contains(s.recorded, w.Name) {
+			err = s.readPresent(ctx, w, &r)
+		} else if s.withLeftovers {
+			_, err = s.readMarkers(ctx, w, &Runs{latest: r.latest})
 		}
 		if err != nil {
 			return r, nil, fmt.Errorf("gate %s: %w", w.Name, err)
 		}
 	}
 	return r, writers, nil
+}
+
+func (s *Survey) readPresent(ctx context.Context, w writer, r *Runs) (err error) {
+	var last *events.Install
+	switch w.Markers {
+	case config.PackageMarkers:
+		last, err = s.readMarkers(ctx, w, r)
+	case config.RowMarkers:
+		err = s.readRows(ctx, w, r)
+	case config.NoMarkers:
+	}
+	for _, j := range w.journals {
+		if err == nil {
+			err = readJournal(ctx, j, last, r)
+		}
+	}
+	return err
 }
 
 func (s *Survey) readMarkers(ctx context.Context, w writer, r *Runs) (*events.Install, error) {

@@ -34,7 +34,7 @@ func (p jsonLines) print(line any) error {
 }
 
 // Difference writes its line without reflection, since there can be millions.
-func (p jsonLines) Difference(d compare.Difference) error {
+func (p jsonLines) Difference(d Difference) error {
 	fields := d.Table.Fields
 	line := append(p.out.AvailableBuffer(), `{"type":"difference"`...)
 	if p.at != "" {
@@ -43,6 +43,9 @@ func (p jsonLines) Difference(d compare.Difference) error {
 	line = appendText(append(line, `,"table":`...), d.Table.Source.String())
 	line = appendText(append(line, `,"op":`...), d.Op.String())
 	line = appendText(append(line, `,"certainty":`...), d.Certainty.String())
+	if d.Cause != "" {
+		line = appendText(append(line, `,"cause":`...), string(d.Cause))
+	}
 	line = appendRow(append(line, `,"key":`...), fields, d.Key)
 	if len(d.Fields) > 0 {
 		line = append(line, `,"columns":[`...)
@@ -112,6 +115,7 @@ type tableLine struct {
 	TargetRows  int64  `json:"targetRows"`
 	counts
 	ByColumn    map[string]int64   `json:"byColumn,omitempty"`
+	ByCause     map[Cause]int64    `json:"byCause,omitempty"`
 	Unconfirmed int64              `json:"unconfirmed"`
 	Busy        int64              `json:"busy"`
 	Absent      []absentColumn     `json:"absentColumns,omitempty"`
@@ -120,10 +124,10 @@ type tableLine struct {
 	NotRepaired string             `json:"notRepaired,omitempty"`
 }
 
-func (p jsonLines) tableLine(t *compare.TableResult) tableLine {
+func (p jsonLines) tableLine(t *compare.TableResult, causes map[Cause]int64) tableLine {
 	line := tableLine{
 		head: head{"table", p.at, t.Source.String()}, TargetTable: t.Target.String(), Agree: t.Agree(),
-		SourceRows: t.SourceRows, TargetRows: t.TargetRows, counts: counts(t.Counts), ByColumn: map[string]int64{},
+		SourceRows: t.SourceRows, TargetRows: t.TargetRows, counts: counts(t.Counts), ByColumn: map[string]int64{}, ByCause: causes,
 		Unconfirmed: t.Unconfirmed, Busy: t.Busy, TargetOnly: t.TargetOnly, NotRepaired: t.NotRepaired,
 	}
 	for i, n := range t.ByField {
@@ -149,7 +153,7 @@ func textOf(err error) string {
 
 func (p jsonLines) Comparison(c Comparison) error {
 	for _, t := range c.Tables {
-		if err := p.print(p.tableLine(t)); err != nil {
+		if err := p.print(p.tableLine(t, c.Causes[t])); err != nil {
 			return err
 		}
 	}

@@ -16,19 +16,19 @@ import (
 	"github.com/ebrgate/ebrgate/events"
 )
 
-// samplesOfAKind are shown for each table, op and certainty.
+// samplesOfAKind are shown for each table, op, certainty and cause.
 const samplesOfAKind = 3
 
 type text struct {
 	out     io.Writer
 	at      events.Deployment
-	samples map[*compare.TableResult][]compare.Difference
+	samples map[*compare.TableResult][]Difference
 	lines   strings.Builder
 }
 
 // Text prints counts and a few rows. The deployment is empty if there is no gate.
 func Text(out io.Writer, at events.Deployment) Printer {
-	return &text{out: out, at: at, samples: map[*compare.TableResult][]compare.Difference{}}
+	return &text{out: out, at: at, samples: map[*compare.TableResult][]Difference{}}
 }
 
 var english = message.NewPrinter(language.English)
@@ -43,10 +43,10 @@ func (p *text) flush() error {
 	return err
 }
 
-func (p *text) Difference(d compare.Difference) error {
+func (p *text) Difference(d Difference) error {
 	alike := 0
 	for _, kept := range p.samples[d.Table] {
-		if kept.Op == d.Op && kept.Certainty == d.Certainty {
+		if kept.Op == d.Op && kept.Certainty == d.Certainty && kept.Cause == d.Cause {
 			alike++
 		}
 	}
@@ -62,7 +62,7 @@ func (p *text) Comparison(c Comparison) error {
 		p.line("At deployment %s:", p.at)
 	}
 	for _, t := range c.Tables {
-		p.table(t)
+		p.table(t, c.Causes[t])
 	}
 	for _, s := range c.Skipped {
 		p.line("%s is not compared, %s", s.Table, s.Reason)
@@ -120,7 +120,7 @@ func counted(c compare.Counts, words map[compare.Op]string) string {
 	return strings.Join(parts, ", ")
 }
 
-func (p *text) table(t *compare.TableResult) {
+func (p *text) table(t *compare.TableResult, causes map[Cause]int64) {
 	name := fmt.Sprintf("%s to %s", t.Source, t.Target)
 	if t.Agree() {
 		p.line("%s: equal, %s", name, rows(t.SourceRows))
@@ -130,7 +130,13 @@ func (p *text) table(t *compare.TableResult) {
 	if t.Total() > 0 {
 		p.line("  Rows that differ: %s", counted(t.Counts, kindsOfDifference))
 	}
-	var byColumn []string
+	var byCause, byColumn []string
+	for _, cause := range slices.Sorted(maps.Keys(causes)) {
+		byCause = append(byCause, english.Sprintf("%s %d", cause, causes[cause]))
+	}
+	if len(byCause) > 0 {
+		p.line("  By cause: %s", strings.Join(byCause, ", "))
+	}
 	for i, n := range t.ByField {
 		if n > 0 {
 			byColumn = append(byColumn, english.Sprintf("%s %d", t.Fields[i].Name, n))
@@ -143,7 +149,7 @@ func (p *text) table(t *compare.TableResult) {
 		p.line("  Unconfirmed: %s", rows(t.Unconfirmed))
 	}
 	samples := p.samples[t]
-	slices.SortStableFunc(samples, func(a, b compare.Difference) int {
+	slices.SortStableFunc(samples, func(a, b Difference) int {
 		return cmp.Or(cmp.Compare(a.Certainty, b.Certainty), cmp.Compare(a.Op, b.Op), cmp.Compare(assignments(t.Fields, a.Key), assignments(t.Fields, b.Key)))
 	})
 	for _, d := range samples {
@@ -170,10 +176,13 @@ func (p *text) remarks(t *compare.TableResult) {
 	}
 }
 
-func (p *text) sample(d compare.Difference) {
+func (p *text) sample(d Difference) {
 	fields, what := d.Table.Fields, kindsOfDifference[d.Op]
 	if d.Copies > 1 {
 		what += english.Sprintf(" (%d copies)", d.Copies)
+	}
+	if d.Cause != "" {
+		what += " (" + string(d.Cause) + ")"
 	}
 	if d.Certainty == compare.Unconfirmed {
 		what = "unconfirmed, " + what
@@ -205,6 +214,9 @@ func (p *text) Outcome(o *compare.Outcome) error {
 		for _, reason := range slices.Sorted(maps.Keys(t.Reasons)) {
 			p.line("  Not repaired, %s: %s", rows(t.Reasons[reason]), reason)
 		}
+		if t.Withheld > 0 {
+			p.line("  Not repaired, %s: a repair would carry a change that is not released", rows(t.Withheld))
+		}
 	}
 	p.behind(o.Behind)
 	if written > 0 {
@@ -216,8 +228,9 @@ func (p *text) Outcome(o *compare.Outcome) error {
 	return p.flush()
 }
 
-// Writes counts what a repair would write.
-func Writes(r *compare.Result) (all compare.Counts) {
+// Writes counts what a repair would write, if it withholds some of the rows that differ.
+func Writes(r *compare.Result, withheld compare.Counts) compare.Counts {
+	all := compare.Counts{Inserts: -withheld.Inserts, Updates: -withheld.Updates, Deletes: -withheld.Deletes}
 	for _, t := range r.Tables {
 		if t.NotRepaired == "" {
 			all.Inserts, all.Updates, all.Deletes = all.Inserts+t.Inserts, all.Updates+t.Updates, all.Deletes+t.Deletes
