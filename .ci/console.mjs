@@ -110,15 +110,16 @@ async function scenes() {
 }
 
 async function demo() {
-  await sees(".card", /held.*RUN_1/s);
+  await sees(".card", /held.*RUN_1.*Parked changes.*Changed by the run so far/s);
   await shoot("demo-held");
-  await sees(".card.bad", /abended.*OGG-.*ebrgate resolve/s);
+  await sees(".card.warning", /leftovers.*--resume RUN_102/s);
+  await shoot("demo-leftovers");
+  await sees(".card.bad", /leftovers.*ebrgate resolve resume/s);
   await shoot("demo-blocked"); // docs/console.png
   await page.locator(".card.bad h3 a").click();
-  await sees(".timeline", "Blocked");
+  await sees(".timeline", /Blocked.*Resolved: resume.*Released and verified/s);
   await shoot("demo-gate", { fullPage: true });
-  await sees(".runs", "released in part");
-  await sees("dl", "released in part");
+  await sees("dl", "RUN_103, released and verified");
 }
 
 try {

@@ -17,10 +17,13 @@ func demoCommand(a *app) *cobra.Command {
 	var given config.Env
 	cmd := &cobra.Command{
 		Use:   "demo",
-		Short: "Watch one install being released and one discarded, on a simulated GoldenGate",
-		Long: `Plays the published pattern's two test cases through the real tailer, NATS and
-actuator, and shows the events, the rows and the processes after each step. It
-exits with 1 if a row is ever wrong. It reads no settings and leaves no files.
+		Short: "Watch installs being released, discarded and resumed, on a simulated GoldenGate",
+		Long: `Plays the published pattern's two test cases, a backfill under traffic, and a
+failed install that is resumed, through the real tailer, NATS and actuator. It
+shows the events, the rows and the processes after each step, and exits with 1 if
+a row is ever wrong. It reads no settings and leaves no files.
+
+With --regions 2 it plays two active-active regions, whose tables do not converge.
 
 With --console it then keeps runs going through, until stopped, and serves the
 web console. The EBRGATE_CONSOLE_ settings apply to that.`,

@@ -4,10 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/marker"
 	"github.com/ebrgate/ebrgate/bridge/internal/base/retry"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/playground/sandbox"
@@ -75,21 +79,68 @@ func (r region) insertTagged(order int) action {
 	}
 }
 
-func (r region) setText(user string, order int, text string) action {
+func (r region) insertAll(user string, s span) action {
+	const insert = "WITH RECURSIVE n (id) AS (SELECT ? UNION ALL SELECT id + ? FROM n WHERE id + ? <= ?) INSERT INTO " +
+		sim.SourceTable + " (ORDER_ID, STATUS_CODE) SELECT id, 'N' FROM n"
 	return func(context.Context) error {
-		return r.source.db.Session(user).Exec("UPDATE "+sim.SourceTable+" SET STATUS_TEXT = ? WHERE ORDER_ID = ?", text, order)
+		return r.source.db.Session(user).Exec(insert, s.first, s.step, s.step, s.last)
+	}
+}
+
+func (r region) setText(user string, order int, text string) action {
+	return r.setAll(user, only(order), text)
+}
+
+// setAll is one transaction.
+func (r region) setAll(user string, s span, text string) action {
+	const update = "UPDATE " + sim.SourceTable + " SET STATUS_TEXT = ? WHERE ORDER_ID BETWEEN ? AND ? AND (ORDER_ID - ?) % ? = 0"
+	return func(context.Context) error {
+		return r.source.db.Session(user).Exec(update, text, s.first, s.last, s.first, s.step)
+	}
+}
+
+// setEach has a transaction for each order, and takes a moment over each.
+func (r region) setEach(user string, s span, text string) action {
+	return func(ctx context.Context) error {
+		for _, order := range s.ids() {
+			if err := runActions(ctx, r.setText(user, order, text), sleep(5*time.Millisecond)); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+func together(actions ...action) action {
+	return func(ctx context.Context) error {
+		group, ctx := errgroup.WithContext(ctx)
+		for _, act := range actions {
+			group.Go(func() error { return act(ctx) })
+		}
+		return group.Wait()
 	}
 }
 
 // mark is `ebrgate mark --wait`.
 func (r region) mark(kind events.InstallKind, run events.RunID) action {
+	return r.markAndWait(func(ctx context.Context, c *installer.Client) (installer.Mark, error) { return c.Mark(ctx, kind, run) })
+}
+
+// start marks a start that has a note, or resumes a run.
+func (r region) start(run events.RunID, details marker.Details) action {
+	return r.markAndWait(func(ctx context.Context, c *installer.Client) (installer.Mark, error) {
+		return c.Start(ctx, run, details)
+	})
+}
+
+func (r region) markAndWait(write func(context.Context, *installer.Client) (installer.Mark, error)) action {
 	return func(ctx context.Context) error {
 		client, err := installer.Open(installer.Options{Site: r.demo.Site, Gate: r.gate, Driver: sandbox.Driver, Dial: r.demo.dial, Log: quiet})
 		if err != nil {
 			return err
 		}
 		defer client.Close()
-		mark, err := client.Mark(ctx, kind, run)
+		mark, err := write(ctx, client)
 		if err == nil {
 			_, err = client.Wait(ctx, mark)
 		}
@@ -170,12 +221,43 @@ func (r region) checkNoLoop(theirs int) action {
 	}
 }
 
+// expectAgreement compares every column of every order but one, whose leftover was kept.
+func (r region) expectAgreement(kept int) action {
+	return func(ctx context.Context) error {
+		quietErr := r.demo.awaitQuiet(ctx)
+		source, sourceErr := r.source.wholeRows()
+		target, targetErr := r.target.wholeRows()
+		delete(source, kept)
+		delete(target, kept)
+		if err := errors.Join(quietErr, sourceErr, targetErr); err != nil || maps.Equal(source, target) {
+			return err
+		}
+		return fmt.Errorf("%w: %s and %s differ after a release", ErrWrong, r.source.label, r.target.label)
+	}
+}
+
+func (r region) facts(ctx context.Context) (status.Facts, error) {
+	return status.Load(ctx, journal.Of(r.demo.Bus, r.gate.Path.Targets[0].Deployment, r.gate.Name))
+}
+
 // skip is `ebrgate resolve skip`.
 func (r region) skip(ctx context.Context) error {
-	facts, err := status.Load(ctx, journal.Of(r.demo.Bus, r.gate.Path.Targets[0].Deployment, r.gate.Name))
+	facts, err := r.facts(ctx)
 	if err != nil {
 		return err
 	}
 	resolution := events.Resolution{Action: events.Skip, By: "the demo", Reason: "the application's value is the newer one"}
 	return resolve.Request{Shown: facts, Resolution: resolution}.Record(ctx, r.demo.Bus)
+}
+
+// decide is `ebrgate resolve keep` or `ebrgate resolve resume`.
+func (r region) decide(what events.Action) action {
+	return func(ctx context.Context) error {
+		facts, err := r.facts(ctx)
+		if err != nil {
+			return err
+		}
+		resolution := events.Resolution{Action: what, By: "the demo", Reason: "the script says so"}
+		return resolve.Decision{Shown: []status.Facts{facts}, Resolution: resolution}.Record(ctx, r.demo.Bus)
+	}
 }

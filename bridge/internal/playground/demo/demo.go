@@ -1,4 +1,4 @@
-// Package demo plays the published pattern's test cases through the real tailer,
+// Package demo plays the published pattern's test cases and installs under traffic through the real tailer,
 // NATS and actuator, against the simulator. All that it shows is read from those
 // parts, and the demo fails as soon as a table is not as it should be.
 package demo
@@ -83,7 +83,9 @@ func (s *Demo) build(dir string, regions int) (env config.Env, err error) {
 		return env, err
 	}
 	s.onClose(s.Sandbox.Close)
-	env = config.NewEnv(s.Sandbox.Env())
+	vars := s.Sandbox.Env()
+	vars["EBRGATE_WATCH_INTERVAL"] = "1s" // so that the console counts the rows of a short hold
+	env = config.NewEnv(vars)
 	if regions == 2 {
 		file := filepath.Join(dir, "gates.yaml")
 		if err := os.WriteFile(file, activeActive(s.Sandbox.Sites[0], s.Sandbox.Sites[1]), 0o600); err != nil {

@@ -3,6 +3,7 @@ package demo_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"slices"
@@ -60,6 +61,32 @@ func TestThePlayFailsWhenTheRowsAreWrong(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestTrafficConvergesLeavesLeftoversAndResumesThem(t *testing.T) {
+	stage := start(t, 1)
+	ctx, stop := context.WithTimeout(t.Context(), testkit.Patience)
+	defer stop()
+	testkit.OK(t, stage.Play(ctx, io.Discard))
+	ended := make(chan error, 1)
+	go func() {
+		defer stop()
+		ended <- stage.Traffic(ctx, time.Millisecond)
+	}()
+	var seen []string
+	_ = journal.Changes(ctx, stage.Bus, journal.Query{Follow: true}, func(c journal.Change) error {
+		switch o := c.Outcome; {
+		case o.Run == "RUN_104":
+			stop()
+		case o.Run > "RUN_100" && o.Kind.Final():
+			seen = append(seen, fmt.Sprint(o.Kind, " ", o.Verified, " ", o.Leftovers))
+		case o.Kind == events.Blocked:
+			seen = append(seen, string(o.Cause))
+		}
+		return nil
+	})
+	testkit.OK(t, <-ended)
+	testkit.Equal(t, seen, []string{"released true 0", "discarded false 501", "leftovers", "released true 0"})
 }
 
 func TestTrafficShowsEveryEndingAtEveryGate(t *testing.T) {

@@ -1,53 +1,20 @@
 package demo
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
+	"github.com/ebrgate/ebrgate/bridge/internal/tool/status"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg"
-	"github.com/ebrgate/ebrgate/gg/sim"
 )
-
-// orders are a table's STATUS_TEXT by ORDER_ID.
-type orders map[int]string
-
-const null = "null"
-
-func (o orders) String() string {
-	var rows []string
-	for _, id := range slices.Sorted(maps.Keys(o)) {
-		rows = append(rows, fmt.Sprintf("order %d: %-20s", id, o[id]))
-	}
-	return strings.TrimSpace(strings.Join(rows, "  "))
-}
-
-// A table is the orders of one side.
-type table struct {
-	label string
-	db    *sim.Database
-	name  string
-}
-
-func (t table) read() (orders, error) {
-	rows, err := t.db.Rows(t.name)
-	have := orders{}
-	for _, row := range rows {
-		id, _ := strconv.Atoi(fmt.Sprint(row["ORDER_ID"]))
-		if have[id] = null; row["STATUS_TEXT"] != nil {
-			have[id] = fmt.Sprint(row["STATUS_TEXT"])
-		}
-	}
-	return have, err
-}
 
 // A printer prints a script's steps.
 type printer struct {
@@ -96,7 +63,7 @@ func (p *printer) showEvents(ctx context.Context) error {
 		if o.Ended {
 			text += "  ended: " + string(o.Cause)
 		} else {
-			text += "  " + o.Reason
+			text += "  " + cmp.Or(status.AuditInWords(*o), o.Reason)
 		}
 		p.line("event", strings.TrimSpace(text))
 		p.shown = c.Seq
@@ -148,6 +115,9 @@ func (s *Demo) processes(in events.Deployment) (processes []gg.Process) {
 			if target, ok := path.Target(in); ok {
 				processes = append(processes, target.Replicat)
 			}
+		}
+		if target, ok := g.Path.Target(in); ok && g.Path.Tables[0].Converges() {
+			processes = append(processes, target.Recorder)
 		}
 	}
 	return processes

@@ -1,11 +1,7 @@
 package demo
 
 import (
-	"context"
-	"fmt"
-	"time"
-
-	"github.com/ebrgate/ebrgate/bridge/internal/tool/installer"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/marker"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
@@ -24,8 +20,10 @@ const (
 	later     = "LATER_STATUS_VALUE"
 )
 
-// oneRegion is the published pattern's two test cases, and then an install whose release must skip the discarded one.
-func oneRegion(r region) []step {
+func oneRegion(r region) []step { return append(publishedCases(r), liveTraffic(r)...) }
+
+// publishedCases are the published pattern's two test cases, and then an install whose release must skip the discarded one.
+func publishedCases(r region) []step {
 	return []step{{
 		"The application inserts order 1. It reaches the target at once.",
 		[]action{r.insert(1)},
@@ -51,9 +49,45 @@ func oneRegion(r region) []step {
 		[]action{r.startByHand},
 		orders{1: installed, 2: aborted}, orders{1: installed, 2: null},
 	}, {
-		"Run RUN_003 changes order 1 and completes. Its release skips the discarded run.",
-		[]action{r.mark(events.Started, "RUN_003"), r.setText(sim.InstallUser, 1, later), r.mark(events.Completed, "RUN_003")},
+		"A DBA decides that order 2 stays as it is. Run RUN_003 changes order 1, and its release skips the discarded run.",
+		[]action{r.decide(events.Keep), r.mark(events.Started, "RUN_003"), r.setText(sim.InstallUser, 1, later), r.mark(events.Completed, "RUN_003")},
 		orders{1: later, 2: aborted}, orders{1: later, 2: null},
+	}}
+}
+
+// The orders that the backfills work on. Those below are shown one by one.
+const firstBulk, middleBulk, lastBulk = 1001, 1501, 2000
+
+// liveTraffic follows the published cases, whose order 2 stays different.
+func liveTraffic(r region) []step {
+	const backfilled, sold, migrated, added = "BACKFILLED", "SOLD", "MIGRATED", 3
+	all, firstHalf, secondHalf := span{firstBulk, lastBulk, 1}, span{firstBulk, middleBulk - 1, 1}, span{middleBulk, lastBulk, 1}
+	inHold, inRelease := span{firstBulk, lastBulk, 40}, span{firstBulk + 20, lastBulk, 40}
+	source, target := orders{1: later, 2: aborted}, orders{1: later, 2: null}
+	held := orders{added: sold}.with(all, backfilled).with(inHold, sold)
+	released := held.with(inRelease, sold)
+	return []step{{
+		"Run RUN_004 backfills 1,000 orders and adds order 3. The application sells some of them, and order 3 too, which has to wait.",
+		[]action{
+			r.insertAll(sim.AppUser, all), r.mark(events.Started, "RUN_004"), r.setAll(sim.InstallUser, all, backfilled), r.insertAll(sim.InstallUser, only(added)),
+			r.setEach(sim.AppUser, inHold, sold), r.setText(sim.AppUser, added, sold),
+		},
+		source.and(held), target.with(all, null).with(inHold, sold),
+	}, {
+		"The run completes while the application goes on selling. Nobody helps, nothing stops, and the rows are verified.",
+		[]action{together(r.mark(events.Completed, "RUN_004"), r.setEach(sim.AppUser, inRelease, sold)), r.expectAgreement(2)},
+		source.and(released), target.and(released),
+	}, {
+		"Run RUN_005 fails halfway through a migration. It is discarded, and what it leaves on the source is counted.",
+		[]action{r.mark(events.Started, "RUN_005"), r.setAll(sim.InstallUser, firstHalf, migrated), r.mark(events.RolledBack, "RUN_005")},
+		source.and(released).with(firstHalf, migrated), target.and(released),
+	}, {
+		"Run RUN_006 resumes it, and does only the second half. The target gets both.",
+		[]action{
+			r.start("RUN_006", marker.Details{Resumes: "RUN_005"}), r.setAll(sim.InstallUser, secondHalf, migrated), r.mark(events.Completed, "RUN_006"),
+			r.expectAgreement(2),
+		},
+		source.and(released).with(all, migrated), target.and(released).with(all, migrated),
 	}}
 }
 
@@ -83,42 +117,4 @@ func twoRegions(n, s region) []step {
 		[]action{s.startByHand},
 		orders{1: installed, 2: null, 3: null}, orders{1: installed, 2: aborted},
 	}}
-}
-
-// firstOrder is above the orders and run ids that a script uses.
-const firstOrder = 101
-
-// Traffic keeps runs going through every gate until ctx ends, and then returns nil.
-// Of each four, two complete, one rolls back, and one meets a conflict and stays
-// blocked until the demo resolves it. Each run is held for holdTime, which is at most ten seconds.
-func (s *Demo) Traffic(ctx context.Context, holdTime time.Duration) error {
-	regions := s.regions()
-	for n := 0; ; n++ {
-		order := firstOrder + n
-		err := runActions(ctx, regions[n%len(regions)].install(order, n/len(regions)%4, holdTime)...)
-		if ctx.Err() != nil {
-			return nil //nolint:nilerr // being stopped is no fault
-		}
-		if err != nil {
-			return fmt.Errorf("order %d: %w", order, err)
-		}
-	}
-}
-
-func (r region) install(order, turn int, holdTime time.Duration) []action {
-	const newer = "APPLICATION_VALUE"
-	run := events.RunID(fmt.Sprint("RUN_", order))
-	actions := []action{
-		r.insert(order), r.mark(events.Started, run), r.setText(sim.InstallUser, order, installed), sleep(holdTime), r.expect(order, null),
-	}
-	switch turn {
-	case 1:
-		actions = append(actions, r.mark(events.RolledBack, run), r.expect(order, null))
-	case 3:
-		actions = append(actions, r.setText(sim.AppUser, order, newer), expectError(r.mark(events.Completed, run), installer.ErrBlocked),
-			sleep(3*holdTime), r.skip, expectError(r.mark(events.Completed, run), installer.ErrContrary), r.expect(order, newer))
-	default:
-		actions = append(actions, r.mark(events.Completed, run), r.expect(order, installed))
-	}
-	return append(actions, sleep(holdTime))
 }

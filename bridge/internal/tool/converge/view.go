@@ -67,6 +67,23 @@ func (v *View) awaiting(replicat string) {
 // Covers reports whether a source table converges, and is within the view.
 func (v *View) Covers(source compare.Name) bool { return v.table(source) != nil }
 
+// Recorded finds a table by its name in a [compare.Pair]. It returns how the table is
+// compared, and the gates whose changes to it are recorded: none if the view does not cover it.
+func (v *View) Recorded(source string) (compare.Pair, []events.Gate) {
+	for _, t := range v.catalog.tables {
+		if t.Source.SQL() == source {
+			return t.pair(), t.gates
+		}
+	}
+	return compare.Pair{}, nil
+}
+
+// CatchUp is [View.Await], after which the view also knows the runs that have begun since it was made.
+func (v *View) CatchUp(ctx context.Context) error {
+	_, err := v.catchUp(ctx)
+	return err
+}
+
 // Pairs are the tables that a run has changed, with its keys and those that its rows
 // have moved to. Of a run that is settled, only the rows that still differed are kept.
 func (v *View) Pairs(ctx context.Context, id events.RunID) ([]compare.Pair, error) {
