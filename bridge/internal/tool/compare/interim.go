@@ -38,7 +38,7 @@ func interimChange(r *Relation, op Op, c Change, try, n int) (Change, bool) {
 		}
 		movable := filter(unique, func(f int) bool {
 			field := r.Fields[f]
-			return f >= r.Keys && !field.Generated && !c.Old[f].IsNull() && !c.Old[f].IsLong() && !(field.NotNull && r.isReference(f))
+			return f >= r.Keys && !field.Generated && !c.Old[f].IsNull() && !c.Old[f].IsLong() && (!field.NotNull || !r.isReference(f))
 		})
 		if len(movable) > 0 {
 			f := movable[len(movable)-1-try/3%len(movable)]
@@ -83,7 +83,7 @@ func interimValue(f Field, old Value, try, n int) Value {
 		if random := crand.Text(); try < 2 {
 			return ValueOf(random[:min(len(random), cmp.Or(f.Size, len(random)))])
 		}
-	default:
+	case Native, Unsupported:
 	}
 	return ValueOf(strings.Map(lookalike, old.data))
 }

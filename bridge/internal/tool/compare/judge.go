@@ -66,7 +66,7 @@ func (s *suspect) observe(source, target sighting) (v verdict, fields []int) {
 	if slices.Equal(source.digests, target.digests) || !first && slices.Equal(before.source.digests, target.digests) {
 		return agrees, nil
 	}
-	s.moved = s.moved || !first && !(source.same(before.source) && target.same(before.target))
+	s.moved = s.moved || !first && (!source.same(before.source) || !target.same(before.target))
 	if first || source.present() != before.source.present() || target.present() != before.target.present() {
 		s.still, s.fields = 0, nil
 		if source.present() && target.present() {

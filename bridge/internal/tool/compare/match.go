@@ -38,12 +38,12 @@ func match(source, target *Table, pair Pair) (matched, error) {
 		t, found := counterpart(s, source, target)
 		paired[t.Name] = found
 		isKey := slices.Contains(key, s.Name)
-		sourceField, targetField, comparable := agreeOnForm(s, t, source.Product, target.Product, isKey)
+		sourceField, targetField, ok := agreeOnForm(s, t, source.Product, target.Product, isKey)
 		switch {
 		case slices.Contains(ignored, s.Name):
 		case !found:
 			m.result.Absent = append(m.result.Absent, AbsentColumn{Name: s.Name})
-		case !comparable:
+		case !ok:
 			m.result.Uncompared = append(m.result.Uncompared, UncomparedColumn{s.Name, s.Type, t.Type})
 		default:
 			m.source.Fields = append(m.source.Fields, sourceField)

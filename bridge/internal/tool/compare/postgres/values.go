@@ -44,14 +44,10 @@ func (c column) canonicalBytes() string {
 }
 
 func (c column) canBeLong() bool {
-	switch c.Kind {
-	case compare.Text:
+	if c.Kind == compare.Text {
 		return c.Size == 0 || c.Size*utf8.UTFMax > compare.MaxInline
-	case compare.Native:
-		return c.base.Builtin != "uuid"
-	default:
-		return c.Kind == compare.Bytes
 	}
+	return c.Kind == compare.Bytes || c.Kind == compare.Native && c.base.Builtin != "uuid"
 }
 
 // selected is the expression that decode reads. With digestLong, a long value stays on the server.
@@ -93,7 +89,7 @@ func (c *column) decode(text string) (compare.Value, error) {
 			return compare.Value{}, err
 		}
 		text = string(bytes)
-	default:
+	case compare.Text, compare.Native, compare.Zoned, compare.Unsupported:
 	}
 	if digest, long := strings.CutPrefix(text, longMark); long {
 		return decodeLong(digest)

@@ -109,18 +109,17 @@ func asJSON(columns []column) string {
 }
 
 func (w *write) oldValues() string {
-	switch w.op {
-	case compare.Insert:
+	if w.op == compare.Insert {
 		return "NULL::json"
-	case compare.Delete:
-		return "row_to_json(t.*)"
-	default:
-		var changed []column
-		for _, f := range w.fields {
-			changed = append(changed, w.columns[f])
-		}
-		return asJSON(changed)
 	}
+	if w.op == compare.Delete {
+		return "row_to_json(t.*)"
+	}
+	var changed []column
+	for _, f := range w.fields {
+		changed = append(changed, w.columns[f])
+	}
+	return asJSON(changed)
 }
 
 // writeValues writes a table v of the changes: k0… is the key, n0… are the new values by
