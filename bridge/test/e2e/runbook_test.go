@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"math"
 	"net/http"
 	"strings"
 	"testing"
@@ -172,6 +173,7 @@ func TestRunbookTheHeldReplicatVanishesInARelease(t *testing.T) {
 	run.Complete()
 	s.Await("the first order", func() bool { return run.Arrived(here) == 1 })
 	s.byHand(http.MethodDelete, "/replicats/EBRINSR", nil)
+	s.held.PauseAfter(math.MaxInt) // the pause may not have begun, and must not meet the new Replicat
 	s.held.Resume()
 	s.blockedBy(events.UnsafeReplicat)
 	s.resolve("settled")
