@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"os"
@@ -108,6 +109,39 @@ func TestMetricsTellAnInstall(t *testing.T) {
 		lint.Stdin, lint.Stderr = strings.NewReader(last), t.Output()
 		testkit.OK(t, lint.Run())
 	}
+}
+
+func TestMetricsCountRows(t *testing.T) {
+	t.Parallel()
+	sh := newShell(t, gate.Fenced).with("EBRGATE_WATCH_INTERVAL=1s")
+	sh.want(exitDone, "", "setup")
+	site := sh.monitor("serve")
+	reports := func(name string, value int) {
+		t.Helper()
+		if all := site.reports(fmt.Sprintf(`ebrgate_%s{deployment="default",gate="default"} %d`, name, value)); strings.Contains(all, sim.OrdersTable) {
+			t.Error("a table's name is a label")
+		}
+	}
+	sh.mark(exitDone, "held", "start", "A")
+	sh.write(sim.InstallUser, "new")
+	sh.write(sim.AppUser, "sold")
+	reports("gate_held_changes", 1)
+	reports("gate_parked_changes", 1)
+	sh.mark(exitDone, "released", "complete", "A")
+	reports("repaired_rows_total", 1)
+	reports("gate_parked_changes", 0)
+
+	sh.discardOrder1()
+	reports("gate_leftover_rows", 1)
+	sh.resolve("", events.Keep)
+	reports("gate_leftover_rows", 0)
+	sh.mark(exitDone, "held", "start", "B")
+	sh.write(sim.InstallUser, "does not fit")
+	sh.mark(exitBlocked, "diverged", "complete", "B")
+	reports("unverified_releases_total", 0)
+	sh.resolve("", events.Release)
+	reports("unverified_releases_total", 1)
+	reports("gate_owed_rows", 1)
 }
 
 func metricsIn(t *testing.T, file string) []string {

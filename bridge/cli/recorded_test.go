@@ -174,6 +174,7 @@ func (sh shell) divergeOnAKeptLeftover() {
 	sh.mark(exitDone, "held", "start", "NEXT")
 	sh.setText(sim.InstallUser, 1, "next")
 	sh.mark(exitBlocked, "diverged", "complete", "NEXT")
+	sh.want(exitDone, "ebrgate diff --gate default --deployment default --run NEXT", "status")
 	sh.want(exitBlocked, "(leftover): ORDER_ID=1", "diff", "--run", "NEXT")
 }
 
@@ -222,8 +223,25 @@ func TestRunbookParkedChanges(t *testing.T) {
 	sh.sql("DELETE FROM T.EBR_ORDER_DEMO WHERE ORDER_ID = 3")
 	sh.setText(sim.AppUser, 3, "sold")
 	sh.awaitAlert(events.ParkedChanges, false)
+	sh.want(exitDone, "ebrgate repair --gate default", "status")
 	sh.want(exitBlocked, "(parked): ORDER_ID=3", "diff")
 	sh.repair(exitBlocked, "Repaired 1 row")
 	sh.awaitAlert(events.ParkedChanges, true)
 	sh.wantTarget("1=old 2=old 3=sold")
+}
+
+func TestRunbookARunThatWasSettledByHandHasLeftovers(t *testing.T) {
+	t.Parallel()
+	sh := convergingShell(t)
+	sh.mark(exitDone, "held", "start", "A")
+	sh.setText(sim.InstallUser, 1, "new")
+	sh.OK(sh.Deployment.Process("EBRAPPR").Stop())
+	sh.mark(exitBlocked, "app-path-down", "complete", "A")
+	sh.resolve("", events.Settled)
+	sh.awaitRelease("A", false)
+	sh.OK(sh.Deployment.Process("EBRAPPR").Start())
+	sh.Await("the leftovers to be counted", func() bool { return strings.Contains(sh.do("status").stdout, "leftovers of run A") })
+	sh.repair(exitBlocked, "Leftovers are not repaired")
+	sh.repair(exitDone, "Repaired 1 row", "--run", "A", "--copy-leftovers")
+	sh.wantTarget("1=new 2=old 3=old")
 }

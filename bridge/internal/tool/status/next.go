@@ -45,10 +45,19 @@ var divergent = []events.Cause{events.Abended, events.ReplicatMoved, events.NoPr
 func (f Facts) comparisons() []Step {
 	s, where := f.Record.State, fmt.Sprintf(" --gate %s --deployment %s", f.Gate, f.Deployment)
 	diff := Step{"ebrgate diff" + where, "The rows that differ between source and target are shown. Nothing is changed."}
+	hasAlert := func(causes ...events.Cause) bool {
+		return slices.ContainsFunc(s.Alerts(), func(p gate.Problem) bool { return slices.Contains(causes, p.Cause) })
+	}
 	switch {
+	case s.Block().Cause == events.Diverged:
+		return []Step{{diff.Command + " --run " + terminal.Quote(string(s.Run().ID)), "The run's rows that differ are shown. Nothing is changed."}}
+	case hasAlert(events.ParkedChanges):
+		return []Step{diff, {"ebrgate repair" + where + " --reason TEXT", "The rows that differ are copied from the source, except those with a change that is not released."}}
+	case len(s.Undecided()) > 0 || hasAlert(events.OwedRows):
+		return []Step{diff}
 	case !s.Open() && !s.Blocked() && s.Last().Partial:
 		return []Step{diff, {"ebrgate repair" + where + " --reason TEXT", "If that is still to do: the rows of the skipped part are copied from the source."}}
-	case slices.Contains(divergent, s.Block().Cause), slices.ContainsFunc(s.Alerts(), func(p gate.Problem) bool { return slices.Contains(divergent, p.Cause) }):
+	case slices.Contains(divergent, s.Block().Cause), hasAlert(divergent...):
 		return []Step{diff}
 	}
 	return nil
