@@ -114,7 +114,7 @@ func activeActive(n, s sandbox.Site) []byte {
 		sources += fmt.Sprintf("  %s: {dsn: %q, user: %s, password_env: ORACLE_PASSWORD, tables: [%s], target_schema: %s,\n"+
 			"    targets: {%s: {alias: %s}}, app: {extract: %sAPPX, replicat: %[8]sAPPR, trail: %.1[1]sa}}\n",
 			name, own.DSN, sim.BridgeUser, sim.SourceTable, sim.SourceSchema, other, sim.Alias, prefix)
-		gates += fmt.Sprintf("  %s: {source: %[1]s, user: %s, extract: %sINSX, replicat: %[3]sINSR, trail: %.1[1]si}\n", name, sim.InstallUser, prefix)
+		gates += fmt.Sprintf("  %s: {source: %[1]s, user: %s, extract: %sINSX, replicat: %[3]sINSR, trail: %.1[1]si, conflict: stop}\n", name, sim.InstallUser, prefix)
 	}
 	return []byte(deployments + sources + gates)
 }

@@ -86,7 +86,7 @@ func TestTrafficConvergesLeavesLeftoversAndResumesThem(t *testing.T) {
 		return nil
 	})
 	testkit.OK(t, <-ended)
-	testkit.Equal(t, seen, []string{"released true 0", "discarded false 501", "leftovers", "released true 0"})
+	testkit.Equal(t, seen, []string{"released true 0", "discarded false 496", "leftovers", "released true 0"}, "of its 501 rows, the application sells five")
 }
 
 func TestTrafficShowsEveryEndingAtEveryGate(t *testing.T) {

@@ -26,7 +26,6 @@ func Actuator(a *actuator.Actuator) metrics.Part {
 		r = prometheus.WrapRegistererWith(prometheus.Labels{"deployment": string(deployment)}, r)
 		r.MustRegister(gates(a))
 		countOutcomes(promauto.With(r), a)
-		countAudits(promauto.With(r), a)
 		countRequests(promauto.With(r), a)
 	}}
 }
@@ -54,10 +53,12 @@ func countOutcomes(with promauto.Factory, a *actuator.Actuator) {
 			outcomes.WithLabelValues(string(spec.Gate), string(kind))
 		}
 	}
+	countAudit := auditCounter(with, a)
 	a.OnOutcome(func(o events.Outcome) {
 		if o.Ended {
 			return
 		}
+		countAudit(o)
 		outcomes.WithLabelValues(string(o.Gate), string(o.Kind)).Inc()
 		if o.Kind == events.Alert && slices.Contains(breachCauses, o.Cause) {
 			breaches.WithLabelValues(string(o.Gate)).Inc()
@@ -68,7 +69,7 @@ func countOutcomes(with promauto.Factory, a *actuator.Actuator) {
 	})
 }
 
-func countAudits(with promauto.Factory, a *actuator.Actuator) {
+func auditCounter(with promauto.Factory, a *actuator.Actuator) func(events.Outcome) {
 	repaired := with.NewCounterVec(prometheus.CounterOpts{
 		Name: "ebrgate_repaired_rows_total", Help: "Rows that were repaired before their run's release was published.",
 	}, []string{"gate"})
@@ -79,7 +80,7 @@ func countAudits(with promauto.Factory, a *actuator.Actuator) {
 		repaired.WithLabelValues(string(spec.Gate))
 		unverified.WithLabelValues(string(spec.Gate))
 	}
-	a.OnOutcome(func(o events.Outcome) {
+	return func(o events.Outcome) {
 		if o.Kind != events.Released || o.Audit == nil {
 			return
 		}
@@ -89,7 +90,7 @@ func countAudits(with promauto.Factory, a *actuator.Actuator) {
 		if !o.Audit.Verified && (hasRecorder || byHand) {
 			unverified.WithLabelValues(string(o.Gate)).Inc()
 		}
-	})
+	}
 }
 
 func countRequests(with promauto.Factory, a *actuator.Actuator) {
