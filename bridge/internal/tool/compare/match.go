@@ -38,12 +38,12 @@ func match(source, target *Table, pair Pair) (matched, error) {
 		t, found := counterpart(s, source, target)
 		paired[t.Name] = found
 		isKey := slices.Contains(key, s.Name)
-		sourceField, targetField, comparable := agreeOnForm(s, t, source.Product, target.Product, isKey)
+		sourceField, targetField, ok := agreeOnForm(s, t, source.Product, target.Product, isKey)
 		switch {
 		case slices.Contains(ignored, s.Name):
 		case !found:
 			m.result.Absent = append(m.result.Absent, AbsentColumn{Name: s.Name})
-		case !comparable:
+		case !ok:
 			m.result.Uncompared = append(m.result.Uncompared, UncomparedColumn{s.Name, s.Type, t.Type})
 		default:
 			m.source.Fields = append(m.source.Fields, sourceField)
@@ -167,5 +167,5 @@ func formBeside(c, other Column, product, otherProduct Product, isKey bool) Kind
 // sameTypes reports whether equal values have equal bytes on both sides.
 func (m matched) sameTypes() bool {
 	return m.source.Table.Product == m.target.Table.Product &&
-		slices.EqualFunc(m.source.Fields, m.target.Fields, func(s, t Field) bool { return s.Type == t.Type })
+		slices.EqualFunc(m.source.Fields, m.target.Fields, func(s, t Field) bool { return s.Type == t.Type && s.Kind == t.Kind })
 }
