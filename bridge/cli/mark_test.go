@@ -80,7 +80,7 @@ func TestAPlainMarkNeedsNoDatabaseAndIsJudgedAnewEachTime(t *testing.T) {
 
 func TestWaitCountsOnlyABlockThatIsCurrent(t *testing.T) {
 	t.Parallel()
-	sh := servedShell(t, gate.Fenced)
+	sh := servedShell(t, gate.Fenced, "EBRGATE_CONFLICT=stop") // a converging gate needs its Extract to discard
 	extract := sh.Deployment.Process("EBRINSX")
 	testkit.OK(t, extract.Stop())
 	sh.mark(exitBlocked, "not-capturing", "start", "A")

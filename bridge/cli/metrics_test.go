@@ -59,7 +59,7 @@ func (m probe) reports(sample string) string {
 
 func TestMetricsTellAnInstall(t *testing.T) {
 	t.Parallel()
-	sh := newShell(t, gate.Fenced).with("EBRGATE_WATCH_INTERVAL=1s")
+	sh := newShell(t, gate.Fenced).with("EBRGATE_WATCH_INTERVAL=1s", "EBRGATE_CONFLICT=stop") // it releases with the app path down
 	sh.want(exitDone, "", "setup")
 	site := sh.monitor("serve")
 	sh.mark(exitDone, "held", "start", "RUN_X")

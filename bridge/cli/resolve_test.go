@@ -17,7 +17,7 @@ import (
 
 func TestAnOperatorSeesABlockAndResolvesIt(t *testing.T) {
 	rig.InBothModes(t, func(t *testing.T, mode gate.Mode) {
-		sh := newShell(t, mode)
+		sh := newShell(t, mode).with("EBRGATE_CONFLICT=stop")
 		op := sh.busOnly()
 		sh.want(exitDone, "", "setup")
 		sh.background(t.Output(), "tailer")

@@ -36,7 +36,7 @@ func (sh shell) installing(text string) shell {
 
 func TestRunEndsByTheCommandsStatus(t *testing.T) {
 	rig.InBothModes(t, func(t *testing.T, mode gate.Mode) {
-		sh := servedShell(t, mode)
+		sh := servedShell(t, mode, "EBRGATE_LEFTOVERS=keep")
 		sh.write(sim.AppUser, "old")
 		got := sh.installing("kept").want(exitDone, "released at deployment default",
 			"run", "--run", "A", "--cleanup", "echo cleaned", "--", "sh", "-c", `cat; echo "$1"; echo oops >&2`, "sh", "--run")

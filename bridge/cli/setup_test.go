@@ -13,11 +13,7 @@ import (
 func TestSetup(t *testing.T) {
 	site := rig.New(t, rig.Options{})
 	nats := bustest.Start(t)
-	settings := map[string]string{
-		"NATS_URL": nats.URL, "OGG_BASE_URL": site.URL, "OGG_USERNAME": sim.AdminUser, "OGG_PASSWORD": sim.AdminPassword,
-		"OGG_SOURCE_ALIAS": sim.Alias, "OGG_CHECKPOINT_TABLE": sim.CheckpointTable, "INSTALL_USER": sim.InstallUser,
-		"SRC_SCHEMA": sim.SourceSchema, "TGT_SCHEMA": sim.TargetSchema, "EBR_TABLE": sim.OrdersTable,
-	}
+	settings := testkit.Env(site.Vars(), "NATS_URL="+nats.URL)
 	expect := func(change, args string, code, processes int, says string) {
 		t.Helper()
 		got := runCommand(t, testkit.Env(settings, strings.Fields(change)...), strings.Fields("setup "+args)...)
@@ -32,10 +28,12 @@ func TestSetup(t *testing.T) {
 	}
 	expect("OGG_SOURCE_ALIAS=other", "--dry-run", exitFailed, 0, "alias OracleGoldenGate.other")
 	expect("", "--dry-run", exitDone, 0, "-- default/EBRINSR.prm\nREPLICAT EBRINSR\n")
+	expect("EBRGATE_TARGET_USER=", "", exitFailed, 0, "EBRGATE_CONFLICT=stop")
+	expect("EBRGATE_CONFLICT=stop OGG_BASE_URL=", "--dry-run", exitUsage, 0, "REPLICAT EBRINSR\n")
 	nats.Stop()
 	expect("", "--dry-run", exitDone, 0, "would start Extract EBRINSX\n")
 	expect("", "", exitFailed, 0, "NATS")
 	nats.Resume()
-	expect("", "", exitDone, 4, "done: join gate default as fenced\n")
-	expect("", "--after-marker default/default=0", exitDone, 4, "nothing to do\n")
+	expect("", "", exitDone, 5, "done: join gate default as fenced\n")
+	expect("", "--after-marker default/default=0", exitDone, 5, "nothing to do\n")
 }

@@ -31,9 +31,9 @@ func newShell(t *testing.T, mode gate.Mode) shell {
 }
 
 // servedShell is set up and has its services running.
-func servedShell(t *testing.T, mode gate.Mode) shell {
+func servedShell(t *testing.T, mode gate.Mode, env ...string) shell {
 	t.Helper()
-	sh := newShell(t, mode)
+	sh := newShell(t, mode).with(env...)
 	sh.want(exitDone, "", "setup")
 	sh.background(t.Output(), "tailer")
 	sh.background(t.Output(), "actuator")
