@@ -131,7 +131,7 @@ func TestSettingsDecide(t *testing.T) {
 	t.Run("the conflict rule", func(t *testing.T) {
 		site, files := generate(t, strings.Replace(oneGate, "FLEET_UPG", "FLEET_UPG, conflict: overwrite", 1))
 		expect(t, checkFiles(site, files...))
-		if r := checkFiles(noSettings(), files...); len(r.Findings) != 2 || r.Findings[0].ID != rules.NoConflictRule {
+		if r := checkFiles(noSettings(), files...); len(r.Findings) != 3 || r.Findings[1].ID != rules.NoConflictRule || r.Findings[2].ID != rules.NotConverging {
 			t.Errorf("without settings: %v", r.Findings)
 		}
 	})

@@ -160,7 +160,7 @@ func TestAuditFinds(t *testing.T) {
 		"a killed recorder":             {func(s *system) { s.OK(s.Deployment.Process("EBRINSRK").Kill()) }, []string{recorder + "warning process-state"}},
 		"no watermarks in the app path": {func(s *system) { s.rewriteApp("TABLE EBRGATE.WATERMARK", "--") }, []string{"Extract EBRAPPX in default error watermarks"}},
 		"a new trigger on the target": {func(s *system) {
-			s.OK(s.DB.Exec("CREATE TRIGGER AUDIT AFTER UPDATE ON " + sim.TargetTable + " BEGIN SELECT 1; END"))
+			s.OK(s.DB.Exec("CREATE TRIGGER " + sim.TargetSchema + ".AUDITED AFTER UPDATE ON " + sim.OrdersTable + " BEGIN SELECT 1; END"))
 		}, []string{target + "error cannot-converge"}},
 		"a blind purge":         {purge("e*", object{"useCheckpoints": false}), []string{"deployment default error task-purges"}},
 		"a vague purge":         {purge("ei", nil), []string{"deployment default cannot verify task-purges"}},

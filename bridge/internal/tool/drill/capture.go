@@ -42,6 +42,28 @@ func (d *Drill) readCounts(ctx context.Context) (t captureCounts, err error) {
 	return t, err
 }
 
+// checkNothingWritten refuses if the Extract has captured a business row since it was last counted.
+func (d *Drill) checkNothingWritten(ctx context.Context) error {
+	if d.counts.started.IsZero() {
+		return nil
+	}
+	now, err := d.readCounts(ctx)
+	if err != nil {
+		return err
+	}
+	return d.refuseChanges(now)
+}
+
+func (d *Drill) refuseChanges(now captureCounts) error {
+	switch {
+	case !now.started.Equal(d.counts.started):
+		return refuse("%s was restarted during the drill", d.spec.Extract)
+	case now.changes != d.counts.changes:
+		return refuse("%s is writing, and the target will lack those changes: end its sessions before a drill", d.Gate.User)
+	}
+	return nil
+}
+
 // awaitCaptured waits for the Extract to count a start marker and its barrier, and no
 // business row. Where it cannot be asked, the Replicat's report has to show them.
 func (d *Drill) awaitCaptured(ctx context.Context, start gg.SCN) error {
@@ -66,12 +88,10 @@ func (d *Drill) awaitCaptured(ctx context.Context, start gg.SCN) error {
 	} else if err != nil {
 		return err
 	}
-	switch {
-	case !now.started.Equal(was.started):
-		return refuse("%s was restarted during the drill", x)
-	case now.changes != was.changes:
-		return refuse("%s is writing, and the target will lack those changes: end its sessions before a drill", d.Gate.User)
-	case !counted():
+	if err := d.refuseChanges(now); err != nil {
+		return err
+	}
+	if !counted() {
 		d.report.Findings.refute(Markers, fmt.Sprintf("%s read past a start, and counted %d markers and %d barriers",
 			x, now.markers-was.markers, now.barriers-was.barriers))
 		return errBroken

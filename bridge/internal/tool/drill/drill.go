@@ -190,10 +190,14 @@ func (d *Drill) hold(ctx context.Context, name string) (*events.Install, error) 
 	if start == nil || start.Run != mark.Run || start.Marker.Number != d.marker {
 		return nil, refuse("someone else has marked a run on gate %s during the drill", d.Gate.Name)
 	}
+	// This comes first, as a converging gate holds no run whose marker is not captured.
+	if err := d.awaitCaptured(ctx, gg.SCN(start.Marker.SCN)); err != nil {
+		return nil, err
+	}
 	if err := d.await(ctx, mark); err != nil {
 		return nil, err
 	}
-	return start, d.awaitCaptured(ctx, gg.SCN(start.Marker.SCN))
+	return start, d.checkNothingWritten(ctx)
 }
 
 // release takes an empty run through, and judges the life that the actuator starts for it.

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/drill"
@@ -98,7 +99,7 @@ func TestAReplicatThatNeverStopsIsNamedAndStopped(t *testing.T) {
 		"no markers, remote": {sim.Switches{MarkersNotCaptured: true}, "X???????"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newSite(t, "north", "south")
+			s := newSiteWith(t, config.Stop, "north", "south") // without markers a converging gate holds no run
 			s.setSwitches(c.switches)
 			south := s.Sites[1].Deployment
 			south.Set(func(to *sim.Switches) { *to = c.switches })

@@ -105,7 +105,9 @@ func (d *Drill) stuck(at status.Facts) bool {
 	}
 	refuted := at.Deployment == d.Deployment && status.PhaseOf(s) == status.Releasing && d.report.Findings.Count(Broken) > 0
 	still := at.Actuator && time.Since(s.Run().Since) > d.Timeout && time.Since(s.Run().Progress.At) > d.Timeout
-	return s.Blocked() || refuted || still
+	// A converging gate waits for its recorder to have the run's markers.
+	unrecorded := s.RunConverges() && d.report.Findings[Markers].Verdict == Broken
+	return s.Blocked() || unrecorded || refuted || still
 }
 
 // settle records a resolution that gives an empty run the outcome that its marker asked for.

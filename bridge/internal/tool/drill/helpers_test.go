@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/playground/sandbox"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
@@ -28,8 +29,12 @@ type site struct {
 
 // newSite has the source in the first of its regions, and a target in each.
 func newSite(t *testing.T, regions ...string) *site {
+	return newSiteWith(t, config.Converge, regions...)
+}
+
+func newSiteWith(t *testing.T, rule config.Rule, regions ...string) *site {
 	t.Parallel()
-	s := &site{t: t, Rig: rig.New(t, rig.Options{Sites: regions, Env: []string{"EBRGATE_WATCH_INTERVAL=200ms", "EBRGATE_LEFTOVERS=keep"}})}
+	s := &site{t: t, Rig: rig.New(t, rig.Options{Sites: regions, Env: []string{"EBRGATE_WATCH_INTERVAL=200ms", "EBRGATE_LEFTOVERS=keep", "EBRGATE_CONFLICT=" + string(rule)}})}
 	if regions != nil {
 		s.FanOut(regions...)
 	}
