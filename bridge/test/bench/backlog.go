@@ -9,13 +9,14 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
 	"github.com/ebrgate/ebrgate/bridge/test/bench/internal/peer"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
 
 func measureBacklog(size sizes) []row {
-	s := newStage(size.idleGates)
+	s := newStage(size.idleGates, config.Stop)
 	defer s.close()
 	o := s.ours()
 	markers := pastMarkers(inTurn(s.gates, size.backlog/2))

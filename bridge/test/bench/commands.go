@@ -31,7 +31,7 @@ type stopwatch struct {
 
 // timeCommands times the shipped binary at a site of some size. GoldenGate answers in 20 ms where that is said.
 func timeCommands(gates, runs, tables, repeats int) []timing {
-	w := &stopwatch{stage: newBareStage(gates + 1), repeats: repeats}
+	w := &stopwatch{stage: newBareStage(gates+1, config.Stop), repeats: repeats}
 	defer w.close()
 	w.command("--version")
 	w.command("settings")

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
 	"github.com/ebrgate/ebrgate/bridge/test/bench/internal/peer"
 	"github.com/ebrgate/ebrgate/gg"
 	"github.com/ebrgate/ebrgate/gg/sim"
@@ -14,7 +15,7 @@ import (
 const goldenGateLatency = 20 * time.Millisecond
 
 func measureCrowd(size sizes) []row {
-	s := newStage(size.crowd)
+	s := newStage(size.crowd, config.Stop)
 	defer s.close()
 	o := s.ours()
 	calls := o.callsOfRelease()

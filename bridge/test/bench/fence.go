@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
 
@@ -18,7 +19,7 @@ const (
 )
 
 func measureFence(size sizes) []row {
-	s := newStage(fenceGates + 1)
+	s := newStage(fenceGates+1, config.Stop)
 	defer s.close()
 	o := s.ours()
 	defer startBridge(o).stop()

@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
 	core "github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/events"
@@ -41,7 +42,7 @@ func measureHistory(size sizes) (rows []row) {
 	} {
 		var sites [2]*ours
 		for i, runs := range []int{size.history, 10 * size.history} {
-			sites[i] = newStage(layout.gates).ours()
+			sites[i] = newStage(layout.gates, config.Stop).ours()
 			sites[i].addHistory(layout.past(sites[i].gates, runs))
 		}
 		for _, r := range layout.readings {

@@ -12,7 +12,7 @@ import (
 const callsPerWatch = 6
 
 func measureIdle(size sizes) []row {
-	s := newStage(size.idleGates)
+	s := newStage(size.idleGates, config.Stop)
 	defer s.close()
 	outcomes := s.ours()
 	// The shipped tailer, on the simulator's database, is a larger program than the one for PostgreSQL.

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
 	"github.com/ebrgate/ebrgate/bridge/test/bench/internal/peer"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
@@ -13,7 +14,7 @@ import (
 const lostAfter = 40 * time.Second
 
 func measureKill(size sizes) []row {
-	s := newStage(2)
+	s := newStage(2, config.Stop)
 	defer s.close()
 	us := s.takeover(s.ours(), 0)
 	if us == lostAfter {

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
 	"github.com/ebrgate/ebrgate/bridge/test/bench/internal/peer"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
@@ -35,7 +36,7 @@ func (s *stage) latencies(c contender, g gate, n int, poll time.Duration, comple
 const ourPoll = 25 * time.Millisecond
 
 func measureSQL(size sizes) []row {
-	s := newStage(2)
+	s := newStage(2, config.Converge)
 	defer s.close()
 	o := s.ours()
 	bridge := startBridge(o)
@@ -60,7 +61,7 @@ func measureSQL(size sizes) []row {
 }
 
 func measureMark(size sizes) []row {
-	s := newStage(1)
+	s := newStage(1, config.Converge)
 	defer s.close()
 	idle := func(bridge processes) float64 {
 		loads := bridge.load(size.idle / 2)

@@ -23,6 +23,7 @@ type sizes struct {
 	tables               int // in parameter files
 	repeats              int // of a command
 	rows                 int // of a compared table, and ten times as many
+	backfill             int // rows
 	comparisons          int // of which the median counts
 
 	idle, longRelease time.Duration
@@ -33,12 +34,12 @@ var (
 	full = sizes{
 		samples: 300, slowSamples: 100, backlog: 100_000, crowd: 500, serialCrowd: 50, idleGates: 100,
 		history: 10_000, tables: 2_000, repeats: 15, idle: 30 * time.Second, longRelease: 20 * time.Second, peersKilled: true,
-		rows: 2_000_000, comparisons: 3,
+		rows: 2_000_000, comparisons: 3, backfill: 1_000_000,
 	}
 	smoke = sizes{
 		samples: 10, slowSamples: 2, backlog: 2_500, crowd: 10, serialCrowd: 3, idleGates: 5,
 		history: 100, tables: 100, repeats: 1, idle: time.Second, longRelease: 7 * time.Second,
-		rows: 4_000, comparisons: 1,
+		rows: 4_000, comparisons: 1, backfill: 10_000,
 	}
 )
 
@@ -54,6 +55,8 @@ var measures = []struct {
 	{"kill", measureKill},
 	{"idle", measureIdle},
 	{"history", measureHistory},
+	{"converge", measureConverge},
+	{"converging-crowd", measureConvergingCrowd},
 	{"compare", measureCompare},
 	{"shapes", measureShapes},
 	{"large", measureLarge},

@@ -12,6 +12,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/ebrgate/ebrgate/events"
 )
 
 // A server is nats-server in a process of its own, and a connection to it.
@@ -78,6 +80,7 @@ type subscriber struct {
 type arrival struct {
 	kind string
 	at   time.Time
+	body []byte
 }
 
 func (s *server) subscribe(stream, prefix string) *subscriber {
@@ -87,7 +90,7 @@ func (s *server) subscribe(stream, prefix string) *subscriber {
 	}))
 	sub.ConsumeContext = must(consumer.Consume(func(msg jetstream.Msg) {
 		tokens := strings.Split(msg.Subject(), ".")
-		sub.arrivals(tokens[3]) <- arrival{tokens[4], time.Now()}
+		sub.arrivals(tokens[3]) <- arrival{tokens[4], time.Now(), msg.Data()}
 	}))
 	return sub
 }
@@ -95,6 +98,15 @@ func (s *server) subscribe(stream, prefix string) *subscriber {
 func (s *subscriber) arrivals(gate string) chan arrival {
 	c, _ := s.byGate.LoadOrStore(gate, make(chan arrival, 16))
 	return c.(chan arrival)
+}
+
+// awaitVerified returns when a run got its next outcome, which has to be a verified release.
+func (s *subscriber) awaitVerified(r *run) time.Time {
+	got := receive("run "+r.id+" to be released", s.arrivals(r.gate.name()))
+	if o := must(events.DecodeOutcome(got.body)); o.Audit == nil || !o.Verified {
+		failf("run %s is not verified: %s", r.id, got.body)
+	}
+	return got.at
 }
 
 // await returns when the last of some runs got its next outcome, which has to be of this kind.

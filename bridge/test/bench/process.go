@@ -66,6 +66,11 @@ func (p *process) memory() (resident, mapped float64) {
 	return float64(status.VmRSS) / (1 << 20), float64(status.RssFile) / (1 << 20)
 }
 
+// peakMemory is the largest that the resident set has been, in MiB.
+func (p *process) peakMemory() float64 {
+	return float64(must(must(procfs.NewProc(p.cmd.Process.Pid)).NewStatus()).VmHWM) / (1 << 20)
+}
+
 type processes []*process
 
 func (all processes) stop() {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
 	"github.com/ebrgate/ebrgate/bridge/internal/playground/sandbox"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/gg/sim"
@@ -25,6 +26,7 @@ type stage struct {
 	*sandbox.Sandbox
 	dir   string
 	gates []gate
+	rule  config.Rule
 	nats  *server
 	dsn   string
 	db    *sql.DB
@@ -46,14 +48,14 @@ func (g gate) replicat() string { return "R" + g.number() }
 func (g gate) trail() string { return strconv.FormatInt(15*36+10+int64(g), 36) }
 
 // newStage has run `ebrgate setup`.
-func newStage(gates int) *stage {
-	s := newBareStage(gates)
+func newStage(gates int, rule config.Rule) *stage {
+	s := newBareStage(gates, rule)
 	output(s.ebrgate("setup"))
 	return s
 }
 
-func newBareStage(gates int) *stage {
-	s := &stage{dir: must(os.MkdirTemp(lab.dir, "stage-")), dsn: newDatabase().url()}
+func newBareStage(gates int, rule config.Rule) *stage {
+	s := &stage{rule: rule, dir: must(os.MkdirTemp(lab.dir, "stage-")), dsn: newDatabase().url()}
 	for g := range gate(gates) {
 		s.gates = append(s.gates, g)
 	}
@@ -62,12 +64,24 @@ func newBareStage(gates int) *stage {
 	return s
 }
 
+// table is the same for all gates, unless they converge: then each would wait for the recorders of all.
+func (s *stage) table(g gate) string {
+	if s.rule == config.Converge {
+		return "ORDERS" + g.number()
+	}
+	return sim.OrdersTable
+}
+
+func (s *stage) sourceTable(g gate) string { return sim.SourceSchema + "." + s.table(g) }
+func (s *stage) targetTable(g gate) string { return sim.TargetSchema + "." + s.table(g) }
+
 func (s *stage) gatesFile(gates ...gate) string {
 	file := must(os.CreateTemp(s.dir, "gates-*.yaml"))
 	defer file.Close()
 	must(fmt.Fprintln(file, "gates:"))
 	for _, g := range gates {
-		must(fmt.Fprintf(file, "  %s: {user: %s, replicat: %s, extract: X%s, trail: %s}\n", g.name(), g.user(), g.replicat(), g.number(), g.trail()))
+		must(fmt.Fprintf(file, "  %s: {user: %s, replicat: %s, extract: X%s, trail: %s, conflict: %s, tables: [%s]}\n",
+			g.name(), g.user(), g.replicat(), g.number(), g.trail(), s.rule, s.sourceTable(g)))
 	}
 	return file.Name()
 }
@@ -97,13 +111,19 @@ func (s *stage) close() {
 		}
 	}
 	for _, change := range s.DB.Applied() {
-		got = append(got, fmt.Sprint(change.Row["INSTALL_RUN_ID"]))
+		if strings.HasPrefix(change.Table, sim.TargetSchema+".") {
+			got = append(got, fmt.Sprint(change.Row["INSTALL_RUN_ID"]))
+		}
 	}
 	slices.Sort(want)
 	slices.Sort(got)
 	if !slices.Equal(got, want) {
 		failf("the target has the rows of runs %s, not %s", strings.Join(got, " "), strings.Join(want, " "))
 	}
+	s.release()
+}
+
+func (s *stage) release() {
 	s.Close()
 	s.nats.stop()
 	check(s.db.Close())
@@ -128,7 +148,7 @@ func (s *stage) begin(gates ...gate) []*run {
 		runs[i], s.runs = r, append(s.runs, r)
 		s.mu.Unlock()
 		s.mark(r, sim.Start)
-		check(s.DB.Session(g.user()).Exec("INSERT INTO "+sim.SourceTable+" (ORDER_ID, INSTALL_RUN_ID) VALUES (?, ?)", int64(order), r.id))
+		check(s.DB.Session(g.user()).Exec("INSERT INTO "+s.sourceTable(g)+" (ORDER_ID, INSTALL_RUN_ID) VALUES (?, ?)", int64(order), r.id))
 	}
 	s.World.Settle()
 	return runs
