@@ -244,8 +244,9 @@ func TestRowsThatAConstraintTiesToAnOwedOneAreOwed(t *testing.T) {
 	s.application("INSERT INTO S.BAG VALUES (3, 11, 'A')")
 	s.drain()
 	s.want(one.settle(), "backlog 5")
-	s.want(two.finish(), "repaired 5")
+	s.want(two.finish(), "repaired 2, owed 2, backlog 2") // two bags wait for the segment that the other gate owes
 	s.want(one.settle(), "")
+	s.want(two.settle(), "")
 	s.wantDifferences("")
 	s.wantEmptyLedger()
 }
@@ -322,7 +323,7 @@ func TestAJobCanEndAtAnyStatement(t *testing.T) {
 		})
 		_, err := p.open(&dying).Do(p.context(), p.Name, p.jobOf(gate.Converge), nil)
 		killed = err != nil
-		p.want(p.do(gate.Converge), "repaired 3")
+		p.want(p.do(gate.Converge), "repaired 2")
 		p.wantDifferences("")
 	}
 }
