@@ -31,12 +31,32 @@ func (s *Session) catalog() (catalog, error) {
 	c := catalog{}
 	tables, err := s.db.store.tables()
 	for _, t := range tables {
-		if s.mayUse(t.schema, false) == nil {
-			c.add("ALL_TABLES", t.schema, t.name, "") // as before statistics are gathered
-			err = cmp.Or(err, c.addColumns(s.db.store, t), c.addKeys(s.db.store, t), c.addForeignKeys(s.db.store, t), c.addTriggers(s.db.store, t))
+		if s.mayUse(t.schema, false) != nil {
+			continue
+		}
+		views, err := s.db.store.catalogOf(t)
+		if err != nil {
+			return nil, err
+		}
+		for view, rows := range views {
+			c[view] = append(c[view], rows...)
 		}
 	}
 	return c, err
+}
+
+// catalogOf is one table's part of the views.
+func (s *store) catalogOf(t tableName) (catalog, error) {
+	if c := s.catalogs[t]; c != nil {
+		return c, nil
+	}
+	c := catalog{}
+	c.add("ALL_TABLES", t.schema, t.name, "") // as before statistics are gathered
+	if err := cmp.Or(c.addColumns(s, t), c.addKeys(s, t), c.addForeignKeys(s, t), c.addTriggers(s, t)); err != nil {
+		return nil, err
+	}
+	s.catalogs[t] = c
+	return c, nil
 }
 
 func (c catalog) addColumns(s *store, t tableName) error {

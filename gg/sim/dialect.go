@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -14,8 +15,8 @@ const timestampLayout = "2006-01-02 15:04:05.000000"
 const opaque = `'[^']*'|"[^"]*"|--[^\n]*|/\*(?s:.*?)\*/`
 
 var (
-	separators = regexp.MustCompile(opaque + `|;`)
-	oracleisms = regexp.MustCompile(`(?i)` + opaque +
+	separators = newTokenizer(opaque + `|;`)
+	oracleisms = newTokenizer(`(?i)` + opaque +
 		`|:\d+|\bFETCH\s+(?:FIRST|NEXT)\s+:?\d+\s+ROWS?\s+ONLY|\bAT\s+TIME\s+ZONE(?:\s+'UTC')?|\bSYSTIMESTAMP\b|\bSYSDATE\b` +
 		`|\bSYS_CONTEXT\s*\(\s*'USERENV'\s*,\s*'\w+'\s*\)|\b(?:SYS\.)?DBMS_FLASHBACK\.GET_SYSTEM_CHANGE_NUMBER(?:\(\))?`)
 	createTable   = regexp.MustCompile(`(?i)^CREATE\s+TABLE\s+(?:IF\s+NOT\s+EXISTS\s+)?"?([\w$#]+)"?\s*\.`)
@@ -40,7 +41,7 @@ func splitStatements(script string) []string {
 		current.Reset()
 	}
 	from := 0
-	for _, at := range separators.FindAllStringIndex(script, -1) {
+	for _, at := range separators.find(script) {
 		current.WriteString(script[from:at[0]])
 		from = at[1]
 		switch token := script[at[0]:at[1]]; {
@@ -88,8 +89,10 @@ func (s *Session) statement(ctx context.Context, sql string, args []Value) (Resu
 	case "CREATE", "ALTER", "DROP":
 		return Result{}, s.define(ctx, sql)
 	}
-	if parts := forUpdate.FindStringSubmatch(sql); parts != nil {
-		return s.selectForUpdate(ctx, parts, args)
+	if slices.ContainsFunc(words, func(word string) bool { return strings.EqualFold(word, "FOR") }) { // the pattern is slow to fail
+		if parts := forUpdate.FindStringSubmatch(sql); parts != nil {
+			return s.selectForUpdate(ctx, parts, args)
+		}
 	}
 	var result Result
 	n, err := s.write(func() (err error) {
@@ -120,7 +123,7 @@ func (s *Session) define(ctx context.Context, sql string) error {
 			return err
 		}
 	}
-	clear(s.db.store.shapes)
+	s.db.store.forgetDefinitions()
 	_, err := s.db.store.guarded(ctx, s.mayUse, withCollations(addColumn.ReplaceAllString(sql, "$1 $2")), nil)
 	return err
 }
@@ -147,7 +150,7 @@ func withCollations(ddl string) string {
 
 // translate turns Oracle's spellings into SQLite's, or into the values they stand for.
 func (s *Session) translate(sql string) string {
-	return oracleisms.ReplaceAllStringFunc(sql, func(token string) string {
+	return oracleisms.replace(sql, func(token string) string {
 		switch upper := strings.ToUpper(token); {
 		case token[0] == ':':
 			return "?" + token[1:]

@@ -27,7 +27,7 @@ var dictionaryViews = map[string]string{
 	"DBA_TRIGGERS_AE":          "OWNER, TRIGGER_NAME, TABLE_OWNER, TABLE_NAME, STATUS, CROSSEDITION, EDITION_NAME",
 }
 
-var dictionaryName = regexp.MustCompile(`(?i)` + opaque + `|\b(?:DBA_\w+|ALL_\w+|V\$\w+)`)
+var dictionaryName = newTokenizer(`(?i)` + opaque + `|\b(?:DBA_\w+|ALL_\w+|V\$\w+)`)
 
 // SetView replaces the rows of a dictionary view, to show what the simulator does
 // not model, such as a crossedition trigger. It changes nothing but what is read.
@@ -55,8 +55,8 @@ func (s *Session) withDictionary(sql string) (string, error) {
 	}
 	dictionary, catalog := sync.OnceValues(s.db.dictionary), sync.OnceValues(s.catalog)
 	views := map[string]string{}
-	for _, name := range dictionaryName.FindAllString(sql, -1) {
-		name = strings.ToUpper(name)
+	for _, at := range dictionaryName.find(sql) {
+		name := strings.ToUpper(sql[at[0]:at[1]])
 		columns, read := catalogViews[name], catalog
 		if columns == "" && (s.user.Catalog || s.user.DBA) {
 			columns, read = dictionaryViews[name], dictionary
@@ -124,8 +124,8 @@ func (db *Database) dictionary() (catalog, error) {
 		if t.schema == markerSchema {
 			add("DBA_TAB_PRIVS", "EBRGATE_READER", t.schema, t.name, "READ")
 		}
-		keys := catalog{}
-		if err := cmp.Or(keys.addKeys(db.store, t), keys.addForeignKeys(db.store, t)); err != nil {
+		keys, err := db.store.catalogOf(t)
+		if err != nil {
 			return nil, err
 		}
 		views["DBA_CONSTRAINTS"] = append(views["DBA_CONSTRAINTS"], keys["ALL_CONSTRAINTS"]...)

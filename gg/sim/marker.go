@@ -121,7 +121,7 @@ func (db *Database) UpgradePackage() error {
 
 func (db *Database) defineAll(statements ...string) (err error) {
 	db.evict()
-	clear(db.store.shapes)
+	db.store.forgetDefinitions()
 	for _, ddl := range statements {
 		err = cmp.Or(err, db.store.once(ddl))
 	}

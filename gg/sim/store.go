@@ -28,6 +28,7 @@ type store struct {
 	conn     sqliteConn // nil once closed
 	schemas  []string
 	shapes   map[tableName]*table
+	catalogs map[tableName]catalog
 	prepared map[string]driver.Stmt
 
 	guard   guard // set while a user's statement runs
@@ -80,7 +81,7 @@ func openStore() (*store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &store{conn: conn.(sqliteConn), shapes: map[tableName]*table{}, prepared: map[string]driver.Stmt{}, set: map[tableName][]string{}}
+	s := &store{conn: conn.(sqliteConn), shapes: map[tableName]*table{}, catalogs: map[tableName]catalog{}, prepared: map[string]driver.Stmt{}, set: map[tableName][]string{}}
 	err = errors.Join(
 		s.conn.RegisterAuthorizer(s.authorize),
 		s.once("PRAGMA foreign_keys = ON"),
@@ -183,6 +184,12 @@ func (s *store) changesOf(statement func() error) ([]change, error) {
 		changes = append(changes, c)
 	}
 	return changes, s.hookErr
+}
+
+// forgetDefinitions goes with any DDL.
+func (s *store) forgetDefinitions() {
+	clear(s.shapes)
+	clear(s.catalogs)
 }
 
 // table returns a table's present shape.
