@@ -132,7 +132,9 @@ func (j *job) sift(ctx context.Context, d debt, bundles []bundle) error {
 	j.tell(progress)
 	return j.eachPage(ctx, bundles, func(b bundle, page []entry) error {
 		var unequal []compare.Key
-		err := j.differing(ctx, j.sides.comparison(noWaiting{}, b.table.pairWith(keysIn(page))), func(_ *table, keys []compare.Key) error {
+		comparison := j.sides.comparison(noWaiting{}, b.table.pairWith(keysIn(page)))
+		comparison.Sessions = j.readers()
+		err := j.differing(ctx, comparison, func(_ *table, keys []compare.Key) error {
 			unequal = append(unequal, keys...)
 			return nil
 		})

@@ -4,9 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"os"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -325,6 +329,34 @@ func TestAJobCanEndAtAnyStatement(t *testing.T) {
 		killed = err != nil
 		p.want(p.do(gate.Converge), "repaired 2")
 		p.wantDifferences("")
+	}
+}
+
+// With EBRGATE_TEST_STATEMENTS set, it writes one statement of each shape to that file, for a grammar.
+func TestAnInstallFromSetupToReview(t *testing.T) {
+	s := newSite(t, tenBookings)
+	var mu sync.Mutex
+	shapes, incidental := map[string]string{}, regexp.MustCompile(`"[^"]*"|\d+`)
+	s.statements.set(func(text string) error {
+		mu.Lock()
+		defer mu.Unlock()
+		if !strings.HasPrefix(text, "BEGIN") && !strings.Contains(text, `"REPAIR_LOG"`) {
+			shapes[incidental.ReplaceAllString(text, "")] = text
+		}
+		return nil
+	})
+	p := s.gate("one")
+	s.start(p)
+	p.begin("A", "", "INSERT INTO S.BOOKING (ID) VALUES (11); UPDATE S.BOOKING SET ID = 21 WHERE ID = 1")
+	p.application("INSERT INTO S.SEGMENT (ID, LEG) VALUES (11, 'A'); UPDATE S.SEGMENT SET LEG = 'B'")
+	p.want(p.discard(), "A 3, waiting 2")
+	p.begin("B", "A", closeAll+" WHERE ID = 2")
+	p.want(p.finish(), "repaired 4")
+	p.wantDifferences("")
+	p.wantEmptyLedger()
+
+	if file := os.Getenv("EBRGATE_TEST_STATEMENTS"); file != "" {
+		testkit.WriteFile(t, file, strings.Join(slices.Sorted(maps.Values(shapes)), ";\n")+";\n")
 	}
 }
 

@@ -51,6 +51,14 @@ func ping(ctx context.Context, pool *sql.DB) error {
 	return marker.WithoutAdvice(pool.PingContext(ctx))
 }
 
+// readers is how many sessions a job reads a run's rows with. With one, its calls have a fixed order.
+func (l *Ledger) readers() int {
+	if l.options.Source.Stats().MaxOpenConnections == 1 || l.options.Target.Stats().MaxOpenConnections == 1 {
+		return 1
+	}
+	return 2
+}
+
 func onSide(side string, err error) error {
 	if err == nil {
 		return nil
