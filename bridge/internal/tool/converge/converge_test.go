@@ -340,7 +340,9 @@ func TestAnInstallFromSetupToReview(t *testing.T) {
 	s.statements.set(func(text string) error {
 		mu.Lock()
 		defer mu.Unlock()
-		if !strings.HasPrefix(text, "BEGIN") && !strings.Contains(text, `"REPAIR_LOG"`) {
+		// The grammar is slow, so it gets no repetitions and none of the engine's statements.
+		text, _, _ = strings.Cut(text, " UNION ALL ")
+		if !strings.HasPrefix(text, "BEGIN") && !strings.Contains(text, `"REPAIR_LOG"`) && !strings.Contains(text, ") IN ((") {
 			shapes[incidental.ReplaceAllString(text, "")] = text
 		}
 		return nil
