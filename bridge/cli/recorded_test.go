@@ -196,7 +196,9 @@ func TestRunbookDivergedRowsAreOwedAndThenRepaired(t *testing.T) {
 	sh.resolve("", events.Release)
 	sh.awaitRelease("NEXT", false)
 	sh.awaitAlert(events.OwedRows, false)
-	sh.want(exitBlocked, "ORDER_ID=1", "diff", "--run", "NEXT")
+	for range 5 { // while the actuator tries the row again
+		sh.want(exitBlocked, "ORDER_ID=1", "diff", "--run", "NEXT")
+	}
 	sh.repair(exitDone, "Repaired 1 row", "--run", "NEXT", "--copy-leftovers")
 	sh.awaitAlert(events.OwedRows, true)
 	sh.wantTarget("1=next 2=old 3=old")

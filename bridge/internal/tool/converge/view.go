@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"math"
 	"slices"
 	"strings"
 	"sync"
@@ -98,7 +99,13 @@ func (v *View) Pairs(ctx context.Context, id events.RunID) ([]compare.Pair, erro
 	ofRun := func(o *origin) bool {
 		return o == run || o.kind == owedByRun && o.gate == v.gate && o.carrier == run.start
 	}
-	return v.pairsOf(ctx, filter(bundles, func(b bundle) bool { return ofRun(b.origin) }), ofRun, endOfTime), nil
+	bundles = having(bundles, ofRun)
+	for i, b := range bundles {
+		if b.origin.kind == owedByRun { // a job may replace these notes by later ones before they are read
+			bundles[i].from, bundles[i].to, bundles[i].firstID, bundles[i].lastID = 0, endOfTime, 0, math.MaxInt64
+		}
+	}
+	return v.pairsOf(ctx, bundles, ofRun, endOfTime), nil
 }
 
 // pairsOf gives the keys of some bundles. If their origins are given too, it adds those that the rows moved to below a CSN.
