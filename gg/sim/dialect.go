@@ -94,9 +94,13 @@ func (s *Session) statement(ctx context.Context, sql string, args []Value) (Resu
 			return s.selectForUpdate(ctx, parts, args)
 		}
 	}
-	var result Result
+	sql = s.translate(sql)
+	result, answered := s.queryCatalogCopy(sql, args)
+	if answered {
+		return result, nil
+	}
 	n, err := s.write(func() (err error) {
-		if sql, err = s.withDictionary(s.translate(sql)); err == nil {
+		if sql, err = s.withDictionary(sql); err == nil {
 			result, err = s.db.store.guarded(ctx, s.mayUse, sql, args)
 		}
 		return err

@@ -31,6 +31,8 @@ type store struct {
 	catalogs map[tableName]catalog
 	prepared map[string]driver.Stmt
 
+	catalogCopies map[string]catalogCopy // by the schemas that they show
+
 	guard   guard // set while a user's statement runs
 	refusal error // why the guard refused
 	set     map[tableName][]string
@@ -82,6 +84,7 @@ func openStore() (*store, error) {
 		return nil, err
 	}
 	s := &store{conn: conn.(sqliteConn), shapes: map[tableName]*table{}, catalogs: map[tableName]catalog{}, prepared: map[string]driver.Stmt{}, set: map[tableName][]string{}}
+	s.catalogCopies = map[string]catalogCopy{}
 	err = errors.Join(
 		s.conn.RegisterAuthorizer(s.authorize),
 		s.once("PRAGMA foreign_keys = ON"),
@@ -91,6 +94,7 @@ func openStore() (*store, error) {
 }
 
 func (s *store) close() {
+	s.forgetCatalogCopies()
 	for _, stmt := range s.prepared {
 		_ = stmt.Close()
 	}
@@ -190,6 +194,7 @@ func (s *store) changesOf(statement func() error) ([]change, error) {
 func (s *store) forgetDefinitions() {
 	clear(s.shapes)
 	clear(s.catalogs)
+	s.forgetCatalogCopies()
 }
 
 // table returns a table's present shape.
