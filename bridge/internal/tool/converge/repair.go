@@ -80,10 +80,11 @@ type repairOutcome struct {
 	reasons           map[*table][]string // why rows were left
 }
 
-// repair is steps 2 to 4 for some notes. It notes the rows that differ anew before it writes any.
-func (j *job) repair(ctx context.Context, d debt, notes []bundle, in notebook) (o repairOutcome, err error) {
+// repair is steps 2 to 4 for some rows. It notes the rows that differ anew before it writes any.
+func (j *job) repair(ctx context.Context, d debt, pairs []compare.Pair, in notebook) (o repairOutcome, err error) {
 	r := &repairer{side: j.sides.target, job: j, debt: d}
-	for _, t := range tablesIn(notes) {
+	for _, pair := range pairs {
+		t := j.tableOf(pair)
 		m, err := j.match(ctx, t)
 		if err != nil {
 			return o, err
@@ -92,7 +93,7 @@ func (j *job) repair(ctx context.Context, d debt, notes []bundle, in notebook) (
 			m.target.Triggers = nil // which would keep the engine from repairing it
 		}
 	}
-	comparison := j.confirming(j.pairsOf(ctx, notes, nil, 0)...)
+	comparison := j.confirming(pairs...)
 	comparison.Target = r
 	c := collector{view: j.View, take: func(t *table, keys []compare.Key) error {
 		o.differed += int64(len(keys))

@@ -84,14 +84,14 @@ func (v *View) Pairs(ctx context.Context, id events.RunID) ([]compare.Pair, erro
 	return v.pairsOf(ctx, filter(bundles, func(b bundle) bool { return ofRun(b.origin) }), ofRun, endOfTime), nil
 }
 
-// pairsOf gives the keys of some bundles. If their origins are given too, it adds those that the rows moved to below a CSN.
+// pairsOf gives the keys of some bundles, and those that the rows of their origins moved to below a CSN.
 func (v *View) pairsOf(ctx context.Context, bundles []bundle, origins func(*origin) bool, below gg.SCN) (pairs []compare.Pair) {
 	for _, t := range tablesIn(bundles) {
 		own := filter(bundles, func(b bundle) bool { return b.table == t })
 		pair := t.pair()
 		pair.Keys = keysFrom(func(take func([]compare.Key) error) error {
 			err := v.eachPage(ctx, own, func(_ bundle, page []entry) error { return take(keysIn(page)) })
-			if err != nil || origins == nil {
+			if err != nil {
 				return err
 			}
 			p := pursuit{tables: []*table{t}, from: earliestIn(own), to: below, known: origins, wanted: marked(origins)}
