@@ -82,8 +82,9 @@ func (p *pass) awaitAppPath() *Step {
 	if !p.spec.isLocal(AppReplicat) || p.hasApplied(AppReplicat, p.Run.AppTrailEnd) {
 		return nil
 	}
-	// A Replicat's LOGEND can be early, so it counts only where there are no positions to compare.
-	if (p.Run.AppTrailEnd == nil || p.status(AppReplicat).Position == nil) && p.atLogEnd(AppReplicat) {
+	// A Replicat's LOGEND can be early, so it counts only where there are no positions to compare. One that lags
+	// under traffic never gives it. If every table converges none is needed, since converging awaits a watermark.
+	if (p.Run.AppTrailEnd == nil || p.status(AppReplicat).Position == nil) && (p.everyTableConverges() || p.atLogEnd(AppReplicat)) {
 		return nil
 	}
 	return p.waitForProcess(AppReplicat, "the app path: %s to catch up")

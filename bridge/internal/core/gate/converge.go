@@ -14,6 +14,13 @@ import (
 // must repair them. The live parameter file decides that, and never a setting.
 func (p *pass) converges() bool { return p.Mode == Fenced && len(p.parkedTables()) > 0 }
 
+func (p *pass) everyTableConverges() bool { return p.converges() && len(p.tablesWithOtherRules()) == 0 }
+
+func (p *pass) tablesWithOtherRules() []string {
+	parked := p.parkedTables()
+	return slices.DeleteFunc(slices.Clone(p.columns().SourceTables), func(t string) bool { return parked[t] })
+}
+
 // requireSoundParking goes on only if whatever the Replicats park for this gate's tables will be repaired.
 func (p *pass) requireSoundParking() *Step {
 	if p.converges() {
@@ -114,8 +121,7 @@ func (f fenced) whyUnverified(result JobResult) string {
 	if result.Owed > 0 {
 		reasons = append(reasons, "the repair of "+RowCount(result.Owed)+" must wait for changes that are not released")
 	}
-	parked := f.parkedTables()
-	if others := slices.DeleteFunc(slices.Clone(f.columns().SourceTables), func(t string) bool { return parked[t] }); len(others) > 0 {
+	if others := f.tablesWithOtherRules(); len(others) > 0 {
 		reasons = append(reasons, "the rule converge does not cover "+strings.Join(others, ", "))
 	}
 	return clip(strings.Join(reasons, "; "))
