@@ -1,4 +1,4 @@
-// Package demo plays the published pattern's test cases through the real tailer,
+// Package demo plays the published pattern's test cases and installs under traffic through the real tailer,
 // NATS and actuator, against the simulator. All that it shows is read from those
 // parts, and the demo fails as soon as a table is not as it should be.
 package demo
@@ -84,7 +84,9 @@ func (s *Demo) build(dir string, regions int) (env config.Env, err error) {
 		return env, err
 	}
 	s.onClose(s.Sandbox.Close)
-	env = config.NewEnv(s.Sandbox.Env())
+	vars := s.Sandbox.Env()
+	vars["EBRGATE_WATCH_INTERVAL"] = "1s" // so that the console counts the rows of a short hold
+	env = config.NewEnv(vars)
 	if regions == 2 {
 		file := filepath.Join(dir, "gates.yaml")
 		if err := os.WriteFile(file, activeActive(s.Sandbox.Sites[0], s.Sandbox.Sites[1]), 0o600); err != nil {
@@ -112,7 +114,7 @@ func activeActive(n, s sandbox.Site) []byte {
 		sources += fmt.Sprintf("  %s: {dsn: %q, user: %s, password_env: ORACLE_PASSWORD, tables: [%s], target_schema: %s,\n"+
 			"    targets: {%s: {alias: %s}}, app: {extract: %sAPPX, replicat: %[8]sAPPR, trail: %.1[1]sa}}\n",
 			name, own.DSN, sim.BridgeUser, sim.SourceTable, sim.SourceSchema, other, sim.Alias, prefix)
-		gates += fmt.Sprintf("  %s: {source: %[1]s, user: %s, extract: %sINSX, replicat: %[3]sINSR, trail: %.1[1]si}\n", name, sim.InstallUser, prefix)
+		gates += fmt.Sprintf("  %s: {source: %[1]s, user: %s, extract: %sINSX, replicat: %[3]sINSR, trail: %.1[1]si, conflict: stop}\n", name, sim.InstallUser, prefix)
 	}
 	return []byte(deployments + sources + gates)
 }
