@@ -31,6 +31,7 @@ func (s *Session) queryCatalogCopy(sql string, args []Value) (Result, bool) {
 		return Result{}, false
 	}
 	result, err := copied.store.query(sql, args...)
+	result.isText = make([]bool, len(result.Columns))
 	return result, err == nil // one that also reads another table fails here
 }
 
