@@ -91,14 +91,14 @@ func (db *Database) reset() error {
 		logging: map[tableName]logging{}, registered: map[string]SCN{},
 	}
 	names, err := db.store.tables()
-	statements := []string{"BEGIN", "PRAGMA defer_foreign_keys = ON"}
+	var parents []string
 	for _, name := range names {
-		if name != gateTable {
-			statements = append(statements, "DELETE FROM "+name.sql())
+		if empty := "DELETE FROM " + name.sql(); name != gateTable && db.store.exec(empty) != nil {
+			parents = append(parents, empty)
 		}
 	}
-	for _, sql := range append(statements, "COMMIT") {
-		err = cmp.Or(err, db.store.exec(sql))
+	if parents != nil { // only then, since the pragma makes SQLite compile every statement again
+		err = cmp.Or(err, db.store.once("BEGIN; PRAGMA defer_foreign_keys = ON; "+strings.Join(parents, "; ")+"; COMMIT"))
 	}
 	return err
 }

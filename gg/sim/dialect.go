@@ -29,6 +29,14 @@ var (
 		`|NLS_NUMERIC_CHARACTERS\s*=\s*'\.,'|TIME_ZONE\s*=\s*'\+00:00'))+$`)
 )
 
+var (
+	statementsOf   = memoized(splitStatements)
+	oracleismsIn   = memoized(func(sql string) [][]int { return oracleisms.FindAllStringIndex(sql, -1) })
+	callParts      = memoized(procedureCall.FindStringSubmatch)
+	forUpdateParts = memoized(forUpdate.FindStringSubmatch)
+	wordsOf        = memoized(strings.Fields)
+)
+
 // splitStatements also drops comments.
 func splitStatements(script string) []string {
 	var statements []string
@@ -64,7 +72,7 @@ func insideTrigger(statement string) bool {
 
 // statement runs one statement of a script.
 func (s *Session) statement(ctx context.Context, sql string, args []Value) (Result, error) {
-	words := strings.Fields(sql)
+	words := wordsOf(sql)
 	switch verb := strings.ToUpper(words[0]); verb {
 	case "COMMIT":
 		s.explicit = false
@@ -79,7 +87,7 @@ func (s *Session) statement(ctx context.Context, sql string, args []Value) (Resu
 		s.savepoints[strings.ToUpper(words[len(words)-1])] = len(s.pending)
 		return Result{}, nil
 	case "BEGIN", "END", "CALL", "EXEC", "EXECUTE":
-		if m := procedureCall.FindStringSubmatch(sql); m != nil {
+		if m := callParts(sql); m != nil {
 			return Result{}, s.call(ctx, strings.ToUpper(m[1]), m[2], args)
 		}
 		if (verb == "BEGIN" || verb == "END") && (len(words) == 1 || strings.EqualFold(words[1], "TRANSACTION")) {
@@ -88,13 +96,13 @@ func (s *Session) statement(ctx context.Context, sql string, args []Value) (Resu
 	case "CREATE", "ALTER", "DROP":
 		return Result{}, s.define(ctx, sql)
 	}
-	if parts := forUpdate.FindStringSubmatch(sql); parts != nil {
+	if parts := forUpdateParts(sql); parts != nil {
 		return s.selectForUpdate(ctx, parts, args)
 	}
 	var result Result
 	n, err := s.write(func() (err error) {
 		if sql, err = s.withDictionary(s.translate(sql)); err == nil {
-			result, err = s.db.store.guarded(ctx, s.mayUse, sql, args)
+			result, err = s.db.store.repeated(ctx, s, sql, args)
 		}
 		return err
 	})
@@ -121,6 +129,7 @@ func (s *Session) define(ctx context.Context, sql string) error {
 		}
 	}
 	clear(s.db.store.shapes)
+	s.db.store.forgetCompiled()
 	_, err := s.db.store.guarded(ctx, s.mayUse, withCollations(addColumn.ReplaceAllString(sql, "$1 $2")), nil)
 	return err
 }
@@ -147,25 +156,34 @@ func withCollations(ddl string) string {
 
 // translate turns Oracle's spellings into SQLite's, or into the values they stand for.
 func (s *Session) translate(sql string) string {
-	return oracleisms.ReplaceAllStringFunc(sql, func(token string) string {
-		switch upper := strings.ToUpper(token); {
-		case token[0] == ':':
-			return "?" + token[1:]
-		case strings.HasPrefix(upper, "FETCH"):
-			return "LIMIT " + strings.Replace(strings.Fields(token)[2], ":", "?", 1)
-		case strings.HasPrefix(upper, "AT") && strings.HasSuffix(upper, "'UTC'"):
-			return ""
-		case strings.HasPrefix(upper, "AT"):
-			return atTimeZone
-		case upper == "SYSTIMESTAMP", upper == "SYSDATE":
-			return quoteText(s.db.w.now().Format(timestampLayout))
-		case strings.HasPrefix(upper, "SYS_CONTEXT"):
-			return s.userenv(strings.Split(upper, "'")[3])
-		case strings.HasPrefix(upper, "SYS."), strings.HasPrefix(upper, "DBMS_"):
-			return strconv.FormatUint(uint64(s.db.readSCN()), 10)
-		}
-		return token
-	})
+	var translated strings.Builder
+	from := 0
+	for _, at := range oracleismsIn(sql) {
+		translated.WriteString(sql[from:at[0]])
+		translated.WriteString(s.translateToken(sql[at[0]:at[1]]))
+		from = at[1]
+	}
+	return translated.String() + sql[from:]
+}
+
+func (s *Session) translateToken(token string) string {
+	switch upper := strings.ToUpper(token); {
+	case token[0] == ':':
+		return "?" + token[1:]
+	case strings.HasPrefix(upper, "FETCH"):
+		return "LIMIT " + strings.Replace(strings.Fields(token)[2], ":", "?", 1)
+	case strings.HasPrefix(upper, "AT") && strings.HasSuffix(upper, "'UTC'"):
+		return ""
+	case strings.HasPrefix(upper, "AT"):
+		return atTimeZone
+	case upper == "SYSTIMESTAMP", upper == "SYSDATE":
+		return quoteText(s.db.w.now().Format(timestampLayout))
+	case strings.HasPrefix(upper, "SYS_CONTEXT"):
+		return s.userenv(strings.Split(upper, "'")[3])
+	case strings.HasPrefix(upper, "SYS."), strings.HasPrefix(upper, "DBMS_"):
+		return strconv.FormatUint(uint64(s.db.readSCN()), 10)
+	}
+	return token
 }
 
 func (s *Session) userenv(name string) string {

@@ -29,6 +29,8 @@ var dictionaryViews = map[string]string{
 
 var dictionaryName = regexp.MustCompile(`(?i)` + opaque + `|\b(?:DBA_\w+|ALL_\w+|V\$\w+)`)
 
+var dictionaryNamesIn = memoized(func(sql string) []string { return dictionaryName.FindAllString(sql, -1) })
+
 // SetView replaces the rows of a dictionary view, to show what the simulator does
 // not model, such as a crossedition trigger. It changes nothing but what is read.
 func (db *Database) SetView(view string, rows ...[]string) error {
@@ -50,12 +52,12 @@ func (db *Database) SetView(view string, rows ...[]string) error {
 
 // withDictionary puts the views that a SELECT names before it, as they are now.
 func (s *Session) withDictionary(sql string) (string, error) {
-	if !strings.EqualFold(strings.Fields(sql)[0], "SELECT") {
+	if !strings.EqualFold(wordsOf(sql)[0], "SELECT") {
 		return sql, nil
 	}
 	dictionary, catalog := sync.OnceValues(s.db.dictionary), sync.OnceValues(s.catalog)
 	views := map[string]string{}
-	for _, name := range dictionaryName.FindAllString(sql, -1) {
+	for _, name := range dictionaryNamesIn(sql) {
 		name = strings.ToUpper(name)
 		columns, read := catalogViews[name], catalog
 		if columns == "" && (s.user.Catalog || s.user.DBA) {

@@ -122,6 +122,7 @@ func (db *Database) UpgradePackage() error {
 func (db *Database) defineAll(statements ...string) (err error) {
 	db.evict()
 	clear(db.store.shapes)
+	db.store.forgetCompiled()
 	for _, ddl := range statements {
 		err = cmp.Or(err, db.store.once(ddl))
 	}

@@ -59,7 +59,7 @@ func (s *Session) call(ctx context.Context, name, arguments string, binds []Valu
 		names = append(names, strings.ToUpper(strings.TrimSpace(parameter)))
 		return ""
 	})
-	result, err := s.db.store.guarded(ctx, s.mayUse, "SELECT "+s.translate(arguments), binds)
+	result, err := s.db.store.repeated(ctx, s, "SELECT "+s.translate(arguments), binds)
 	if err != nil {
 		return err
 	}

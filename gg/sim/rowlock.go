@@ -22,7 +22,7 @@ func (s *Session) selectForUpdate(ctx context.Context, parts []string, args []Va
 	for _, column := range t.key {
 		list += ", " + quoteName(column)
 	}
-	found, err := s.db.store.guarded(ctx, s.mayUse, s.translate("SELECT "+list+" FROM "+t.sql()+condition), args)
+	found, err := s.db.store.repeated(ctx, s, s.translate("SELECT "+list+" FROM "+t.sql()+condition), args)
 	if err != nil {
 		return Result{}, err
 	}

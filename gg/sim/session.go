@@ -141,7 +141,7 @@ func (s *Session) run(ctx context.Context, sql string, rows ...[]Value) (results
 	if err := s.alive(); err != nil {
 		return nil, err
 	}
-	statements := splitStatements(sql)
+	statements := statementsOf(sql)
 	for _, args := range rows {
 		some, err := s.runOnce(ctx, statements, args)
 		if err != nil { // as in array DML, the rows before it stay in the transaction

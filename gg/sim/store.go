@@ -5,6 +5,7 @@ import (
 	"database/sql/driver"
 	"errors"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 
@@ -29,6 +30,7 @@ type store struct {
 	schemas  []string
 	shapes   map[tableName]*table
 	prepared map[string]driver.Stmt
+	compiled map[usersStatement]compiledStatement
 
 	guard   guard // set while a user's statement runs
 	refusal error // why the guard refused
@@ -80,7 +82,7 @@ func openStore() (*store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &store{conn: conn.(sqliteConn), shapes: map[tableName]*table{}, prepared: map[string]driver.Stmt{}, set: map[tableName][]string{}}
+	s := &store{conn: conn.(sqliteConn), shapes: map[tableName]*table{}, prepared: map[string]driver.Stmt{}, compiled: map[usersStatement]compiledStatement{}, set: map[tableName][]string{}}
 	err = errors.Join(
 		s.conn.RegisterAuthorizer(s.authorize),
 		s.once("PRAGMA foreign_keys = ON"),
@@ -90,6 +92,7 @@ func openStore() (*store, error) {
 }
 
 func (s *store) close() {
+	s.forgetCompiled()
 	for _, stmt := range s.prepared {
 		_ = stmt.Close()
 	}
@@ -273,6 +276,47 @@ func (s *store) guarded(ctx context.Context, g guard, sql string, args []Value) 
 	}
 	defer stmt.Close()
 	return s.run(ctx, stmt, args)
+}
+
+type usersStatement struct {
+	user *User
+	sql  string
+}
+
+// A compiledStatement has passed its user's guard, which SQLite asks only as it compiles.
+type compiledStatement struct {
+	driver.Stmt
+	set map[tableName][]string
+}
+
+// repeated is guarded for a statement that is likely to come again.
+func (s *store) repeated(ctx context.Context, by *Session, sql string, args []Value) (_ Result, err error) {
+	if len(sql) > longestStatement {
+		return s.guarded(ctx, by.mayUse, sql, args)
+	}
+	s.guard, s.refusal = by.mayUse, nil
+	defer func() { s.guard, s.refusal = nil, nil }()
+	id := usersStatement{by.user, sql}
+	c, known := s.compiled[id]
+	if !known {
+		if len(s.compiled) == keptStatements {
+			s.forgetCompiled()
+		}
+		if c.Stmt, err = s.prepare(sql); err != nil {
+			return Result{}, err
+		}
+		c.set = maps.Clone(s.set)
+		s.compiled[id] = c
+	}
+	maps.Copy(s.set, c.set)
+	return s.run(ctx, c.Stmt, args)
+}
+
+func (s *store) forgetCompiled() {
+	for _, c := range s.compiled {
+		_ = c.Close()
+	}
+	clear(s.compiled)
 }
 
 func (s *store) prepare(sql string) (driver.Stmt, error) {
