@@ -53,6 +53,9 @@ func (h *history) append(after uint64, e journal.Entry) (uint64, error) {
 	}
 	j.seq, j.state, j.last, j.private = j.seq+1, state, e.State, private{}
 	ok(json.Unmarshal(state, &j.private))
+	if e.State.Stage() == gate.Converging {
+		h.noteRelease(h.run(e.State.Run().ID))
+	}
 	if e.Plan != nil {
 		j.plan = testkit.Must(json.Marshal(e.Plan))
 	}

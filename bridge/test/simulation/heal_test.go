@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/events"
+	"github.com/ebrgate/ebrgate/gg"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
 
@@ -16,17 +18,17 @@ import (
 // since only a release shows what a discard has left in the trail.
 func (h *history) heal() {
 	h.busFault, h.callFaults, h.lookFaults, h.tailerLags = soundBus, nil, 0, false
-	h.overloaded, h.refusing = false, false
+	h.overloaded, h.refusing, h.databaseFaults = false, false, nil
 	h.setDown(false)
 	h.land()
 	h.tail()
 	h.completeAgain()
 	for _, r := range h.replicas {
 		if r != nil {
-			r.paused, r.trouble = false, nil
+			r.paused, r.trouble, r.noDatabases = false, nil, false
 		}
 	}
-	for _, p := range []*sim.Process{h.replicat, h.extract, h.appReplicat, h.appExtract} {
+	for _, p := range []*sim.Process{h.replicat, h.extract, h.appReplicat, h.appExtract, h.recorder} {
 		p.PauseAfter(1 << 30) // in place of any trap
 		p.Resume()
 	}
@@ -41,12 +43,41 @@ func (h *history) heal() {
 	if !h.comesTo("hold the last run", func() bool { return h.open().held }) {
 		return
 	}
-	h.write()
+	if h.converges() {
+		h.installerEdits(func(tx transaction) { tx.insert(lastRunsRow) })
+	} else {
+		h.write()
+	}
 	h.finish(events.Completed)
-	h.comesTo("release the last run and end its alerts", func() bool {
-		s := h.journal.last
-		return h.unsettled() == 0 && !s.Blocked() && len(s.Alerts()) == 0 && s.Waiting() == "" && h.quiet() && h.replicat.State() != sim.Running
-	})
+	if !h.comesTo("release the last run", func() bool { return h.unsettled() == 0 }) {
+		return
+	}
+	if h.counted = nil; h.comesTo("end its alerts", h.atRest) && h.converges() {
+		h.judgeRest()
+	}
+}
+
+// atRest allows only an alert about rows that do differ.
+func (h *history) atRest() bool {
+	s := h.journal.last
+	if s.Blocked() || s.Waiting() != "" || !h.quiet() || h.replicat.State() == sim.Running {
+		return false
+	}
+	if h.converges() {
+		h.settle()
+	}
+	if !slices.ContainsFunc(allRows, func(id rowID) bool { return !maps.Equal(h.source.now(id).row, h.target.now(id).row) }) {
+		return len(s.Alerts()) == 0
+	}
+	hasLooked := h.now.Sub(h.runs[len(h.runs)-1].settledAt) > h.spec.WatchInterval+time.Second
+	return hasLooked && !slices.ContainsFunc(s.Alerts(), func(a gate.Problem) bool { return a.Cause != events.OwedRows && a.Cause != events.ParkedChanges })
+}
+
+// settle lets GoldenGate alone go on for as long as it can.
+func (h *history) settle() {
+	for h.World.Step() {
+		h.judgeRows()
+	}
 }
 
 // comesTo plays until a goal is reached, with a DBA and an operator at hand.
@@ -58,7 +89,8 @@ func (h *history) comesTo(goal string, reached func() bool) bool {
 		if h.play(5*time.Second, reached) {
 			return true
 		}
-		if h.doubtful && h.journal.last.NeedsOperator() {
+		if h.doubtful && h.staysShut(end.Add(-patience)) {
+			h.tally.ending = staysShut
 			return false
 		}
 		if h.now.After(end) || answers > 10 {
@@ -70,6 +102,15 @@ func (h *history) comesTo(goal string, reached func() bool) bool {
 		}
 	}
 	return false
+}
+
+// staysShut reports a block that only a mended GoldenGate would end. Those about rows get their answer.
+func (h *history) staysShut(waitingSince time.Time) bool {
+	s := h.journal.last
+	if h.converges() && h.now.Sub(waitingSince) > time.Minute && s.Block().Cause != events.Denied {
+		return true
+	}
+	return s.NeedsOperator() && s.Block().Cause != events.Diverged
 }
 
 // wrecked reports that a late delete has removed a process and the gate has said so. Only setup mends that.
@@ -87,7 +128,7 @@ func (h *history) restartProcesses() {
 	if h.journal.last.Block().Cause == events.CallRefused && h.extract.State() == sim.Missing {
 		h.DB.SetRegistered(h.extract.Name(), false)
 	}
-	for _, p := range []*sim.Process{h.extract, h.appExtract, h.appReplicat} {
+	for _, p := range []*sim.Process{h.extract, h.appExtract, h.appReplicat, h.recorder} {
 		if p != h.extract || h.journal.last.Stage() != gate.Rebuilding {
 			_ = p.Start() // a late delete may have removed it
 		}
@@ -95,12 +136,22 @@ func (h *history) restartProcesses() {
 }
 
 func (h *history) needsOperator() bool {
-	return h.journal.last.NeedsOperator() && h.journal.private.Block.Published
+	s := h.journal.last
+	return (s.NeedsOperator() || s.Block().Cause == events.LeftoverRows) && h.journal.private.Block.Published
 }
 
 // answerBlock retries. If someone else has finished the release, which the target shows, it says so.
 func (h *history) answerBlock() {
 	s := h.journal.last
+	switch cause := s.Block().Cause; {
+	case cause == events.LeftoverRows:
+		h.decideLeftovers(events.Resume)
+		return
+	case cause == events.Diverged && slices.ContainsFunc(h.writes, h.isKept):
+		h.unverified = true
+		h.resolve(events.Release)
+		return
+	}
 	r := h.run(s.Run().ID)
 	if h.fenced() && s.Block().Cause == events.NoProof && h.causes[events.ReplicatMoved] && h.replicat.State() != sim.Running &&
 		!slices.ContainsFunc(h.writes, func(w *write) bool { return w.run == r && !w.applied && !r.skipped }) {
@@ -122,6 +173,23 @@ func (h *history) resolve(action events.Action) {
 		h.fail(stuck, "the block has no way out: %v", err)
 		return
 	}
+	testkit.Must(h.append(record.Seq, journal.Entry{State: state}))
+}
+
+// decideLeftovers is `ebrgate resolve keep` or `resume`, for all that the gate shows.
+func (h *history) decideLeftovers(action events.Action) {
+	h.note("the operator says %s", action)
+	record := h.journal.load()
+	var through gg.SCN
+	for _, l := range record.State.Undecided() {
+		through = max(through, l.Through)
+	}
+	for _, w := range h.writes {
+		if w.decision == "" && w.csn <= sim.SCN(through) {
+			w.decision, w.decidedThrough = action, sim.SCN(through)
+		}
+	}
+	state := testkit.Must(record.State.DecideLeftovers(events.Resolution{Action: action, By: "operator", Reason: "looked"}, through))
 	testkit.Must(h.append(record.Seq, journal.Entry{State: state}))
 }
 

@@ -3,7 +3,10 @@ package simulation
 import (
 	"context"
 	"fmt"
+	"maps"
 	"strings"
+	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
@@ -30,25 +33,55 @@ const (
 
 var epoch = time.Date(2027, 1, 1, 22, 0, 0, 0, time.UTC)
 
+const deployment = "default"
+
+// A setting is the kind of gate that a history has.
+type setting string
+
+const (
+	fencedGate     setting = "fenced" // under the rule stop
+	plainGate      setting = "plain"
+	convergingGate setting = "converging" // fenced, under the rule converge
+)
+
+var settings = []setting{fencedGate, plainGate, convergingGate}
+
 // A bench is a simulated site that plays one history after another.
 type bench struct {
 	*sim.Site
-	now      time.Time
-	admin    *gg.Client
-	defaults gate.Spec
-	fenced   []setup.PlannedProcess // as `ebrgate setup` creates them
+	t                    *testing.T
+	now                  time.Time
+	admin                *gg.Client
+	stopping, converging layout
+	dictionary           dictionary
 }
 
-func newBench() *bench {
-	b := &bench{now: epoch}
+// A layout is a site's settings, and the processes that `ebrgate setup` creates for them.
+type layout struct {
+	site      *config.Config
+	processes []setup.PlannedProcess
+}
+
+func newBench(t *testing.T) *bench {
+	b := &bench{t: t, now: epoch}
 	b.Site = testkit.Must(sim.NewBlog(sim.Options{Manual: true, Now: func() time.Time { return b.now }}))
+	t.Cleanup(b.Close)
 	b.admin = b.newClient()
-	site := testkit.Must(config.Load(config.NewEnv(map[string]string{
-		"OGG_BASE_URL": adminURL, "OGG_SOURCE_ALIAS": sim.Alias, "OGG_CHECKPOINT_TABLE": sim.CheckpointTable, "INSTALL_USER": sim.InstallUser,
-		"SRC_SCHEMA": sim.SourceSchema, "TGT_SCHEMA": sim.TargetSchema, "EBR_TABLE": sim.OrdersTable, "EBRGATE_CONFLICT": "stop",
-	})))
-	b.defaults, b.fenced = site.Specs("default")[0], testkit.Must(setup.NewPlan(site, nil)).Processes()
+	b.stopping = newLayout(loadSite(map[string]string{"EBR_TABLE": sim.OrdersTable, "EBRGATE_CONFLICT": "stop"}), nil)
+	b.converging = b.convergingLayout()
 	return b
+}
+
+func loadSite(env map[string]string) *config.Config {
+	maps.Copy(env, map[string]string{
+		"OGG_BASE_URL": adminURL, "OGG_SOURCE_ALIAS": sim.Alias, "OGG_CHECKPOINT_TABLE": sim.CheckpointTable, "INSTALL_USER": sim.InstallUser,
+		"SRC_SCHEMA": sim.SourceSchema, "TGT_SCHEMA": sim.TargetSchema,
+	})
+	return testkit.Must(config.Load(config.NewEnv(env)))
+}
+
+func newLayout(site *config.Config, converging setup.Converging) layout {
+	return layout{site, testkit.Must(setup.NewPlan(site, converging)).Processes()}
 }
 
 func (b *bench) newClient() *gg.Client {
@@ -61,8 +94,10 @@ type tracer func(at time.Duration, what string)
 // A history is one script being played.
 type history struct {
 	*bench
-	spec                                       gate.Spec
-	replicat, extract, appReplicat, appExtract *sim.Process
+	setting setting
+	spec    gate.Spec
+
+	replicat, extract, appReplicat, appExtract, recorder *sim.Process
 
 	journal  fakeJournal
 	durable  durable
@@ -78,37 +113,75 @@ type history struct {
 	inFlight   []request
 	down, slow bool
 
+	databaseFaults map[int]databaseFault // by the number of the call
+
 	ticks, calls int
 	signal       signal // what has happened since a move began to wait
+	stirred      chan struct{}
 
 	installer
+	traffic
 	verdicts
+	rowVerdicts
 	tally tally
 	trace tracer // nil unless someone reads it
 }
 
-func (b *bench) begin(mode gate.Mode, trace tracer) *history {
+// live plays a history: some moves, and then its end. A converging one has goroutines
+// and timers, so it gets a bubble in which time passes only as the history says.
+func (b *bench) live(s setting, trace tracer, moves func(*history)) (h *history) {
+	whole := func(*testing.T) {
+		h = b.begin(s, trace)
+		moves(h)
+		h.end()
+	}
+	if s == convergingGate {
+		synctest.Test(b.t, whole)
+	} else {
+		whole(b.t)
+	}
+	return h
+}
+
+func (b *bench) begin(s setting, trace tracer) *history {
 	b.now = epoch
 	ok(b.World.Reset())
-	h := &history{bench: b, spec: b.defaults, trace: trace, tally: newTally()}
-	h.spec.Mode, h.causes, h.callFaults = mode, map[events.Cause]bool{}, map[int]*sim.Fault{}
+	h := &history{bench: b, setting: s, tally: newTally(), stirred: make(chan struct{}, 1)}
+	h.causes, h.callFaults, h.databaseFaults = map[events.Cause]bool{}, map[int]*sim.Fault{}, map[int]databaseFault{}
+	h.source, h.target, h.delivered = side{}, side{}, map[rowID]map[string]sim.SCN{}
+	l := b.stopping
+	if h.converges() {
+		l = b.converging
+	}
+	h.spec = l.site.Specs(deployment)[0]
 	process := func(r gate.Role) *sim.Process { return b.Deployment.Process(h.spec.Process(r).Name) }
 	h.replicat, h.extract, h.appReplicat, h.appExtract = process(gate.Replicat), process(gate.Extract), process(gate.AppReplicat), process(gate.AppExtract)
-	if mode == gate.Plain {
-		ok(b.CreatePlain())
-	} else {
-		for _, p := range b.fenced {
+	h.recorder = process(gate.Recorder)
+	startProcesses := func() {
+		for _, p := range l.processes {
 			ok(b.admin.Create(context.Background(), p.Definition))
 		}
 		h.restartProcesses()
 	}
+	switch s {
+	case plainGate:
+		h.spec.Mode = gate.Plain
+		ok(b.CreatePlain())
+	case fencedGate:
+		startProcesses()
+	case convergingGate:
+		h.loadRows()
+		h.setUpLedger(startProcesses)
+	}
+	h.trace = trace
 	stop := testkit.Must(setup.FirstStop(context.Background(), b.admin, h.spec))
-	testkit.Must(h.append(0, journal.Entry{State: gate.Join(gate.Joining{Mode: mode, At: epoch, LastStop: stop})}))
+	testkit.Must(h.append(0, journal.Entry{State: gate.Join(gate.Joining{Mode: h.spec.Mode, At: epoch, LastStop: stop})}))
 	h.replicas[0] = h.boot("a")
 	return h
 }
 
-func (h *history) fenced() bool { return h.spec.Mode == gate.Fenced }
+func (h *history) fenced() bool    { return h.spec.Mode == gate.Fenced }
+func (h *history) converges() bool { return h.setting == convergingGate }
 
 func (h *history) note(format string, args ...any) {
 	if h.trace != nil {
@@ -141,12 +214,11 @@ func (h *history) end() {
 }
 
 func (b *bench) replay(s script, trace tracer) *history {
-	h := b.begin(s.mode, trace)
-	for _, step := range s.steps {
-		h.take(step)
-	}
-	h.end()
-	return h
+	return b.live(s.setting, trace, func(h *history) {
+		for _, step := range s.steps {
+			h.take(step)
+		}
+	})
 }
 
 // A signal is a moment that a move can wait for.
@@ -162,6 +234,9 @@ func (h *history) tick() (busy bool) {
 	for _, r := range h.replicas {
 		if r != nil && r.ready() {
 			r.turn()
+			busy = true
+		}
+		if r != nil && r.jobTurn() {
 			busy = true
 		}
 	}
@@ -181,8 +256,11 @@ func (h *history) tick() (busy bool) {
 	return busy
 }
 
-// pass moves the clock on. A replica that is not paused keeps its event meanwhile.
+// pass moves the clock on, but not past a job's next call. A replica that is not paused keeps its event meanwhile.
 func (h *history) pass(span time.Duration) {
+	if h.converges() {
+		span = h.sleep(span)
+	}
 	h.now = h.now.Add(span)
 	h.judgeHealth()
 	for _, r := range h.replicas {
@@ -230,7 +308,7 @@ func (h *history) quiet() bool {
 		return false
 	}
 	for _, r := range h.replicas {
-		if r != nil && r.ready() {
+		if r != nil && (r.ready() || r.nextCall() != nil) {
 			return false
 		}
 	}

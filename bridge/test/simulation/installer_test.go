@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -32,11 +33,18 @@ type run struct {
 	held    bool
 	final   *events.Outcome
 	skipped bool // an operator gave up the rest of it
+
+	resumes    *run
+	start, end sim.SCN  // of its markers
+	releasedAt sim.SCN  // the last commit before it began to converge
+	scope      []*write // that its release lets a repair carry
+	settledAt  time.Time
 }
 
-// A write is one installer transaction. It sets a text that no other does.
+// A write is one installer transaction.
 type write struct {
-	text    string
+	text    string // unless the gate converges, it sets this, which no other does
+	csn     sim.SCN
 	run     *run // nil outside any
 	mixed   bool // it went into a plain gate's trail before an earlier run was settled
 	early   bool // it did not wait for held
@@ -44,6 +52,33 @@ type write struct {
 	applied bool
 	at      int  // how many row changes the target had before it
 	unseen  bool // it was applied after the last look at a Replicat that was then deleted
+
+	released       bool          // a repair may carry it
+	decision       events.Action // of an operator, who took it for a leftover
+	decidedThrough sim.SCN
+}
+
+// wasLeftOver reports that no release of its own run has covered the write, and none will.
+func (w *write) wasLeftOver() bool {
+	r := w.run
+	return r == nil || r.verdict == events.RolledBack || r.skipped || r.final != nil && r.releasedAt == 0
+}
+
+// writeAt is nil unless the installer made that commit.
+func (in *installer) writeAt(csn sim.SCN) *write {
+	if i := slices.IndexFunc(in.writes, func(w *write) bool { return w.csn == csn }); i >= 0 {
+		return in.writes[i]
+	}
+	return nil
+}
+
+func (in *installer) lastRolledBack() *run {
+	for _, r := range slices.Backward(in.runs) {
+		if r.verdict == events.RolledBack {
+			return r
+		}
+	}
+	return nil
 }
 
 func (in *installer) open() *run {
@@ -70,12 +105,14 @@ func (in *installer) run(id events.RunID) *run {
 	return nil
 }
 
-func (h *history) start() {
+func (h *history) start() { h.startResuming(nil) }
+
+func (h *history) startResuming(old *run) {
 	h.barrierDue = nil // the start brings one
 	if !h.fenced() && h.unsettled() > 0 {
 		h.causes[events.MixedRuns] = true
 	}
-	h.runs = append(h.runs, &run{id: events.RunID(fmt.Sprint("r", len(h.runs)+1))})
+	h.runs = append(h.runs, &run{id: events.RunID(fmt.Sprint("r", len(h.runs)+1)), resumes: old})
 	h.mark(events.Started, h.open())
 }
 
@@ -105,11 +142,17 @@ func (h *history) mark(kind events.InstallKind, r *run) {
 	h.markers++
 	e := events.Install{ID: fmt.Sprint(h.markers), Source: "/simulation", Kind: kind, Gate: h.spec.Gate, Run: r.id}
 	if h.fenced() {
-		if err := h.DB.Session(sim.InstallUser).Mark(markerKinds[kind], string(r.id), ""); h.barrierDue != r {
+		session := h.DB.Session(sim.InstallUser)
+		if kind == events.Started && r.resumes != nil {
+			e.Resumes = r.resumes.id
+			ok(session.Exec("EXEC ebrgate.install.started(:1, resumes => :2)", string(r.id), string(e.Resumes)))
+		} else if err := session.Mark(markerKinds[kind], string(r.id), ""); h.barrierDue != r {
 			ok(err)
 		}
 		row := testkit.Must(h.DB.Session(sim.BridgeUser).Query("SELECT SCN FROM EBRGATE.MARKER WHERE SEQ = ?", int64(h.markers)))[0]
 		e.Marker = &events.Marker{Seq: h.markers, Number: h.markers, SCN: events.SCN(row["SCN"].(int64))}
+		r.end = sim.SCN(e.Marker.SCN)
+		r.start = cmp.Or(r.start, r.end)
 		h.scnNames = append(h.scnNames, e.Marker.SCN.String(), fmt.Sprintf("<SCN of %s %s>", r.id, kind))
 	}
 	if h.untailed = append(h.untailed, e); !h.tailerLags {
@@ -129,20 +172,37 @@ func (h *history) appWrites() {
 
 // write updates a row of the application's if one is left, so that it depends on the app path.
 func (h *history) write() {
+	h.installerEdits(func(tx transaction) {
+		w := h.writes[len(h.writes)-1]
+		switch {
+		case h.converges():
+			tx.update(h.row(0), "REMARK = ?", tx.newText())
+		case h.updated < len(h.appRows) && !h.remote && !w.mixed:
+			tx.exec("UPDATE "+sim.SourceTable+" SET STATUS_TEXT = ? WHERE ORDER_ID = ?", w.text, h.appRows[h.updated])
+			h.updated++
+		default:
+			h.orders++
+			tx.exec("INSERT INTO "+sim.SourceTable+" (ORDER_ID, STATUS_TEXT) VALUES (?, ?)", int64(h.orders), w.text)
+		}
+	})
+}
+
+// installerEdits makes a write, unless the transaction turns out to change nothing.
+func (h *history) installerEdits(do func(transaction)) {
 	w := &write{text: fmt.Sprint("write ", len(h.writes)+1), run: h.open(), mixed: !h.fenced() && h.unsettled() > 1}
 	w.early, w.first = !h.fenced() && !w.run.held, len(h.runs) == 0
 	h.writes = append(h.writes, w)
-	if h.tailerLags || w.early {
+	if !h.converges() && (h.tailerLags || w.early) {
 		h.causes[events.StrayChanges] = true // the actuator sees the change, and no run
 	}
-	session := h.DB.Session(sim.InstallUser)
-	if h.updated < len(h.appRows) && !h.remote && !w.mixed {
-		ok(session.Exec("UPDATE "+sim.SourceTable+" SET STATUS_TEXT = ? WHERE ORDER_ID = ?", w.text, h.appRows[h.updated]))
-		h.updated++
-		return
+	before := h.DB.SCN()
+	h.transact(sim.InstallUser, do)
+	if commits := h.DB.Commits(before); len(commits) > 0 {
+		w.csn = commits[0].CSN
+	} else {
+		h.writes = h.writes[:len(h.writes)-1]
 	}
-	h.orders++
-	ok(session.Exec("INSERT INTO "+sim.SourceTable+" (ORDER_ID, STATUS_TEXT) VALUES (?, ?)", int64(h.orders), w.text))
+	h.judgeCommits(nil)
 }
 
 func (w *write) String() string {

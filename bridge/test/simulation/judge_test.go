@@ -17,15 +17,18 @@ import (
 type breach string
 
 const (
-	appPath      breach = "app path touched" // guarantee 1
-	leak         breach = "leak"             // 2
-	loss         breach = "loss"             // 3
-	falseOutcome breach = "false outcome"    // 4
-	silence      breach = "no alert"         // 5
-	needless     breach = "needless alarm"
-	stuck        breach = "stuck"
-	spin         breach = "spin"
-	broken       breach = "broken"
+	appPath       breach = "app path touched" // guarantee 1
+	leak          breach = "leak"             // 2
+	loss          breach = "loss"             // 3
+	falseOutcome  breach = "false outcome"    // 4
+	silence       breach = "no alert"         // 5
+	overwritten   breach = "overwritten"      // the target has lost a change of the application's
+	comeback      breach = "deleted row is back"
+	falseVerified breach = "false verified"
+	needless      breach = "needless alarm"
+	stuck         breach = "stuck"
+	spin          breach = "spin"
+	broken        breach = "broken"
 )
 
 type failure struct {
@@ -149,12 +152,18 @@ func (h *history) thwart() {
 
 // judgeRows looks at each row change as it is committed on the target.
 func (h *history) judgeRows() {
+	h.judgeCommits(nil)
 	applied := h.DB.Applied()
+	var last *write
 	for i, change := range applied[h.judged:] {
-		if change.User != sim.InstallUser {
+		if h.converges() {
+			h.judgeApplied(change)
+		}
+		w := h.writeAt(change.CSN)
+		if w == nil || w == last || change.Replicat == h.recorder.Name() {
 			continue
 		}
-		w := h.writes[slices.IndexFunc(h.writes, func(w *write) bool { return w.text == change.Row["STATUS_TEXT"] })]
+		last = w
 		h.note("%s reaches the target", w)
 		switch {
 		case w.applied:
@@ -188,11 +197,17 @@ func (h *history) told(from int, causes ...events.Cause) bool {
 	return slices.ContainsFunc(h.journal.outcomes[from:], func(o events.Outcome) bool { return !o.Ended && slices.Contains(causes, o.Cause) })
 }
 
+func isVerified(o events.Outcome) bool { return o.Audit != nil && o.Verified }
+
 func inWords(o events.Outcome) string {
 	text := strings.TrimSpace(string(o.Kind) + " " + string(o.Run))
 	switch {
 	case o.Partial:
 		return text + " in part"
+	case isVerified(o):
+		return fmt.Sprintf("%s, verified, with %d repaired", text, o.Repaired)
+	case o.Audit != nil && o.Owed+o.Leftovers > 0:
+		return fmt.Sprintf("%s, with %d owed and %d left over", text, o.Owed, o.Leftovers)
 	case o.Ended:
 		return fmt.Sprintf("%s (%s) ended", text, o.Cause)
 	case o.Cause != "":
@@ -204,12 +219,15 @@ func inWords(o events.Outcome) string {
 // judgeOutcome looks at each outcome as it is published.
 func (h *history) judgeOutcome(o events.Outcome) {
 	h.note("OUTCOME %s", inWords(o))
+	if isVerified(o) {
+		h.tally.outcomes["released, and verified"]++
+	}
 	h.tally.outcomes[strings.TrimSpace(string(o.Kind)+" "+string(o.Cause))]++
 	r := h.run(o.Run)
 	switch err := o.Validate(); {
 	case err != nil:
 		h.fail(broken, "an outcome cannot be published: %v", err)
-	case o.Cause != "" && !h.causes[o.Cause] && !h.doubtful:
+	case o.Cause != "" && !o.Ended && !h.causes[o.Cause] && !h.doubtful && !h.hasGroundsInRows(o.Cause):
 		h.fail(needless, "%s, %s, without grounds: %s", o.Kind, o.Cause, o.Reason)
 	case o.Cause != "":
 	case r.final != nil:
@@ -219,14 +237,19 @@ func (h *history) judgeOutcome(o events.Outcome) {
 	case r.verdict == "" || (o.Kind == events.Released) != (r.verdict == events.Completed) || o.Partial && !r.skipped:
 		h.fail(falseOutcome, "run %s is %s (in part: %t), but its last marker is %q", r.id, o.Kind, o.Partial, r.verdict)
 	default:
-		r.final = &o
+		r.final, r.settledAt = &o, h.now
 		h.judgeFinal(r)
 	}
 }
 
 // judgeFinal compares a final outcome with the rows that the target holds.
 func (h *history) judgeFinal(r *run) {
-	h.judgeRows()
+	if h.judgeRows(); isVerified(*r.final) {
+		h.judgeVerified(r)
+	}
+	if h.converges() { // rows are written again and again, so a loss is for the end to judge
+		return
+	}
 	rows := testkit.Must(h.DB.Rows(sim.TargetTable))
 	for _, w := range h.writes {
 		there := slices.ContainsFunc(rows, func(row sim.Row) bool { return row["STATUS_TEXT"] == w.text })
@@ -247,13 +270,16 @@ func (h *history) judgeFinal(r *run) {
 // judgeEnd looks at a history that has come to rest.
 func (h *history) judgeEnd() {
 	h.restartProcesses()
-	h.pass(time.Hour) // for an autorestart
+	h.now = h.now.Add(time.Hour) // for an autorestart
 	h.World.Settle()
 	h.judgeRows()
 	for _, d := range h.owed {
 		if !h.told(d.from, d.causes...) && !d.write.unseen {
 			h.fail(silence, "%s %s, and nothing said %s", d.write, d.harm, d.causes)
 		}
+	}
+	if h.converges() {
+		h.judgeAppReplicat()
 	}
 	rows := testkit.Must(h.DB.Rows(sim.TargetTable))
 	for _, id := range h.appRows {

@@ -19,17 +19,30 @@ type move struct {
 	causes []events.Cause // that it gives grounds for
 	can    func(*history) bool
 	do     func(h *history, n int)
+
+	converging bool                // no other history has it
+	urgent     func(*history) bool // says when it is much more likely
 }
 
-func (m *move) possible(h *history) bool { return m.can == nil || m.can(h) }
+func (m *move) possible(h *history) bool {
+	return (!m.converging || h.converges()) && (m.can == nil || m.can(h))
+}
+
+func (m *move) weightIn(h *history) int {
+	if m.urgent != nil && m.urgent(h) {
+		return 5 * m.weight
+	}
+	return m.weight
+}
 
 // A theme is a family of moves. Each history has a few, so that they meet often.
 type theme int
 
 const (
-	work    theme = iota // in every history
-	release              // how this GoldenGate behaves; only at the head of a script
-	doubts               // likewise, but against what ebrgate assumes
+	work        theme = iota // in every history
+	release                  // how this GoldenGate behaves; only at the head of a script
+	doubts                   // likewise, but against what ebrgate assumes
+	unconfirmed              // likewise, about parking and recording
 	crashes
 	pauses
 	delivery
@@ -40,10 +53,13 @@ const (
 	oneActuatorCutOff
 	outsiders
 	haste
+	races
+	counter
+	databases
 	themes
 )
 
-var moves = slices.Concat(workMoves, releaseMoves(), actuatorMoves("a", 0), actuatorMoves("b", 1), faultMoves, callMoves(), processMoves())
+var moves = slices.Concat(workMoves, releaseMoves(), actuatorMoves("a", 0), actuatorMoves("b", 1), faultMoves, callMoves(), processMoves(), rowMoves())
 
 func isFenced(h *history) bool { return h.fenced() }
 func isOpen(h *history) bool   { return h.open() != nil }
@@ -75,7 +91,7 @@ var workMoves = []*move{
 	{text: "write", weight: 30, can: mayWrite, do: does((*history).write)},
 	{text: "complete", weight: 12, can: mayWrite, do: does(func(h *history) { h.finish(events.Completed) })},
 	{text: "roll back", weight: 8, can: isOpen, do: does(func(h *history) { h.finish(events.RolledBack) })},
-	{text: "the application writes", weight: 6, do: does((*history).appWrites)},
+	{text: "the application writes", weight: 6, can: func(h *history) bool { return !h.converges() }, do: does((*history).appWrites)},
 	{text: "play", weight: 20, can: busy, do: does(func(h *history) { h.play(3*time.Second, h.quiet) })},
 	{text: "play N turns", weight: 10, most: 40, do: func(h *history, n int) {
 		end := h.ticks + n
@@ -90,7 +106,7 @@ var workMoves = []*move{
 		h.play(2*h.spec.CallTimeout, func() bool { return h.calls >= end || h.quiet() })
 	}},
 	{text: "the DBA restarts what is down", weight: 15, do: does((*history).restartProcesses), can: func(h *history) bool {
-		return !h.down && (h.causes[events.NotCapturing] || h.causes[events.AppPathDown])
+		return !h.down && (h.causes[events.NotCapturing] || h.causes[events.AppPathDown] || h.causes[events.RecorderDown])
 	}},
 	{text: "the operator answers the block", weight: 30, can: (*history).needsOperator, do: does((*history).answerBlock)},
 	{text: "the operator skips the rest", weight: 10, can: func(h *history) bool { return h.offers(events.Skip) }, do: does(func(h *history) {
@@ -155,12 +171,12 @@ func actuatorMoves(name string, i int) []*move {
 	return []*move{
 		cutOff(" has an old password", sim.Unauthorized),
 		cutOff(" loses its link to GoldenGate", sim.LoseRequest),
-		{text: name + " is killed and restarts", theme: crashes, weight: 10, can: func(h *history) bool { return h.replicas[i] != nil }, do: does(func(h *history) {
+		{text: name + " is killed and restarts", theme: crashes, weight: 10, urgent: inRace, can: func(h *history) bool { return h.replicas[i] != nil }, do: does(func(h *history) {
 			h.thwart()
 			h.replicas[i].kill()
 			h.replicas[i] = h.boot(name)
 		})},
-		{text: name + " is paused", theme: pauses, weight: 6, can: runs, do: does(func(h *history) {
+		{text: name + " is paused", theme: pauses, weight: 6, urgent: inRace, can: runs, do: does(func(h *history) {
 			h.thwart()
 			h.replicas[i].paused = true
 		})},
@@ -168,8 +184,10 @@ func actuatorMoves(name string, i int) []*move {
 			h.replicas[i].paused = false
 		})},
 		{text: name + " alone takes N turns", theme: pauses, weight: 4, most: 20, can: runs, do: func(h *history, n int) {
-			for r := h.replicas[i]; n > 0 && r.ready(); n-- {
-				r.turn()
+			for r := h.replicas[i]; n > 0; n-- {
+				if !r.jobTurn() && r.ready() {
+					r.turn()
+				}
 			}
 		}},
 	}
@@ -256,7 +274,7 @@ func releaseIsDue(h *history) bool {
 }
 
 var (
-	outage      = []events.Cause{events.NotCapturing, events.AppPathDown, events.Unreachable}
+	outage      = []events.Cause{events.NotCapturing, events.AppPathDown, events.RecorderDown, events.Unreachable}
 	unreachable = []events.Cause{events.Unreachable}
 )
 
@@ -294,7 +312,9 @@ func processMoves() []*move {
 		{"the Extract", func(h *history) *sim.Process { return h.extract }, outage[:1], outage[:1]},
 		{"the app Replicat", func(h *history) *sim.Process { return h.appReplicat }, outage[1:2], outage[1:2]},
 		{"the app Extract", func(h *history) *sim.Process { return h.appExtract }, outage[1:2], outage[1:2]},
+		{"the recorder", func(h *history) *sim.Process { return h.recorder }, outage[2:3], outage[2:3]},
 	} {
+		first := len(all)
 		weight := map[bool]int{true: 5, false: 1}[p.down == nil]
 		trap := func(text string, causes []events.Cause, arm func(*sim.Process, int)) *move {
 			return &move{text: fmt.Sprintf("%s %s after N transactions", p.name, text), theme: accidents, weight: weight, most: 5, causes: causes, do: func(h *history, n int) {
@@ -306,8 +326,11 @@ func processMoves() []*move {
 			trap("is stopped", p.down, (*sim.Process).StopAfter),
 			trap("is killed", p.down, (*sim.Process).KillAfter),
 			trap("abends", p.abend, func(p *sim.Process, n int) { p.AbendAfter(n, "OGG-00664", "OCI Error (status = 3113).") }),
-			&move{text: p.name + " falls behind after N transactions", theme: lag, weight: 2, most: 3, do: func(h *history, n int) { p.of(h).PauseAfter(n) }},
+			&move{text: p.name + " falls behind after N transactions", theme: lag, weight: 2, urgent: inRace, most: 3, do: func(h *history, n int) { p.of(h).PauseAfter(n) }},
 			&move{text: p.name + " catches up", theme: lag, weight: 4, do: does(func(h *history) { p.of(h).Resume() })})
+		for _, m := range all[first:] {
+			m.converging = p.name == "the recorder"
+		}
 	}
 	return all
 }

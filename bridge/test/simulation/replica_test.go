@@ -9,6 +9,7 @@ import (
 	"iter"
 	"net/http"
 	"strings"
+	"testing/synctest"
 	"time"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/bus"
@@ -28,6 +29,7 @@ type replica struct {
 	resume func() (struct{}, bool)
 	yield  func(struct{}) bool
 	kill   func()
+	life   context.Context // ends with the kill
 
 	paused    bool
 	trouble   *sim.Fault // what its requests get, and no other replica's
@@ -37,12 +39,15 @@ type replica struct {
 	deadline  time.Time // of its last intent
 	saw       int       // how many row changes the target had when it last looked at the held Replicat
 	restless  int       // passes since it last waited
+
+	rowWork
 }
 
 func (h *history) boot(letter string) *replica {
 	h.boots++
 	r := &replica{h: h, name: fmt.Sprint(letter, h.boots)}
-	r.resume, r.kill = iter.Pull(func(yield func(struct{}) bool) {
+	life, die := context.WithCancel(context.Background())
+	resume, stop := iter.Pull(func(yield func(struct{}) bool) {
 		defer func() {
 			if p := recover(); p != nil && p != (killed{}) {
 				panic(p)
@@ -51,6 +56,14 @@ func (h *history) boot(letter string) *replica {
 		r.yield = yield
 		r.serve()
 	})
+	r.life, r.resume = life, resume
+	r.kill = func() {
+		die()
+		if stop(); r.ledgers != nil {
+			synctest.Wait()
+			r.ledgers.Close()
+		}
+	}
 	return r
 }
 
@@ -78,7 +91,7 @@ func (r *replica) sleepUntil(wake time.Time, listening bool) {
 }
 
 func (r *replica) ready() bool {
-	return !r.paused && (!r.h.now.Before(r.wake) || r.listening && r.h.durable.offers(r.h.now))
+	return !r.paused && (!r.h.now.Before(r.wake) || r.polled.Load() || r.listening && r.h.durable.offers(r.h.now))
 }
 
 func (r *replica) turn() {
@@ -94,17 +107,23 @@ func (r *replica) serve() {
 		Spec: h.spec, Name: r.name, Journal: r, Now: clock, Log: testkit.Quiet,
 		GoldenGate: testkit.Must(gg.New(gg.Options{URL: adminURL, Username: sim.AdminUser, Password: sim.AdminPassword, Transport: r, Now: clock})),
 	}
+	if h.converges() {
+		r.giveLedger(driver)
+	}
 	for {
 		if r.restless++; r.restless > 100 {
 			h.fail(spin, "%s makes pass after pass without waiting", r.name)
 		}
-		pace, err := driver.Pass(context.Background(), r.held)
+		pace, err := driver.Pass(r.life, r.held)
 		switch {
 		case errors.Is(err, bus.ErrRace):
 			pace.Wait = 2 * time.Millisecond
 		case errors.Is(err, actuator.ErrDeposed):
 			r.held, pace.Wait = 0, h.spec.WatchInterval
 		case errors.Is(err, errBus):
+			if driver.Jobs != nil {
+				driver.Jobs.Abandon()
+			}
 			r.held = 0
 			r.sleepUntil(h.now.Add(500*time.Millisecond), false)
 		case err != nil:

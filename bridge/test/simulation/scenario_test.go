@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -20,32 +21,32 @@ var rewrite = flag.Bool("rewrite", false, "write the transcripts in testdata/sta
 // A scenario is a script in which each move is followed by its transcript, indented.
 const transcriptIndent = "    "
 
-// transcribe plays a scenario, and returns it with the transcripts as they now are.
-func (b *bench) transcribe(t *testing.T, scenario string) (*history, string) {
-	var h *history
+// transcribe plays a scenario, and returns it with the transcripts as they now are. It notes the transitions that it plays.
+func (b *bench) transcribe(t *testing.T, scenario string, played map[transition]bool) (*history, string) {
 	var out strings.Builder
-	for line := range strings.Lines(scenario) {
-		if strings.HasPrefix(line, transcriptIndent) {
-			continue
-		}
-		out.WriteString(line)
-		if h == nil {
-			if s := testkit.Must(parse(line)); s.mode != "" {
-				h = b.begin(s.mode, func(at time.Duration, what string) {
-					if !strings.HasPrefix(what, "== ") { // the move itself
-						fmt.Fprintf(&out, "%s%3.0fs  %s\n", transcriptIndent, at.Seconds(), what)
-					}
-				})
-			}
-			continue
-		}
-		for _, step := range testkit.Must(parse(string(h.spec.Mode) + "\n" + line)).steps {
-			if !step.possible(h) {
-				t.Errorf("%q is not possible here", step)
-			}
-			h.take(step)
+	ended := false
+	trace := func(at time.Duration, what string) {
+		if !strings.HasPrefix(what, "== ") && !ended { // not the move itself
+			fmt.Fprintf(&out, "%s%3.0fs  %s\n", transcriptIndent, at.Seconds(), what)
 		}
 	}
+	lines := slices.DeleteFunc(slices.Collect(strings.Lines(scenario)), func(line string) bool { return strings.HasPrefix(line, transcriptIndent) })
+	setting := testkit.Must(parse(strings.Join(lines, ""))).setting
+	h := b.live(setting, trace, func(h *history) {
+		for _, line := range lines {
+			if out.WriteString(line); strings.TrimSpace(line) == string(setting) {
+				continue
+			}
+			for _, step := range testkit.Must(parse(string(setting) + "\n" + line)).steps {
+				if !step.possible(h) {
+					t.Errorf("%q is not possible here", step)
+				}
+				h.take(step)
+			}
+		}
+		ended = true
+		maps.Copy(played, h.tally.transitions)
+	})
 	return h, out.String()
 }
 
@@ -61,14 +62,11 @@ func drawnTransitions() map[transition]bool {
 }
 
 func TestScenarios(t *testing.T) {
-	b := newBench()
-	defer b.Close()
+	b := newBench(t)
 	played := map[transition]bool{}
 	for _, file := range testkit.Must(filepath.Glob("testdata/stages/*.txt")) {
 		want := string(testkit.Must(os.ReadFile(file)))
-		h, got := b.transcribe(t, want)
-		maps.Copy(played, h.tally.transitions)
-		h.end()
+		h, got := b.transcribe(t, want, played)
 		t.Run(filepath.Base(file), func(t *testing.T) {
 			if h.failure != nil {
 				t.Error(h.failure)

@@ -6,15 +6,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 )
 
 // A script is a history that can be played again. Any of its steps may be left
 // out, since a move that is not possible does nothing.
 type script struct {
-	mode  gate.Mode
-	steps []step
+	setting setting
+	steps   []step
 }
 
 type step struct {
@@ -27,7 +25,7 @@ var number = regexp.MustCompile(`\b\d+\b`)
 func (s step) String() string { return strings.Replace(s.text, " N", " "+strconv.Itoa(s.n), 1) }
 
 func (s script) String() string {
-	lines := []string{string(s.mode)}
+	lines := []string{string(s.setting)}
 	for _, step := range s.steps {
 		lines = append(lines, step.String())
 	}
@@ -40,14 +38,14 @@ func parse(text string) (s script, err error) {
 		line, _, _ = strings.Cut(line, "#")
 		line = strings.TrimSpace(line)
 		i := slices.IndexFunc(moves, func(m *move) bool { return m.text == number.ReplaceAllString(line, "N") })
-		switch mode := gate.Mode(line); {
+		switch {
 		case line == "":
-		case s.mode == "" && (mode == gate.Fenced || mode == gate.Plain):
-			s.mode = mode
-		case s.mode == "":
-			return s, fmt.Errorf("a script begins with fenced or plain, not %q", line)
+		case s.setting == "" && slices.Contains(settings, setting(line)):
+			s.setting = setting(line)
+		case s.setting == "":
+			return s, fmt.Errorf("a script begins with one of %s, not %q", settings, line)
 		case i < 0:
-			return s, fmt.Errorf("%q is not a move: they are listed in moves_test.go", line)
+			return s, fmt.Errorf("%q is not a move: they are listed in moves_test.go and moves_rows_test.go", line)
 		default:
 			n, _ := strconv.Atoi(number.FindString(line)) // most moves have none
 			s.steps = append(s.steps, step{moves[i], n})
@@ -59,7 +57,7 @@ func parse(text string) (s script, err error) {
 // shrink drops steps and lowers numbers for as long as the script still fails.
 func shrink(s script, fails func(script) bool) script {
 	try := func(steps []step) {
-		if smaller := (script{s.mode, steps}); fails(smaller) {
+		if smaller := (script{s.setting, steps}); fails(smaller) {
 			s = smaller
 		}
 	}

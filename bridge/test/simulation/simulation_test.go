@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"maps"
@@ -21,52 +22,71 @@ import (
 )
 
 var (
-	histories  = flag.Int("histories", 400, "how many histories to play")
-	firstSeed  = flag.Uint64("seed", 0, "the seed of the first history")
-	only       = flag.String("breach", "", "report only this kind of failure, such as leak")
-	scriptFile = flag.String("script", "", "a script for TestReplay, in place of those in testdata")
+	histories    = flag.Int("histories", 400, "how many histories to play")
+	firstSeed    = flag.Uint64("seed", 0, "the seed of the first history")
+	only         = flag.String("breach", "", "report only this kind of failure, such as leak")
+	onlyGate     = flag.String("gate", "", "play only this kind of gate: fenced, plain or converging")
+	mostFailures = flag.Int("failures", 5, "after how many failures to stop")
+	shrinks      = flag.Bool("shrink", true, "shrink the first failure to a script")
+	showSQL      = flag.Bool("sql", false, "put each database call in the trace")
+	scriptFile   = flag.String("script", "", "a script for TestReplay, in place of those in testdata")
 )
+
+// settingOf gives one history in five a converging gate, which costs most.
+func settingOf(seed uint64) setting {
+	return cmp.Or(setting(*onlyGate), []setting{fencedGate, plainGate, fencedGate, plainGate, convergingGate}[seed%5])
+}
 
 // invent plays the history of a seed, choosing each move among those that are possible.
 func (b *bench) invent(seed uint64, trace tracer) (*history, script) {
 	random := rand.New(rand.NewPCG(seed, 0))
-	s := script{mode: []gate.Mode{gate.Fenced, gate.Plain}[seed%2]}
-	h := b.begin(s.mode, trace)
-	take := func(m *move) {
-		s.steps = append(s.steps, step{m, random.IntN(m.most + 1)})
-		h.take(s.steps[len(s.steps)-1])
-	}
-	chosen := [themes]bool{work: true}
-	for t := crashes; t < themes; t++ {
-		chosen[t] = random.IntN(3) == 0
-	}
-	for _, m := range moves {
-		if (m.theme == release && random.IntN(6) == 0 || m.theme == doubts && random.IntN(40) == 0) && m.possible(h) {
-			take(m)
+	s := script{setting: settingOf(seed)}
+	h := b.live(s.setting, trace, func(h *history) {
+		take := func(m *move) {
+			s.steps = append(s.steps, step{m, random.IntN(m.most + 1)})
+			h.take(s.steps[len(s.steps)-1])
 		}
-	}
-	for range 10 + random.IntN(30) {
-		var drawn *move
-		total := 0
+		oneIn := map[theme]int{release: 6, doubts: 40, unconfirmed: 100}
 		for _, m := range moves {
-			if chosen[m.theme] && m.possible(h) {
-				if total += m.weight; random.IntN(total) < m.weight {
-					drawn = m
-				}
+			if n := oneIn[m.theme]; n > 0 && m.possible(h) && random.IntN(n) == 0 {
+				take(m)
 			}
 		}
-		take(drawn)
-	}
-	h.end()
+		chosen, length := [themes]bool{work: true}, 10+random.IntN(30)
+		for t := crashes; t < themes; t++ {
+			chosen[t] = random.IntN(3) == 0
+		}
+		if h.converges() {
+			chosen[races], length = random.IntN(4) > 0, length+15
+		}
+		for range length {
+			take(h.draw(random, chosen))
+		}
+	})
 	return h, s
+}
+
+func (h *history) draw(random *rand.Rand, chosen [themes]bool) (drawn *move) {
+	total := 0
+	for _, m := range moves {
+		if chosen[m.theme] && m.possible(h) {
+			weight := m.weightIn(h)
+			if total += weight; random.IntN(total) < weight {
+				drawn = m
+			}
+		}
+	}
+	return drawn
 }
 
 // A tally says what histories reached, so that a simulation that tests nothing fails.
 type tally struct {
-	requests, thwarts int
-	moves             map[*move]int
-	outcomes          map[string]int
-	transitions       map[transition]bool
+	requests, databaseCalls, repairs, thwarts int
+	ending                                    ending
+
+	moves       map[*move]int
+	outcomes    map[string]int
+	transitions map[transition]bool
 }
 
 func newTally() tally {
@@ -76,11 +96,16 @@ func newTally() tally {
 // A transition is a change of stage in one record.
 type transition struct{ from, to gate.Stage }
 
+type failedScript struct {
+	script  script
+	failure *failure
+}
+
 type totals struct {
 	sync.Mutex
 	counts      map[string]int
 	moves       map[*move]int
-	failed      map[uint64]script
+	failed      map[uint64]failedScript
 	transitions map[transition]bool
 }
 
@@ -93,7 +118,7 @@ func (t *totals) add(seed uint64, h *history, s script) {
 	t.Lock()
 	defer t.Unlock()
 	if h.failure != nil && (*only == "" || *only == string(h.failure.breach)) {
-		t.failed[seed] = s
+		t.failed[seed] = failedScript{s, h.failure}
 	}
 	maps.Copy(t.transitions, h.tally.transitions)
 	for m, n := range h.tally.moves {
@@ -102,7 +127,12 @@ func (t *totals) add(seed uint64, h *history, s script) {
 	for outcome, n := range h.tally.outcomes {
 		t.counts["outcome: "+outcome] += n
 	}
-	t.counts["histories: "+string(s.mode)]++
+	t.counts["histories: "+string(s.setting)]++
+	if h.converges() && h.failure == nil {
+		t.counts["ending: "+h.tally.ending.String()]++
+	}
+	t.counts["database calls"] += h.tally.databaseCalls
+	t.counts["rows repaired"] += h.tally.repairs
 	t.counts["runs"] += len(h.runs)
 	t.counts["installer transactions"] += len(h.writes)
 	t.counts["requests to GoldenGate"] += h.tally.requests
@@ -123,18 +153,17 @@ func (t *totals) add(seed uint64, h *history, s script) {
 func (t *totals) enough() bool {
 	t.Lock()
 	defer t.Unlock()
-	return len(t.failed) >= 5
+	return len(t.failed) >= *mostFailures
 }
 
 func TestHistories(t *testing.T) {
 	defer debug.SetGCPercent(debug.SetGCPercent(1600)) // the heap is tiny, and the garbage is not
-	all := &totals{counts: map[string]int{}, moves: map[*move]int{}, failed: map[uint64]script{}, transitions: map[transition]bool{}}
+	all := &totals{counts: map[string]int{}, moves: map[*move]int{}, failed: map[uint64]failedScript{}, transitions: map[transition]bool{}}
 	var next atomic.Uint64
 	var players sync.WaitGroup
 	for range runtime.GOMAXPROCS(0) {
 		players.Go(func() {
-			b := newBench()
-			defer b.Close()
+			b := newBench(t)
 			for n := next.Add(1); n <= uint64(*histories) && !all.enough(); n = next.Add(1) {
 				seed := *firstSeed + n - 1
 				h, s := b.invent(seed, nil)
@@ -148,8 +177,15 @@ func TestHistories(t *testing.T) {
 			t.Logf("%10d  %s", all.counts[what], what)
 		}
 	}
-	if seeds := slices.Sorted(maps.Keys(all.failed)); len(seeds) > 0 {
-		t.Fatalf("seeds %d fail. %s", seeds, explain(all.failed[seeds[0]]))
+	for i, seed := range slices.Sorted(maps.Keys(all.failed)) {
+		if f := all.failed[seed]; i == 0 && *shrinks {
+			t.Errorf("seed %d fails. %s", seed, newBench(t).explain(f.script))
+		} else {
+			t.Errorf("seed %d fails: %s", seed, f.failure)
+		}
+	}
+	if t.Failed() || *onlyGate != "" {
+		return
 	}
 	for _, window := range []string{fencedWindow, plainWindow} {
 		if all.counts[window] == 0 {
@@ -169,9 +205,7 @@ func TestHistories(t *testing.T) {
 }
 
 // explain shrinks a script that fails.
-func explain(s script) string {
-	b := newBench()
-	defer b.Close()
+func (b *bench) explain(s script) string {
 	found := b.replay(s, nil).failure
 	if found == nil {
 		return "It passes when it is replayed, so the simulation is not deterministic:\n\n" + s.String()
@@ -194,8 +228,7 @@ func TestReplay(t *testing.T) {
 	if *scriptFile != "" {
 		files = []string{*scriptFile}
 	}
-	b := newBench()
-	defer b.Close()
+	b := newBench(t)
 	for _, file := range files {
 		t.Run(filepath.Base(file), func(t *testing.T) {
 			text, err := os.ReadFile(file)
@@ -219,8 +252,7 @@ func TestReplay(t *testing.T) {
 }
 
 func TestAScriptReplaysItsHistoryExactly(t *testing.T) {
-	b := newBench()
-	defer b.Close()
+	b := newBench(t)
 	for seed := range uint64(10) {
 		var first, second []string
 		_, s := b.invent(seed, into(&first))
