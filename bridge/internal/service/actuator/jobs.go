@@ -2,12 +2,14 @@ package actuator
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"sync"
 	"time"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/retry"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
+	"github.com/ebrgate/ebrgate/bridge/internal/tool/converge"
 )
 
 const (
@@ -18,6 +20,10 @@ const (
 	// restPerWork holds the reviews that can wait to a twentieth of the time.
 	restPerWork = 20
 )
+
+// givingWay is the wait after another actuator's job has taken the lease. Both watch
+// the gate, so it grows until one of them has had the time to finish.
+var givingWay = retry.Backoff{First: time.Second, Max: time.Hour}
 
 // backgroundJobs runs each job in a goroutine, so that the gate is still watched, and can be resolved or taken over.
 type backgroundJobs struct {
@@ -79,7 +85,8 @@ func (b *backgroundJobs) begin(ctx context.Context, job gate.Job) *runningJob {
 	go func() {
 		defer close(running.done)
 		defer cancel()
-		for try := range (retry.Backoff{First: 250 * time.Millisecond, Max: b.spec.WatchInterval}).Attempts(ctx) {
+		failures, givingWay := 0, givingWay.Start()
+		for range (retry.Backoff{First: 250 * time.Millisecond, Max: b.spec.WatchInterval}).Attempts(ctx) {
 			began := time.Now()
 			result, err := b.ledger.Do(ctx, b.spec.Gate, job, func(p gate.JobProgress) { update(func(r *gate.JobReport) { r.Progress = p }) })
 			switch {
@@ -87,7 +94,10 @@ func (b *backgroundJobs) begin(ctx context.Context, job gate.Job) *runningJob {
 				update(func(r *gate.JobReport) { *r, running.took = gate.JobReport{Result: &result}, time.Since(began) })
 				return
 			case ctx.Err() != nil:
-			case try < triesBeforeFailure:
+			case errors.Is(err, converge.ErrDeposed):
+				_ = retry.Sleep(ctx, givingWay.NextBackOff()) // the loop ends if ctx has
+			case failures+1 < triesBeforeFailure:
+				failures++
 				b.log.InfoContext(ctx, "the work on rows failed; trying again", "job", job.Kind, "error", err)
 			default:
 				update(func(r *gate.JobReport) { r.Failure = err.Error() })

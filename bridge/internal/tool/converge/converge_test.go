@@ -403,7 +403,7 @@ func TestADeposedJobWritesNothing(t *testing.T) {
 	var pausing hook
 	pausing.once(`"S"."BOOKING"`, 2, func() { testkit.OK(t, p.to.Exec("UPDATE EBRGATE_TARGET.LEASES SET EPOCH = EPOCH + 1")) })
 	_, err := p.open(&pausing).Do(p.context(), p.Name, p.jobOf(gate.Converge), nil)
-	testkit.ErrorIs(t, err, errDeposed)
+	testkit.ErrorIs(t, err, ErrDeposed)
 	p.wantDifferences("BO1")
 }
 

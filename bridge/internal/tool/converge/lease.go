@@ -16,7 +16,8 @@ import (
 // gets the lock knows that no earlier transaction of the gate can still commit, and once
 // the number is raised, no earlier job can begin another. No clock is involved.
 
-var errDeposed = errors.New("another job or ebrgate setup has taken this gate's lease on the target")
+// ErrDeposed ends a job that has lost its lease. To try it again at once would end the other.
+var ErrDeposed = errors.New("another job or ebrgate setup has taken this gate's lease on the target")
 
 // leasePatience is longer than a repair's transaction lasts, unless its process has stopped.
 const leasePatience = 2 * compare.MaxPause
@@ -67,7 +68,7 @@ func (j *job) takeLease(ctx context.Context) error {
 	// Setup raises every lease, so a catalog that is the same now stays so while the job can write.
 	now, err := j.readReach(ctx, j.gate)
 	if err == nil && !now.sameAs(j.catalog) {
-		return errDeposed
+		return ErrDeposed
 	}
 	return err
 }
@@ -92,7 +93,7 @@ func (j *job) outwaitOtherGates(ctx context.Context) error {
 func (j *job) checkLease(ctx context.Context, s oracle.Session) error {
 	epoch, err := lockLease(ctx, s, j.gate)
 	if err == nil && epoch != j.epoch {
-		return errDeposed
+		return ErrDeposed
 	}
 	return err
 }
