@@ -1,7 +1,6 @@
 package simulation
 
 import (
-	"maps"
 	"slices"
 	"time"
 
@@ -66,7 +65,7 @@ func (h *history) atRest() bool {
 	if h.converges() {
 		h.settle()
 	}
-	if !slices.ContainsFunc(allRows, func(id rowID) bool { return !maps.Equal(h.source.now(id).row, h.target.now(id).row) }) {
+	if !slices.ContainsFunc(allRows, h.differs) {
 		return len(s.Alerts()) == 0
 	}
 	hasLooked := h.now.Sub(h.runs[len(h.runs)-1].settledAt) > h.spec.WatchInterval+time.Second

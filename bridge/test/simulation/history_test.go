@@ -148,7 +148,7 @@ func (b *bench) begin(s setting, trace tracer) *history {
 	ok(b.World.Reset())
 	h := &history{bench: b, setting: s, tally: newTally(), stirred: make(chan struct{}, 1)}
 	h.causes, h.callFaults, h.databaseFaults = map[events.Cause]bool{}, map[int]*sim.Fault{}, map[int]databaseFault{}
-	h.source, h.target, h.delivered = side{}, side{}, map[rowID]map[string]sim.SCN{}
+	h.rowVerdicts = rowVerdicts{source: side{}, target: side{}, delivered: map[rowID]map[string]sim.SCN{}, repaired: map[rowID]sim.SCN{}}
 	l := b.stopping
 	if h.converges() {
 		l = b.converging

@@ -20,6 +20,7 @@ type rowVerdicts struct {
 	lastCommit     sim.SCN
 	// delivered is the application's last change that its Replicat has applied to a column of a row.
 	delivered map[rowID]map[string]sim.SCN
+	repaired  map[rowID]sim.SCN // when that was last done
 	// unverified means that an operator released a run whose rows differed.
 	unverified bool
 }
@@ -67,7 +68,7 @@ func (h *history) judgeCommits(by *replica) {
 var writers = map[string]string{sim.AppUser: "the application", sim.InstallUser: "the installer", sim.GoldenGateUser: "a Replicat", sim.RepairUser: "a repair"}
 
 func (h *history) noteChange(user, side, table string, c sim.RowChange) {
-	if h.trace != nil && user != sim.DBA && !slices.Equal(c.Columns, []string{"TALLY"}) {
+	if h.trace != nil && user != sim.DBA && !slices.Equal(c.Columns, []string{"TALLY"}) && !maps.Equal(c.Before, c.After) {
 		h.note("on %s, %s %s", side, writers[user], describe(table, c.Before, c.After))
 	}
 }
@@ -85,6 +86,7 @@ func (h *history) noteShown() {
 // changes may be carried, and not only before a change that the app path has delivered.
 func (h *history) judgeRepair(id rowID, before sim.Row, jobBegan sim.SCN) {
 	h.tally.repairs++
+	h.repaired[id] = h.lastCommit
 	after := h.target.now(id).row
 	for _, column := range changedColumns(before, after) {
 		value, since := after[column], jobBegan
@@ -160,7 +162,7 @@ func (h *history) noteRelease(r *run) {
 
 func (r *run) carries(other *run) bool { return r != nil && (r == other || r.resumes.carries(other)) }
 
-// judgeVerified demands that each row of the scope has agreed since the release.
+// judgeVerified demands that each row of the scope has agreed since the release and its last repair.
 // If nothing unreleased was ever in the way, that is every row.
 func (h *history) judgeVerified(r *run) {
 	if r.releasedAt == 0 {
@@ -169,7 +171,7 @@ func (h *history) judgeVerified(r *run) {
 	everyRow := !h.unverified && !slices.ContainsFunc(h.writes, func(w *write) bool { return !w.released || w.wasLeftOver() })
 	for _, id := range allRows {
 		inScope := slices.ContainsFunc(h.source.now(id).touched, func(w *write) bool { return slices.Contains(r.scope, w) })
-		if (inScope || everyRow) && !h.hasAgreed(id, r.releasedAt) {
+		if (inScope || everyRow) && !h.hasAgreed(id, max(r.releasedAt, h.repaired[id])) {
 			h.fail(falseVerified, "run %s is verified, but the source has %s as %v and the target as %v", r.id, id, h.source.now(id).row, h.target.now(id).row)
 		}
 	}
@@ -218,6 +220,10 @@ func (h *history) judgeAppReplicat() {
 			}
 		}
 	}
+}
+
+func (h *history) differs(id rowID) bool {
+	return !maps.Equal(h.source.now(id).row, h.target.now(id).row)
 }
 
 // differing reads both sides' tables.

@@ -75,7 +75,10 @@ func (h *history) judgeCall(c request) {
 
 // judgeHealth gives grounds for an actuator's trouble to be published only while no other could do its work.
 func (h *history) judgeHealth() {
-	healthy := func(r *replica) bool { return r != nil && !r.paused && r.trouble == nil }
+	if h.converges() && slices.ContainsFunc(h.replicas[:], func(r *replica) bool { return r != nil && r.paused }) {
+		h.causes[events.CannotConverge], h.causes[events.DatabaseFailed] = true, true // it may hold the lease, and its looks time out
+	}
+	healthy := func(r *replica) bool { return r != nil && !r.paused && r.trouble == nil && !r.noDatabases }
 	if !h.causes[events.Unreachable] && slices.ContainsFunc(h.replicas[:], healthy) {
 		return
 	}
@@ -126,6 +129,9 @@ func (h *history) foreignStart() {
 	}
 	if h.causes[events.NotCapturing] {
 		h.causes[events.ReplicatMoved] = true // its barrier may be in a restarted Extract's next file
+	}
+	if h.converges() && !slices.ContainsFunc(h.runs, func(r *run) bool { return r.releasedAt != 0 }) {
+		h.causes[events.ReplicatMoved] = true // it may be stopped among the watermarks before the first barrier
 	}
 	for _, report := range h.replicat.Snapshot().Reports {
 		says := func(code string) bool {

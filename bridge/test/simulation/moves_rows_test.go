@@ -69,6 +69,9 @@ func raceMoves() []*move {
 		return &move{text: "play until " + text, theme: races, weight: weight, can: can, do: does(func(h *history) {
 			h.tick()
 			h.play(5*time.Second, func() bool { return reached(h) || h.quiet() })
+			if i := slices.IndexFunc(h.recent, h.differs); i >= 0 { // so that the next edit is likely to meet the job
+				h.recent[0], h.recent[i] = h.recent[i], h.recent[0]
+			}
 		})}
 	}
 	return []*move{
@@ -82,7 +85,7 @@ func raceMoves() []*move {
 			end := h.tally.databaseCalls + n
 			h.play(5*time.Second, func() bool { return h.tally.databaseCalls >= end || h.quiet() })
 		}},
-		{text: "GoldenGate alone takes its turns", weight: 15, urgent: inRace, do: does((*history).settle)},
+		{text: "GoldenGate alone takes its turns", weight: 25, urgent: inRace, do: does((*history).settle)},
 	}
 }
 

@@ -27,7 +27,7 @@ func (b *bench) transcribe(t *testing.T, scenario string, played map[transition]
 	ended := false
 	trace := func(at time.Duration, what string) {
 		if !strings.HasPrefix(what, "== ") && !ended { // not the move itself
-			fmt.Fprintf(&out, "%s%3.0fs  %s\n", transcriptIndent, at.Seconds(), what)
+			fmt.Fprintf(&out, "%s%3ds  %s\n", transcriptIndent, at/time.Second, what)
 		}
 	}
 	lines := slices.DeleteFunc(slices.Collect(strings.Lines(scenario)), func(line string) bool { return strings.HasPrefix(line, transcriptIndent) })
@@ -62,6 +62,7 @@ func drawnTransitions() map[transition]bool {
 }
 
 func TestScenarios(t *testing.T) {
+	t.Parallel()
 	b := newBench(t)
 	played := map[transition]bool{}
 	for _, file := range testkit.Must(filepath.Glob("testdata/stages/*.txt")) {

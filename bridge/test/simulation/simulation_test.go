@@ -1,7 +1,6 @@
 package simulation
 
 import (
-	"cmp"
 	"flag"
 	"fmt"
 	"maps"
@@ -32,9 +31,17 @@ var (
 	scriptFile   = flag.String("script", "", "a script for TestReplay, in place of those in testdata")
 )
 
-// settingOf gives one history in five a converging gate, which costs most.
+// settingOf gives one history in ten a converging gate, which costs as much as the other nine.
 func settingOf(seed uint64) setting {
-	return cmp.Or(setting(*onlyGate), []setting{fencedGate, plainGate, fencedGate, plainGate, convergingGate}[seed%5])
+	switch {
+	case *onlyGate != "":
+		return setting(*onlyGate)
+	case seed%10 == 0:
+		return convergingGate
+	case seed%2 == 0:
+		return fencedGate
+	}
+	return plainGate
 }
 
 // invent plays the history of a seed, choosing each move among those that are possible.
@@ -198,7 +205,7 @@ func TestHistories(t *testing.T) {
 		}
 	}
 	for _, m := range moves {
-		if all.moves[m] == 0 {
+		if all.moves[m] == 0 && (!m.converging || *histories >= 10_000) { // a short run has few that converge
 			t.Errorf("no history had the move %q", m.text)
 		}
 	}
@@ -224,6 +231,7 @@ func into(lines *[]string) tracer {
 }
 
 func TestReplay(t *testing.T) {
+	t.Parallel()
 	files := testkit.Must(filepath.Glob("testdata/*.txt"))
 	if *scriptFile != "" {
 		files = []string{*scriptFile}
@@ -251,9 +259,40 @@ func TestReplay(t *testing.T) {
 	}
 }
 
-func TestAScriptReplaysItsHistoryExactly(t *testing.T) {
+// collisions has one of each kind, in a run that is resumed.
+const collisions = `
+start
+the installer flips the status of row 0
+the application flips the status of row 0
+the installer adds a flight
+the application books the flight of row 0
+roll back
+start, resuming the last run that was rolled back
+the installer deletes row 3
+the application adds a flight
+the installer flips the status of row 2
+the application flips the status of row 0
+the application gives row 0 another key
+complete
+`
+
+func TestNoSwitchLosesARow(t *testing.T) {
+	t.Parallel()
 	b := newBench(t)
-	for seed := range uint64(10) {
+	for _, m := range switchMoves() {
+		s := testkit.Must(parse("converging\n" + m.text + collisions))
+		if h := b.replay(s, nil); h.failure != nil {
+			t.Errorf("%s: %s", m.text, h.failure)
+		} else if testing.Verbose() {
+			t.Logf("%s: %s", m.text, h.tally.ending)
+		}
+	}
+}
+
+func TestAScriptReplaysItsHistoryExactly(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	for _, seed := range []uint64{1, 2, 3, 4, 5, 6, 10, 20, 30, 40} {
 		var first, second []string
 		_, s := b.invent(seed, into(&first))
 		b.replay(testkit.Must(parse(s.String())), into(&second))
