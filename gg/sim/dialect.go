@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -14,8 +15,8 @@ const timestampLayout = "2006-01-02 15:04:05.000000"
 const opaque = `'[^']*'|"[^"]*"|--[^\n]*|/\*(?s:.*?)\*/`
 
 var (
-	separators = regexp.MustCompile(opaque + `|;`)
-	oracleisms = regexp.MustCompile(`(?i)` + opaque +
+	separators = newTokenizer(opaque + `|;`)
+	oracleisms = newTokenizer(`(?i)` + opaque +
 		`|:\d+|\bFETCH\s+(?:FIRST|NEXT)\s+:?\d+\s+ROWS?\s+ONLY|\bAT\s+TIME\s+ZONE(?:\s+'UTC')?|\bSYSTIMESTAMP\b|\bSYSDATE\b` +
 		`|\bSYS_CONTEXT\s*\(\s*'USERENV'\s*,\s*'\w+'\s*\)|\b(?:SYS\.)?DBMS_FLASHBACK\.GET_SYSTEM_CHANGE_NUMBER(?:\(\))?`)
 	createTable   = regexp.MustCompile(`(?i)^CREATE\s+TABLE\s+(?:IF\s+NOT\s+EXISTS\s+)?"?([\w$#]+)"?\s*\.`)
@@ -29,14 +30,6 @@ var (
 		`|NLS_NUMERIC_CHARACTERS\s*=\s*'\.,'|TIME_ZONE\s*=\s*'\+00:00'))+$`)
 )
 
-var (
-	statementsOf   = memoized(splitStatements)
-	oracleismsIn   = memoized(func(sql string) [][]int { return oracleisms.FindAllStringIndex(sql, -1) })
-	callParts      = memoized(procedureCall.FindStringSubmatch)
-	forUpdateParts = memoized(forUpdate.FindStringSubmatch)
-	wordsOf        = memoized(strings.Fields)
-)
-
 // splitStatements also drops comments.
 func splitStatements(script string) []string {
 	var statements []string
@@ -48,7 +41,7 @@ func splitStatements(script string) []string {
 		current.Reset()
 	}
 	from := 0
-	for _, at := range separators.FindAllStringIndex(script, -1) {
+	for _, at := range separators.find(script) {
 		current.WriteString(script[from:at[0]])
 		from = at[1]
 		switch token := script[at[0]:at[1]]; {
@@ -72,7 +65,7 @@ func insideTrigger(statement string) bool {
 
 // statement runs one statement of a script.
 func (s *Session) statement(ctx context.Context, sql string, args []Value) (Result, error) {
-	words := wordsOf(sql)
+	words := strings.Fields(sql)
 	switch verb := strings.ToUpper(words[0]); verb {
 	case "COMMIT":
 		s.explicit = false
@@ -87,7 +80,7 @@ func (s *Session) statement(ctx context.Context, sql string, args []Value) (Resu
 		s.savepoints[strings.ToUpper(words[len(words)-1])] = len(s.pending)
 		return Result{}, nil
 	case "BEGIN", "END", "CALL", "EXEC", "EXECUTE":
-		if m := callParts(sql); m != nil {
+		if m := procedureCall.FindStringSubmatch(sql); m != nil {
 			return Result{}, s.call(ctx, strings.ToUpper(m[1]), m[2], args)
 		}
 		if (verb == "BEGIN" || verb == "END") && (len(words) == 1 || strings.EqualFold(words[1], "TRANSACTION")) {
@@ -96,8 +89,10 @@ func (s *Session) statement(ctx context.Context, sql string, args []Value) (Resu
 	case "CREATE", "ALTER", "DROP":
 		return Result{}, s.define(ctx, sql)
 	}
-	if parts := forUpdateParts(sql); parts != nil {
-		return s.selectForUpdate(ctx, parts, args)
+	if slices.ContainsFunc(words, func(word string) bool { return strings.EqualFold(word, "FOR") }) { // the pattern is slow to fail
+		if parts := forUpdate.FindStringSubmatch(sql); parts != nil {
+			return s.selectForUpdate(ctx, parts, args)
+		}
 	}
 	var result Result
 	n, err := s.write(func() (err error) {
@@ -128,8 +123,7 @@ func (s *Session) define(ctx context.Context, sql string) error {
 			return err
 		}
 	}
-	clear(s.db.store.shapes)
-	s.db.store.forgetCompiled()
+	s.db.store.forgetDefinitions()
 	_, err := s.db.store.guarded(ctx, s.mayUse, withCollations(addColumn.ReplaceAllString(sql, "$1 $2")), nil)
 	return err
 }
@@ -156,34 +150,25 @@ func withCollations(ddl string) string {
 
 // translate turns Oracle's spellings into SQLite's, or into the values they stand for.
 func (s *Session) translate(sql string) string {
-	var translated strings.Builder
-	from := 0
-	for _, at := range oracleismsIn(sql) {
-		translated.WriteString(sql[from:at[0]])
-		translated.WriteString(s.translateToken(sql[at[0]:at[1]]))
-		from = at[1]
-	}
-	return translated.String() + sql[from:]
-}
-
-func (s *Session) translateToken(token string) string {
-	switch upper := strings.ToUpper(token); {
-	case token[0] == ':':
-		return "?" + token[1:]
-	case strings.HasPrefix(upper, "FETCH"):
-		return "LIMIT " + strings.Replace(strings.Fields(token)[2], ":", "?", 1)
-	case strings.HasPrefix(upper, "AT") && strings.HasSuffix(upper, "'UTC'"):
-		return ""
-	case strings.HasPrefix(upper, "AT"):
-		return atTimeZone
-	case upper == "SYSTIMESTAMP", upper == "SYSDATE":
-		return quoteText(s.db.w.now().Format(timestampLayout))
-	case strings.HasPrefix(upper, "SYS_CONTEXT"):
-		return s.userenv(strings.Split(upper, "'")[3])
-	case strings.HasPrefix(upper, "SYS."), strings.HasPrefix(upper, "DBMS_"):
-		return strconv.FormatUint(uint64(s.db.readSCN()), 10)
-	}
-	return token
+	return oracleisms.replace(sql, func(token string) string {
+		switch upper := strings.ToUpper(token); {
+		case token[0] == ':':
+			return "?" + token[1:]
+		case strings.HasPrefix(upper, "FETCH"):
+			return "LIMIT " + strings.Replace(strings.Fields(token)[2], ":", "?", 1)
+		case strings.HasPrefix(upper, "AT") && strings.HasSuffix(upper, "'UTC'"):
+			return ""
+		case strings.HasPrefix(upper, "AT"):
+			return atTimeZone
+		case upper == "SYSTIMESTAMP", upper == "SYSDATE":
+			return quoteText(s.db.w.now().Format(timestampLayout))
+		case strings.HasPrefix(upper, "SYS_CONTEXT"):
+			return s.userenv(strings.Split(upper, "'")[3])
+		case strings.HasPrefix(upper, "SYS."), strings.HasPrefix(upper, "DBMS_"):
+			return strconv.FormatUint(uint64(s.db.readSCN()), 10)
+		}
+		return token
+	})
 }
 
 func (s *Session) userenv(name string) string {

@@ -29,6 +29,7 @@ type store struct {
 	conn     sqliteConn // nil once closed
 	schemas  []string
 	shapes   map[tableName]*table
+	catalogs map[tableName]catalog
 	prepared map[string]driver.Stmt
 	compiled map[usersStatement]compiledStatement
 
@@ -82,7 +83,10 @@ func openStore() (*store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &store{conn: conn.(sqliteConn), shapes: map[tableName]*table{}, prepared: map[string]driver.Stmt{}, compiled: map[usersStatement]compiledStatement{}, set: map[tableName][]string{}}
+	s := &store{
+		conn: conn.(sqliteConn), shapes: map[tableName]*table{}, catalogs: map[tableName]catalog{},
+		prepared: map[string]driver.Stmt{}, compiled: map[usersStatement]compiledStatement{}, set: map[tableName][]string{},
+	}
 	err = errors.Join(
 		s.conn.RegisterAuthorizer(s.authorize),
 		s.once("PRAGMA foreign_keys = ON"),
@@ -188,6 +192,13 @@ func (s *store) changesOf(statement func() error) ([]change, error) {
 	return changes, s.hookErr
 }
 
+// forgetDefinitions goes with any DDL.
+func (s *store) forgetDefinitions() {
+	s.forgetCompiled()
+	clear(s.shapes)
+	clear(s.catalogs)
+}
+
 // table returns a table's present shape.
 func (s *store) table(name tableName) (*table, error) {
 	if t := s.shapes[name]; t != nil {
@@ -278,6 +289,9 @@ func (s *store) guarded(ctx context.Context, g guard, sql string, args []Value) 
 	return s.run(ctx, stmt, args)
 }
 
+// These bound the statements that are kept compiled.
+const mostCompiled, longestCompiled = 2000, 4000
+
 type usersStatement struct {
 	user *User
 	sql  string
@@ -291,7 +305,7 @@ type compiledStatement struct {
 
 // repeated is guarded for a statement that is likely to come again.
 func (s *store) repeated(ctx context.Context, by *Session, sql string, args []Value) (_ Result, err error) {
-	if len(sql) > longestStatement {
+	if len(sql) > longestCompiled {
 		return s.guarded(ctx, by.mayUse, sql, args)
 	}
 	s.guard, s.refusal = by.mayUse, nil
@@ -299,7 +313,7 @@ func (s *store) repeated(ctx context.Context, by *Session, sql string, args []Va
 	id := usersStatement{by.user, sql}
 	c, known := s.compiled[id]
 	if !known {
-		if len(s.compiled) == keptStatements {
+		if len(s.compiled) == mostCompiled {
 			s.forgetCompiled()
 		}
 		if c.Stmt, err = s.prepare(sql); err != nil {
