@@ -33,6 +33,8 @@ type store struct {
 	prepared map[string]driver.Stmt
 	compiled map[usersStatement]compiledStatement
 
+	catalogCopies map[string]catalogCopy // by the schemas that they show
+
 	guard   guard // set while a user's statement runs
 	refusal error // why the guard refused
 	set     map[tableName][]string
@@ -87,6 +89,7 @@ func openStore() (*store, error) {
 		conn: conn.(sqliteConn), shapes: map[tableName]*table{}, catalogs: map[tableName]catalog{},
 		prepared: map[string]driver.Stmt{}, compiled: map[usersStatement]compiledStatement{}, set: map[tableName][]string{},
 	}
+	s.catalogCopies = map[string]catalogCopy{}
 	err = errors.Join(
 		s.conn.RegisterAuthorizer(s.authorize),
 		s.once("PRAGMA foreign_keys = ON"),
@@ -97,6 +100,7 @@ func openStore() (*store, error) {
 
 func (s *store) close() {
 	s.forgetCompiled()
+	s.forgetCatalogCopies()
 	for _, stmt := range s.prepared {
 		_ = stmt.Close()
 	}
@@ -197,6 +201,7 @@ func (s *store) forgetDefinitions() {
 	s.forgetCompiled()
 	clear(s.shapes)
 	clear(s.catalogs)
+	s.forgetCatalogCopies()
 }
 
 // table returns a table's present shape.
