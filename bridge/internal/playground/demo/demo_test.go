@@ -63,8 +63,10 @@ func TestThePlayFailsWhenTheRowsAreWrong(t *testing.T) {
 	}
 }
 
-func TestTrafficConvergesLeavesLeftoversAndResumesThem(t *testing.T) {
-	stage := start(t, 1)
+// trafficUntil returns the outcomes of the traffic's runs before one.
+func trafficUntil(t *testing.T, regions int, last events.RunID) (outcomes []events.Outcome) {
+	t.Helper()
+	stage := start(t, regions)
 	ctx, stop := context.WithTimeout(t.Context(), testkit.Patience)
 	defer stop()
 	testkit.OK(t, stage.Play(ctx, io.Discard))
@@ -73,43 +75,35 @@ func TestTrafficConvergesLeavesLeftoversAndResumesThem(t *testing.T) {
 		defer stop()
 		ended <- stage.Traffic(ctx, time.Millisecond)
 	}()
-	var seen []string
 	_ = journal.Changes(ctx, stage.Bus, journal.Query{Follow: true}, func(c journal.Change) error {
-		switch o := c.Outcome; {
-		case o.Run == "RUN_104":
+		if o := c.Outcome; o.Run >= last {
 			stop()
-		case o.Run > "RUN_100" && o.Kind.Final():
-			seen = append(seen, fmt.Sprint(o.Kind, " ", o.Verified, " ", o.Leftovers))
-		case o.Kind == events.Blocked:
-			seen = append(seen, string(o.Cause))
+		} else if o.Run > "RUN_100" && o.Kind != events.Alert {
+			outcomes = append(outcomes, *o)
 		}
 		return nil
 	})
 	testkit.OK(t, <-ended)
-	testkit.Equal(t, seen, []string{"released true 0", "discarded false 496", "leftovers", "released true 0"}, "of its 501 rows, the application sells five")
+	return outcomes
 }
 
-func TestTrafficShowsEveryEndingAtEveryGate(t *testing.T) {
-	stage := start(t, 2)
-	ctx, stop := context.WithTimeout(t.Context(), testkit.Patience)
-	defer stop()
-	testkit.OK(t, stage.Play(ctx, io.Discard))
-	ended := make(chan error, 1)
-	go func() {
-		defer stop()
-		ended <- stage.Traffic(ctx, time.Millisecond)
-	}()
-	seen := map[string]bool{}
-	_ = journal.Changes(ctx, stage.Bus, journal.Query{Follow: true}, func(c journal.Change) error {
-		if o := c.Outcome; o.Kind != events.Alert {
-			seen[string(o.Gate)+" "+string(o.Kind)] = true
+func TestTrafficConvergesLeavesLeftoversAndResumesThem(t *testing.T) {
+	var seen []string
+	for _, o := range trafficUntil(t, 1, "RUN_104") {
+		if o.Kind.Final() {
+			seen = append(seen, fmt.Sprint(o.Kind, " ", o.Verified, " ", o.Leftovers))
+		} else if o.Kind == events.Blocked {
+			seen = append(seen, string(o.Cause))
 		}
-		if c.Outcome.Run == "RUN_109" { // each gate's four runs are over
-			stop()
-		}
-		return nil
-	})
-	if err := <-ended; err != nil || len(seen) != 8 {
-		t.Errorf("got %v, %v", seen, err)
 	}
+	// The application sells five of the failed run's 501 rows, and those then agree.
+	testkit.Equal(t, seen, []string{"released true 0", "discarded false 496", "leftovers", "released true 0"})
+}
+
+func TestTrafficShowsEveryEndingInBothRegions(t *testing.T) {
+	seen := map[string]bool{}
+	for _, o := range trafficUntil(t, 2, "RUN_109") { // each gate's four runs are over
+		seen[string(o.Gate)+" "+string(o.Kind)] = true
+	}
+	testkit.Equal(t, len(seen), 8, fmt.Sprint(seen))
 }

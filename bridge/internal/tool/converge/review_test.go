@@ -169,7 +169,7 @@ func TestAViewServesDiffAndRepair(t *testing.T) {
 	testkit.Equal(t, causes, map[string]Cause{"22": Held})
 
 	job.Tables = []compare.Pair{{Source: "S.BOOKING", Target: "D.BOOKING"}}
-	plan := testkit.Must(compare.NewPlan(t.Context(), job, compare.RepairOptions{Reason: "test", Guard: v.Guard()}, explain))
+	plan := testkit.Must(compare.NewPlan(t.Context(), job, compare.RepairOptions{Reason: "test", Guard: v.Guard(Held, Leftover)}, explain))
 	defer plan.Close()
 	testkit.Equal(t, causes, map[string]Cause{"1": Leftover, "22": Held, "3": Parked, "4": None})
 	testkit.Must(plan.Repair(t.Context()))

@@ -193,17 +193,17 @@ func (v *View) Causes(ctx context.Context, of *compare.TableResult, keys []compa
 	return causes, nil
 }
 
-// Guard withholds the rows that hold an unreleased change, and fails for a table that
+// Guard withholds the rows that have one of some causes, and fails for a table that
 // the view does not cover. The repair's [compare.Replication] must be the view, and
 // its target must have other sessions than the ledger's.
-func (v *View) Guard() compare.Guard {
+func (v *View) Guard(withheld ...Cause) compare.Guard {
 	var mu sync.Mutex
 	return func(ctx context.Context, of *compare.TableResult, keys []compare.Key) (withhold []int, err error) {
 		mu.Lock()
 		defer mu.Unlock()
 		causes, err := v.Causes(ctx, of, keys)
 		for i, cause := range causes {
-			if cause == Held || cause == Leftover {
+			if slices.Contains(withheld, cause) {
 				withhold = append(withhold, i)
 			}
 		}

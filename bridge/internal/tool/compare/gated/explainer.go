@@ -24,7 +24,7 @@ func (r *Recording) Explain(ctx context.Context, next func(report.Difference) er
 		for i, d := range batch {
 			keys[i] = d.Key
 		}
-		causes, err := r.Causes(ctx, batch[0].Table, keys)
+		causes, err := r.causesOf(ctx, batch[0].Table, keys)
 		for i := 0; i < len(batch) && err == nil; i++ {
 			d := report.Difference{Difference: batch[i]}
 			// An unconfirmed row that nothing explains may only be on its way.

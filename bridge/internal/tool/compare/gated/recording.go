@@ -142,8 +142,8 @@ var causes = map[converge.Cause]report.Cause{
 	converge.Held: report.Held, converge.Leftover: report.Leftover, converge.Parked: report.Parked, converge.None: report.Unexplained,
 }
 
-// Causes says why some rows of a table differ. It returns nil if the table has no recorder.
-func (r *Recording) Causes(ctx context.Context, of *compare.TableResult, keys []compare.Key) (found []report.Cause, err error) {
+// causesOf says why some rows of a table differ. It returns nil if the table has no recorder.
+func (r *Recording) causesOf(ctx context.Context, of *compare.TableResult, keys []compare.Key) (found []report.Cause, err error) {
 	if !r.view.Covers(of.Source) {
 		return nil, nil
 	}
@@ -154,28 +154,27 @@ func (r *Recording) Causes(ctx context.Context, of *compare.TableResult, keys []
 	return found, err
 }
 
-// Withholds reports whether a repair must leave a row alone.
-func Withholds(cause report.Cause, withLeftovers bool) bool {
-	return cause == report.Held || cause == report.Leftover && !withLeftovers
+// withheldCauses are those of the rows that a repair must leave alone.
+func withheldCauses(withLeftovers bool) []converge.Cause {
+	if withLeftovers {
+		return []converge.Cause{converge.Held}
+	}
+	return []converge.Cause{converge.Held, converge.Leftover}
 }
 
-// Guard adds to another guard that the rows with an unreleased change are withheld.
+// Withholds reports whether [Recording.Guard] keeps a row from being repaired.
+func Withholds(cause report.Cause, withLeftovers bool) bool {
+	return slices.ContainsFunc(withheldCauses(withLeftovers), func(c converge.Cause) bool { return causes[c] == cause })
+}
+
+// Guard follows a survey's guard, and withholds the rows that have an unreleased change.
 // The repair's [compare.Replication] must be the recording.
-func (r *Recording) Guard(other compare.Guard, withLeftovers bool) compare.Guard {
-	var turn sync.Mutex
+func (r *Recording) Guard(survey compare.Guard, withLeftovers bool) compare.Guard {
+	recorded := r.view.Guard(withheldCauses(withLeftovers)...)
 	return func(ctx context.Context, of *compare.TableResult, keys []compare.Key) ([]int, error) {
-		withhold, err := other(ctx, of, keys)
-		if err != nil {
+		if _, err := survey(ctx, of, keys); err != nil || !r.view.Covers(of.Source) {
 			return nil, err
 		}
-		turn.Lock()
-		defer turn.Unlock()
-		found, err := r.Causes(ctx, of, keys)
-		for i, cause := range found {
-			if Withholds(cause, withLeftovers) {
-				withhold = append(withhold, i)
-			}
-		}
-		return withhold, err
+		return recorded(ctx, of, keys)
 	}
 }
