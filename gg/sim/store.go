@@ -5,6 +5,7 @@ import (
 	"database/sql/driver"
 	"errors"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 
@@ -30,6 +31,7 @@ type store struct {
 	shapes   map[tableName]*table
 	catalogs map[tableName]catalog
 	prepared map[string]driver.Stmt
+	compiled map[usersStatement]compiledStatement
 
 	catalogCopies map[string]catalogCopy // by the schemas that they show
 
@@ -83,7 +85,10 @@ func openStore() (*store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &store{conn: conn.(sqliteConn), shapes: map[tableName]*table{}, catalogs: map[tableName]catalog{}, prepared: map[string]driver.Stmt{}, set: map[tableName][]string{}}
+	s := &store{
+		conn: conn.(sqliteConn), shapes: map[tableName]*table{}, catalogs: map[tableName]catalog{},
+		prepared: map[string]driver.Stmt{}, compiled: map[usersStatement]compiledStatement{}, set: map[tableName][]string{},
+	}
 	s.catalogCopies = map[string]catalogCopy{}
 	err = errors.Join(
 		s.conn.RegisterAuthorizer(s.authorize),
@@ -94,6 +99,7 @@ func openStore() (*store, error) {
 }
 
 func (s *store) close() {
+	s.forgetCompiled()
 	s.forgetCatalogCopies()
 	for _, stmt := range s.prepared {
 		_ = stmt.Close()
@@ -192,6 +198,7 @@ func (s *store) changesOf(statement func() error) ([]change, error) {
 
 // forgetDefinitions goes with any DDL.
 func (s *store) forgetDefinitions() {
+	s.forgetCompiled()
 	clear(s.shapes)
 	clear(s.catalogs)
 	s.forgetCatalogCopies()
@@ -285,6 +292,50 @@ func (s *store) guarded(ctx context.Context, g guard, sql string, args []Value) 
 	}
 	defer stmt.Close()
 	return s.run(ctx, stmt, args)
+}
+
+// These bound the statements that are kept compiled.
+const mostCompiled, longestCompiled = 2000, 4000
+
+type usersStatement struct {
+	user *User
+	sql  string
+}
+
+// A compiledStatement has passed its user's guard, which SQLite asks only as it compiles.
+type compiledStatement struct {
+	driver.Stmt
+	set map[tableName][]string
+}
+
+// repeated is guarded for a statement that is likely to come again.
+func (s *store) repeated(ctx context.Context, by *Session, sql string, args []Value) (_ Result, err error) {
+	if len(sql) > longestCompiled {
+		return s.guarded(ctx, by.mayUse, sql, args)
+	}
+	s.guard, s.refusal = by.mayUse, nil
+	defer func() { s.guard, s.refusal = nil, nil }()
+	id := usersStatement{by.user, sql}
+	c, known := s.compiled[id]
+	if !known {
+		if len(s.compiled) == mostCompiled {
+			s.forgetCompiled()
+		}
+		if c.Stmt, err = s.prepare(sql); err != nil {
+			return Result{}, err
+		}
+		c.set = maps.Clone(s.set)
+		s.compiled[id] = c
+	}
+	maps.Copy(s.set, c.set)
+	return s.run(ctx, c.Stmt, args)
+}
+
+func (s *store) forgetCompiled() {
+	for _, c := range s.compiled {
+		_ = c.Close()
+	}
+	clear(s.compiled)
 }
 
 func (s *store) prepare(sql string) (driver.Stmt, error) {

@@ -17,15 +17,18 @@ import (
 type breach string
 
 const (
-	appPath      breach = "app path touched" // guarantee 1
-	leak         breach = "leak"             // 2
-	loss         breach = "loss"             // 3
-	falseOutcome breach = "false outcome"    // 4
-	silence      breach = "no alert"         // 5
-	needless     breach = "needless alarm"
-	stuck        breach = "stuck"
-	spin         breach = "spin"
-	broken       breach = "broken"
+	appPath       breach = "app path touched" // guarantee 1
+	leak          breach = "leak"             // 2
+	loss          breach = "loss"             // 3
+	falseOutcome  breach = "false outcome"    // 4
+	silence       breach = "no alert"         // 5
+	overwritten   breach = "overwritten"      // the target has lost a change of the application's
+	comeback      breach = "deleted row is back"
+	falseVerified breach = "false verified"
+	needless      breach = "needless alarm"
+	stuck         breach = "stuck"
+	spin          breach = "spin"
+	broken        breach = "broken"
 )
 
 type failure struct {
@@ -72,7 +75,10 @@ func (h *history) judgeCall(c request) {
 
 // judgeHealth gives grounds for an actuator's trouble to be published only while no other could do its work.
 func (h *history) judgeHealth() {
-	healthy := func(r *replica) bool { return r != nil && !r.paused && r.trouble == nil }
+	if h.converges() && slices.ContainsFunc(h.replicas[:], func(r *replica) bool { return r != nil && r.paused }) {
+		h.causes[events.CannotConverge], h.causes[events.DatabaseFailed] = true, true // it may hold the lease, and its looks time out
+	}
+	healthy := func(r *replica) bool { return r != nil && !r.paused && r.trouble == nil && !r.noDatabases }
 	if !h.causes[events.Unreachable] && slices.ContainsFunc(h.replicas[:], healthy) {
 		return
 	}
@@ -124,6 +130,9 @@ func (h *history) foreignStart() {
 	if h.causes[events.NotCapturing] {
 		h.causes[events.ReplicatMoved] = true // its barrier may be in a restarted Extract's next file
 	}
+	if h.converges() && !slices.ContainsFunc(h.runs, func(r *run) bool { return r.releasedAt != 0 }) {
+		h.causes[events.ReplicatMoved] = true // it may be stopped among the watermarks before the first barrier
+	}
 	for _, report := range h.replicat.Snapshot().Reports {
 		says := func(code string) bool {
 			return slices.ContainsFunc(report, func(line string) bool { return strings.Contains(line, code) })
@@ -149,12 +158,18 @@ func (h *history) thwart() {
 
 // judgeRows looks at each row change as it is committed on the target.
 func (h *history) judgeRows() {
+	h.judgeCommits(nil)
 	applied := h.DB.Applied()
+	var last *write
 	for i, change := range applied[h.judged:] {
-		if change.User != sim.InstallUser {
+		if h.converges() {
+			h.judgeApplied(change)
+		}
+		w := h.writeAt(change.CSN)
+		if w == nil || w == last || change.Replicat == h.recorder.Name() {
 			continue
 		}
-		w := h.writes[slices.IndexFunc(h.writes, func(w *write) bool { return w.text == change.Row["STATUS_TEXT"] })]
+		last = w
 		h.note("%s reaches the target", w)
 		switch {
 		case w.applied:
@@ -188,11 +203,17 @@ func (h *history) told(from int, causes ...events.Cause) bool {
 	return slices.ContainsFunc(h.journal.outcomes[from:], func(o events.Outcome) bool { return !o.Ended && slices.Contains(causes, o.Cause) })
 }
 
+func isVerified(o events.Outcome) bool { return o.Audit != nil && o.Verified }
+
 func inWords(o events.Outcome) string {
 	text := strings.TrimSpace(string(o.Kind) + " " + string(o.Run))
 	switch {
 	case o.Partial:
 		return text + " in part"
+	case isVerified(o):
+		return fmt.Sprintf("%s, verified, with %d repaired", text, o.Repaired)
+	case o.Audit != nil && o.Owed+o.Leftovers > 0:
+		return fmt.Sprintf("%s, with %d owed and %d left over", text, o.Owed, o.Leftovers)
 	case o.Ended:
 		return fmt.Sprintf("%s (%s) ended", text, o.Cause)
 	case o.Cause != "":
@@ -204,12 +225,15 @@ func inWords(o events.Outcome) string {
 // judgeOutcome looks at each outcome as it is published.
 func (h *history) judgeOutcome(o events.Outcome) {
 	h.note("OUTCOME %s", inWords(o))
+	if isVerified(o) {
+		h.tally.outcomes["released, and verified"]++
+	}
 	h.tally.outcomes[strings.TrimSpace(string(o.Kind)+" "+string(o.Cause))]++
 	r := h.run(o.Run)
 	switch err := o.Validate(); {
 	case err != nil:
 		h.fail(broken, "an outcome cannot be published: %v", err)
-	case o.Cause != "" && !h.causes[o.Cause] && !h.doubtful:
+	case o.Cause != "" && !o.Ended && !h.causes[o.Cause] && !h.doubtful && !h.hasGroundsInRows(o.Cause):
 		h.fail(needless, "%s, %s, without grounds: %s", o.Kind, o.Cause, o.Reason)
 	case o.Cause != "":
 	case r.final != nil:
@@ -219,14 +243,19 @@ func (h *history) judgeOutcome(o events.Outcome) {
 	case r.verdict == "" || (o.Kind == events.Released) != (r.verdict == events.Completed) || o.Partial && !r.skipped:
 		h.fail(falseOutcome, "run %s is %s (in part: %t), but its last marker is %q", r.id, o.Kind, o.Partial, r.verdict)
 	default:
-		r.final = &o
+		r.final, r.settledAt = &o, h.now
 		h.judgeFinal(r)
 	}
 }
 
 // judgeFinal compares a final outcome with the rows that the target holds.
 func (h *history) judgeFinal(r *run) {
-	h.judgeRows()
+	if h.judgeRows(); isVerified(*r.final) {
+		h.judgeVerified(r)
+	}
+	if h.converges() { // rows are written again and again, so a loss is for the end to judge
+		return
+	}
 	rows := testkit.Must(h.DB.Rows(sim.TargetTable))
 	for _, w := range h.writes {
 		there := slices.ContainsFunc(rows, func(row sim.Row) bool { return row["STATUS_TEXT"] == w.text })
@@ -247,13 +276,16 @@ func (h *history) judgeFinal(r *run) {
 // judgeEnd looks at a history that has come to rest.
 func (h *history) judgeEnd() {
 	h.restartProcesses()
-	h.pass(time.Hour) // for an autorestart
+	h.now = h.now.Add(time.Hour) // for an autorestart
 	h.World.Settle()
 	h.judgeRows()
 	for _, d := range h.owed {
 		if !h.told(d.from, d.causes...) && !d.write.unseen {
 			h.fail(silence, "%s %s, and nothing said %s", d.write, d.harm, d.causes)
 		}
+	}
+	if h.converges() {
+		h.judgeAppReplicat()
 	}
 	rows := testkit.Must(h.DB.Rows(sim.TargetTable))
 	for _, id := range h.appRows {
