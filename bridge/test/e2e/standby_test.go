@@ -27,8 +27,10 @@ func (s *site) startTwoActuators() (roles func() (owner, standby *rig.Process)) 
 	}
 }
 
-func (s *site) ownedBy(p *rig.Process) bool {
-	return strings.Contains(s.gate.State(here).Owner(), fmt.Sprintf("/%d/", p.PID()))
+func (s *site) ownedBy(p *rig.Process) bool { return owns(p, s.gate.State(here)) }
+
+func owns(p *rig.Process, s gate.State) bool {
+	return strings.Contains(s.Owner(), fmt.Sprintf("/%d/", p.PID()))
 }
 
 // takeOver ends the owner in mid-release, with default settings, and logs how long the standby took.
