@@ -54,6 +54,8 @@ type Drill struct {
 	gg        *gg.Client
 	installer *installer.Client
 
+	converges bool // the held Replicat parks collisions
+
 	prefix string        // of the runs that are this drill's to end
 	marker uint64        // the number of the last marker that is accounted for
 	counts captureCounts // what the installer Extract had captured by then

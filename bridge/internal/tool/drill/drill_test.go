@@ -79,10 +79,13 @@ func TestEachBrokenAssumptionIsNamed(t *testing.T) {
 			testkit.Contains(s.t, report.String(), c.says)
 			s.wantIdle()
 			s.wantApplied()
-			if name != "markers" {
-				testkit.Contains(s.t, s.history(0), "settled by dba: ebrgate drill ends its own empty run")
-			}
+			testkit.Contains(s.t, s.history(0), "settled by dba: ebrgate drill ends its own empty run")
 			s.setSwitches(sim.Switches{})
+			if name == "markers" { // the recorder will never have those that were not captured
+				s.OK(s.Deployment.Process("EBRINSRK").Stop())
+				s.OK(s.Deployment.Do(http.MethodDelete, "/replicats/EBRINSRK", nil))
+				s.SetUp()
+			}
 			s.wantGateWorks()
 		})
 	}

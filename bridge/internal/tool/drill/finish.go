@@ -106,7 +106,7 @@ func (d *Drill) stuck(at status.Facts) bool {
 	refuted := at.Deployment == d.Deployment && status.PhaseOf(s) == status.Releasing && d.report.Findings.Count(Broken) > 0
 	still := at.Actuator && time.Since(s.Run().Since) > d.Timeout && time.Since(s.Run().Progress.At) > d.Timeout
 	// A converging gate waits for its recorder to have the run's markers.
-	unrecorded := s.RunConverges() && d.report.Findings[Markers].Verdict == Broken
+	unrecorded := d.converges && d.report.Findings[Markers].Verdict == Broken
 	return s.Blocked() || unrecorded || refuted || still
 }
 

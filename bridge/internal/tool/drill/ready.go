@@ -107,7 +107,7 @@ func (d *Drill) checkProcesses(ctx context.Context) error {
 	processes := []gg.Process{d.spec.Replicat, d.spec.Extract, d.spec.AppExtract, d.spec.AppReplicat}
 	// A held Replicat that cannot be read is reported below.
 	if held, err := d.gg.Definition(ctx, d.spec.Replicat); err == nil && rules.ParkedTables(held) != nil {
-		processes = append(processes, d.spec.Recorder)
+		processes, d.converges = append(processes, d.spec.Recorder), true
 	}
 	for _, p := range processes {
 		if p.Name == "" {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
+	"github.com/ebrgate/ebrgate/bridge/internal/base/retry"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/rules"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/converge"
@@ -88,6 +89,8 @@ func (r *run) compareOnce(ctx context.Context, entries []ledgerEntry) error {
 
 const progressInterval = 10 * time.Second
 
+var deposedWaits = retry.Backoff{First: 10 * time.Millisecond, Max: time.Second}
+
 // baseline takes as long as the tables need, but gives up on a Replicat that a watermark does not get through.
 func (r *run) baseline(ctx context.Context, e ledgerEntry) error {
 	ctx, cancel := context.WithCancelCause(ctx)
@@ -96,7 +99,7 @@ func (r *run) baseline(ctx context.Context, e ledgerEntry) error {
 	var last gate.JobProgress
 	var patience *time.Timer
 	logged := time.Now()
-	err := r.ledgers[e.deployment].Of(e.Name).Baseline(ctx, e.Name, func(now gate.JobProgress) {
+	progress := func(now gate.JobProgress) {
 		mu.Lock()
 		defer mu.Unlock()
 		if now == last {
@@ -113,8 +116,15 @@ func (r *run) baseline(ctx context.Context, e ledgerEntry) error {
 			r.Log.Info("comparing", "gate", e.Name, "deployment", e.deployment, "rows", now.Done, "of", now.Total)
 			logged = time.Now()
 		}
-	})
-	if err != nil && ctx.Err() != nil {
+	}
+	var err error
+	for range deposedWaits.Attempts(ctx) {
+		// A running actuator's job may take the gate's lease, and then gives way.
+		if err = r.ledgers[e.deployment].Of(e.Name).Baseline(ctx, e.Name, progress); !errors.Is(err, converge.ErrDeposed) {
+			break
+		}
+	}
+	if ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
 	if err != nil {
