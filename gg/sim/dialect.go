@@ -101,7 +101,7 @@ func (s *Session) statement(ctx context.Context, sql string, args []Value) (Resu
 	}
 	n, err := s.write(func() (err error) {
 		if sql, err = s.withDictionary(sql); err == nil {
-			result, err = s.db.store.guarded(ctx, s.mayUse, sql, args)
+			result, err = s.db.store.repeated(ctx, s, sql, args)
 		}
 		return err
 	})
