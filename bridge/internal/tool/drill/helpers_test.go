@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/playground/sandbox"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
@@ -28,8 +29,12 @@ type site struct {
 
 // newSite has the source in the first of its regions, and a target in each.
 func newSite(t *testing.T, regions ...string) *site {
+	return newSiteWith(t, config.Converge, regions...)
+}
+
+func newSiteWith(t *testing.T, rule config.Rule, regions ...string) *site {
 	t.Parallel()
-	s := &site{t: t, Rig: rig.New(t, rig.Options{Sites: regions, Env: []string{"EBRGATE_WATCH_INTERVAL=200ms"}})}
+	s := &site{t: t, Rig: rig.New(t, rig.Options{Sites: regions, Env: []string{"EBRGATE_WATCH_INTERVAL=200ms", "EBRGATE_LEFTOVERS=keep", "EBRGATE_CONFLICT=" + string(rule)}})}
 	if regions != nil {
 		s.FanOut(regions...)
 	}
@@ -87,13 +92,15 @@ func (s *site) install(order int, end events.InstallKind) {
 	s.mark(end, run)
 }
 
-// wantApplied checks every change that any Replicat has ever made, by its order.
+// wantApplied checks every change that any Replicat has ever made to the orders, by its order.
 func (s *site) wantApplied(want ...int64) {
 	s.t.Helper()
 	for _, region := range s.Sites {
 		var got []int64
 		for _, change := range region.DB.Applied() {
-			got = append(got, change.Row["ORDER_ID"].(int64))
+			if change.Table == sim.TargetTable {
+				got = append(got, change.Row["ORDER_ID"].(int64))
+			}
 		}
 		if !slices.Equal(got, want) {
 			s.t.Fatalf("orders %v were applied, want %v", got, want)
