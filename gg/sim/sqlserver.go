@@ -54,7 +54,7 @@ func (w *World) serveSQL(rw http.ResponseWriter, r *http.Request) {
 		delete(w.closers, conn)
 		session.db.connected = slices.DeleteFunc(session.db.connected, func(s *Session) bool { return s == session })
 	}()
-	for reply := (sqlwire.Reply{}); out.Encode(reply) == nil; {
+	for reply := (sqlwire.Reply{}); out.Encode(reply.Pack()) == nil; {
 		var request sqlwire.Request
 		if in.Decode(&request) != nil {
 			return

@@ -38,6 +38,7 @@ type Result struct {
 	Columns []string
 	IsText  []bool // by column, as declared
 	Rows    [][]any
+	Packed  packedRows // in place of Rows, on a connection
 }
 
 // An Error is an Oracle error.
