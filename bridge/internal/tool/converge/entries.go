@@ -104,7 +104,7 @@ MIN(csn), MAX(csn), MIN(ebrgate_entry), MAX(ebrgate_entry) FROM %s WHERE %s GROU
 
 // inEachTable repeats a selection for the view's tables.
 func (v *View) inEachTable(s selection) (all []selection) {
-	for _, s.table = range v.catalog.tables {
+	for _, s.table = range v.tables {
 		all = append(all, s)
 	}
 	return all

@@ -94,7 +94,7 @@ func (j *job) examine(ctx context.Context, e examination, report func(*table, co
 }
 
 func (j *job) compareFor(ctx context.Context, e examination, pairs []compare.Pair, take func(*table, []compare.Key) error) error {
-	var comparable []compare.Pair
+	var whole []compare.Pair
 	for _, pair := range pairs {
 		t := j.tableOf(pair)
 		m, err := j.match(ctx, t)
@@ -102,7 +102,7 @@ func (j *job) compareFor(ctx context.Context, e examination, pairs []compare.Pai
 			return err
 		}
 		if !e.absentColumnsDiffer || len(m.result.Absent) == 0 {
-			comparable = append(comparable, pair)
+			whole = append(whole, pair)
 			continue
 		}
 		c := collector{view: j.View, take: take}
@@ -118,7 +118,7 @@ func (j *job) compareFor(ctx context.Context, e examination, pairs []compare.Pai
 			return err
 		}
 	}
-	return j.differing(ctx, j.confirming(comparable...), take)
+	return j.differing(ctx, j.confirming(whole...), take)
 }
 
 func (j *job) diagnoseFor(ctx context.Context, e examination, t *table, keys []compare.Key) ([]diagnosis, error) {

@@ -80,7 +80,7 @@ func (c catalog) awaitedReplicats() (names []string) {
 // awaitHorizon returns a CSN below which the target has all of the application's
 // changes and the ledger every entry. All that was committed before the call is below it.
 func (v *View) awaitHorizon(ctx context.Context) (horizon gg.SCN, err error) {
-	id, err := v.watermarks.send(ctx, v.catalog.gates)
+	id, err := v.watermarks.send(ctx, v.gates)
 	if err != nil {
 		return 0, err
 	}
@@ -91,7 +91,7 @@ func (v *View) awaitHorizon(ctx context.Context) (horizon gg.SCN, err error) {
 			return false, err
 		}
 		horizon = endOfTime
-		for _, name := range v.catalog.awaitedReplicats() {
+		for _, name := range v.awaitedReplicats() {
 			i := slices.IndexFunc(rows, func(row []string) bool { return row[0] == name })
 			if i < 0 {
 				v.awaiting(name)
@@ -119,7 +119,7 @@ func (c catalog) checkWatermark(writer string, csn gg.SCN, probed bool) error {
 	return nil
 }
 
-// Await implements [compare.Replication]. It also waits for the recorders, as [View.Guard] needs.
+// Await implements [compare.Replication]. It also waits for the recorders, as a guard that asks [View.Causes] needs.
 func (v *View) Await(ctx context.Context) error {
 	_, err := v.awaitHorizon(ctx)
 	return err
@@ -164,7 +164,7 @@ func (v *View) catchUp(ctx context.Context) (gg.SCN, error) {
 func (v *View) dropOldWatermarks(ctx context.Context) error {
 	return v.use(ctx, func(s oracle.Session) error {
 		for _, name := range []prm.Name{Watermarks, Probes} {
-			for _, writer := range v.catalog.awaitedReplicats() {
+			for _, writer := range v.awaitedReplicats() {
 				text := fmt.Sprintf("DELETE FROM %[1]s WHERE writer = :1 AND csn < (SELECT MAX(csn) FROM %[1]s WHERE writer = :2)", name)
 				if _, err := s.Exec(ctx, text, writer, writer); err != nil && !oracle.IsBusy(err) {
 					return err

@@ -68,7 +68,7 @@ func (v *View) countMoves(ctx context.Context, tables []*table, from, to gg.SCN)
 	for _, t := range tables {
 		selections = append(selections, selection{table: t, inMoveTable: true, from: from, to: to, shape: onlyMoves})
 		// A move that was parked may be in the key table alone.
-		for _, writer := range v.catalog.awaitedReplicats() {
+		for _, writer := range v.awaitedReplicats() {
 			selections = append(selections, selection{table: t, writer: writer, from: from, to: to, shape: onlyMoves})
 		}
 	}

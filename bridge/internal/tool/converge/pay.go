@@ -92,7 +92,7 @@ func (j *job) notesOf(ctx context.Context, d debt) ([]bundle, error) {
 }
 
 // noteParked notes the rows whose changes the app Replicats parked, from a CSN up to the horizon.
-func (j *job) noteParked(ctx context.Context, d debt, since gg.SCN) (any bool, err error) {
+func (j *job) noteParked(ctx context.Context, d debt, since gg.SCN) (found bool, err error) {
 	var apps []string
 	var selections []selection
 	for _, g := range j.gates {

@@ -169,11 +169,8 @@ func TestAViewServesDiffAndRepair(t *testing.T) {
 	testkit.Equal(t, causes, map[string]Cause{"22": Held})
 
 	job.Tables = []compare.Pair{{Source: "S.BOOKING", Target: "D.BOOKING"}}
-	plan := testkit.Must(compare.NewPlan(t.Context(), job, compare.RepairOptions{Reason: "test", Guard: v.Guard()}, explain))
-	defer plan.Close()
+	testkit.Must(compare.Diff(t.Context(), job, explain))
 	testkit.Equal(t, causes, map[string]Cause{"1": Leftover, "22": Held, "3": Parked, "4": None})
-	testkit.Must(plan.Repair(t.Context()))
-	one.wantDifferences("BO1 BO22")
 }
 
 // Two installers and the application change a few rows at random. Each installer's values

@@ -281,8 +281,8 @@ func oneGate(t testing.TB, seed ...string) *path {
 	return p
 }
 
-func twoGates(t testing.TB, seed ...string) (one, two *path) {
-	s := newSite(t, strings.Join(append([]string{tenBookings}, seed...), ";"))
+func twoGates(t testing.TB) (one, two *path) {
+	s := newSite(t, tenBookings)
 	one, two = s.gate("one"), s.gate("two")
 	s.start(one, two)
 	return one, two

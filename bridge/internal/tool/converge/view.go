@@ -8,7 +8,6 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/compare"
@@ -71,7 +70,7 @@ func (v *View) Covers(source compare.Name) bool { return v.table(source) != nil 
 // Recorded finds a table by its name in a [compare.Pair]. It returns how the table is
 // compared, and the gates whose changes to it are recorded: none if the view does not cover it.
 func (v *View) Recorded(source string) (compare.Pair, []events.Gate) {
-	for _, t := range v.catalog.tables {
+	for _, t := range v.tables {
 		if t.Source.SQL() == source {
 			return t.pair(), t.gates
 		}
@@ -173,7 +172,8 @@ func (t *table) pairWith(keys []compare.Key) compare.Pair {
 	return pair
 }
 
-// Causes says why some rows of a table may differ.
+// Causes says why some rows of a table may differ. A repair keeps guarantee 8 if its
+// [compare.Replication] is the view, and its guard withholds those that are [Held] or [Leftover].
 func (v *View) Causes(ctx context.Context, of *compare.TableResult, keys []compare.Key) ([]Cause, error) {
 	t := v.table(of.Source)
 	if t == nil {
@@ -191,22 +191,4 @@ func (v *View) Causes(ctx context.Context, of *compare.TableResult, keys []compa
 		causes[i] = g.lineage(key, endOfTime).cause()
 	}
 	return causes, nil
-}
-
-// Guard withholds the rows that hold an unreleased change, and fails for a table that
-// the view does not cover. The repair's [compare.Replication] must be the view, and
-// its target must have other sessions than the ledger's.
-func (v *View) Guard() compare.Guard {
-	var mu sync.Mutex
-	return func(ctx context.Context, of *compare.TableResult, keys []compare.Key) (withhold []int, err error) {
-		mu.Lock()
-		defer mu.Unlock()
-		causes, err := v.Causes(ctx, of, keys)
-		for i, cause := range causes {
-			if cause == Held || cause == Leftover {
-				withhold = append(withhold, i)
-			}
-		}
-		return withhold, err
-	}
 }
