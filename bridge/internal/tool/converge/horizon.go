@@ -119,7 +119,7 @@ func (c catalog) checkWatermark(writer string, csn gg.SCN, probed bool) error {
 	return nil
 }
 
-// Await implements [compare.Replication]. It also waits for the recorders, as a guard that asks [View.Causes] needs.
+// Await implements [compare.Replication]. It also waits for the recorders, as [View.Guard] needs.
 func (v *View) Await(ctx context.Context) error {
 	_, err := v.awaitHorizon(ctx)
 	return err

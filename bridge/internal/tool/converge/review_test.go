@@ -169,8 +169,11 @@ func TestAViewServesDiffAndRepair(t *testing.T) {
 	testkit.Equal(t, causes, map[string]Cause{"22": Held})
 
 	job.Tables = []compare.Pair{{Source: "S.BOOKING", Target: "D.BOOKING"}}
-	testkit.Must(compare.Diff(t.Context(), job, explain))
+	plan := testkit.Must(compare.NewPlan(t.Context(), job, compare.RepairOptions{Reason: "test", Guard: v.Guard(Held, Leftover)}, explain))
+	defer plan.Close()
 	testkit.Equal(t, causes, map[string]Cause{"1": Leftover, "22": Held, "3": Parked, "4": None})
+	testkit.Must(plan.Repair(t.Context()))
+	one.wantDifferences("BO1 BO22")
 }
 
 // Two installers and the application change a few rows at random. Each installer's values
@@ -253,6 +256,8 @@ func TestRandomHistories(t *testing.T) {
 	}
 }
 
+var histories = flag.Int("histories", 8, "how many random histories to play")
+
 func TestADigestSetKeepsAllThatItIsGiven(t *testing.T) {
 	var set digestSet
 	for _, isNew := range []bool{true, false} {
@@ -263,5 +268,3 @@ func TestADigestSetKeepsAllThatItIsGiven(t *testing.T) {
 		}
 	}
 }
-
-var histories = flag.Int("histories", 8, "how many random histories to play")

@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/compare"
@@ -172,8 +173,7 @@ func (t *table) pairWith(keys []compare.Key) compare.Pair {
 	return pair
 }
 
-// Causes says why some rows of a table may differ. A repair keeps guarantee 8 if its
-// [compare.Replication] is the view, and its guard withholds those that are [Held] or [Leftover].
+// Causes says why some rows of a table may differ.
 func (v *View) Causes(ctx context.Context, of *compare.TableResult, keys []compare.Key) ([]Cause, error) {
 	t := v.table(of.Source)
 	if t == nil {
@@ -191,4 +191,22 @@ func (v *View) Causes(ctx context.Context, of *compare.TableResult, keys []compa
 		causes[i] = g.lineage(key, endOfTime).cause()
 	}
 	return causes, nil
+}
+
+// Guard withholds the rows that have one of some causes, and fails for a table that
+// the view does not cover. The repair's [compare.Replication] must be the view, and
+// its target must have other sessions than the ledger's.
+func (v *View) Guard(withheld ...Cause) compare.Guard {
+	var mu sync.Mutex
+	return func(ctx context.Context, of *compare.TableResult, keys []compare.Key) (withhold []int, err error) {
+		mu.Lock()
+		defer mu.Unlock()
+		causes, err := v.Causes(ctx, of, keys)
+		for i, cause := range causes {
+			if slices.Contains(withheld, cause) {
+				withhold = append(withhold, i)
+			}
+		}
+		return withhold, err
+	}
 }
