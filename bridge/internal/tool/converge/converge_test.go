@@ -516,7 +516,8 @@ func TestUnconfirmedBehavioursGiveNoFalseResult(t *testing.T) {
 func BenchmarkBackfill(b *testing.B) {
 	for _, c := range []struct{ table, run int }{{10_000, 10}, {1_000_000, 10}, {100_000, 100_000}, {1_000_000, 1_000_000}} {
 		b.Run(fmt.Sprintf("%d of %d", c.run, c.table), func(b *testing.B) {
-			p := oneGate(b, manyBookings("@", c.table))
+			p := newSite(b, manyBookings("@", c.table)).gate("one")
+			p.start(p)
 			var releasing, converging time.Duration
 			for i := 0; b.Loop(); i++ {
 				rows := fmt.Sprintf(" WHERE ID BETWEEN 101 AND %d", 100+c.run)
