@@ -57,7 +57,7 @@ func keep(reports *json.Encoder, path string, args []string) {
 		err = explainStart(cmd.Start())
 	}
 	if err != nil {
-		_ = reports.Encode(keeperReport{Ended: true, Status: statusCannotStart, StartError: err.Error()})
+		_ = reports.Encode(keeperReport{Ended: true, StartError: err.Error()})
 		return
 	}
 	_ = errors.Join(os.Stdin.Close(), os.Stdout.Close(), os.Stderr.Close(), reports.Encode(keeperReport{PID: cmd.Process.Pid}))

@@ -38,12 +38,14 @@ type exit struct {
 	startErr error // why it was never executed
 }
 
+func neverExecuted(why error) exit { return exit{statusCannotStart, why} }
+
 // execute runs a command to its end, passing signals on. Then it waits for what the
 // command left running, or after a failure ends that. An error means that some may be alive.
 func (s supervisor) execute(cmd *exec.Cmd) (exit, error) {
 	k, err := startKeeper(cmd, s.lock)
 	if err != nil {
-		return exit{statusCannotStart, err}, nil
+		return neverExecuted(err), nil
 	}
 	report := <-k.reports
 	if report.PID != 0 {
@@ -54,7 +56,7 @@ func (s supervisor) execute(cmd *exec.Cmd) (exit, error) {
 		_ = k.collect()
 		return exit{}, errKeeperKilled
 	case report.StartError != "":
-		return exit{report.Status, errors.New(report.StartError)}, k.collect()
+		return neverExecuted(errors.New(report.StartError)), k.collect()
 	default:
 		return exit{status: report.Status}, s.outlastDescendants(k, report.Status != 0)
 	}
