@@ -45,9 +45,9 @@ func newBench() *bench {
 	b.admin = b.newClient()
 	site := testkit.Must(config.Load(config.NewEnv(map[string]string{
 		"OGG_BASE_URL": adminURL, "OGG_SOURCE_ALIAS": sim.Alias, "OGG_CHECKPOINT_TABLE": sim.CheckpointTable, "INSTALL_USER": sim.InstallUser,
-		"SRC_SCHEMA": sim.SourceSchema, "TGT_SCHEMA": sim.TargetSchema, "EBR_TABLE": sim.OrdersTable,
+		"SRC_SCHEMA": sim.SourceSchema, "TGT_SCHEMA": sim.TargetSchema, "EBR_TABLE": sim.OrdersTable, "EBRGATE_CONFLICT": "stop",
 	})))
-	b.defaults, b.fenced = site.Specs("default")[0], testkit.Must(setup.NewPlan(site)).Processes()
+	b.defaults, b.fenced = site.Specs("default")[0], testkit.Must(setup.NewPlan(site, nil)).Processes()
 	return b
 }
 

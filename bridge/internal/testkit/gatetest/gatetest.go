@@ -33,6 +33,9 @@ type State struct {
 	NeedsOperator bool
 	Alerts        []gate.Problem
 	Waiting       string
+
+	Census gate.Census
+	Owed   int64
 }
 
 // Build adds what a valid state needs besides.
@@ -40,12 +43,13 @@ func (s State) Build() gate.State {
 	type object = map[string]any
 	usual := map[gate.Stage]gate.Ending{
 		gate.CatchingUp: gate.Release, gate.Applying: gate.Release, gate.Skipping: gate.ReleaseInPart, gate.Discarding: gate.Discard,
+		gate.Converging: gate.Release, gate.CountingLeftovers: gate.Discard,
 	}
 	s.Run.Ending = cmp.Or(s.Run.Ending, usual[s.Stage])
 	stored := object{
 		"format": gate.Format, "mode": gate.Fenced, "stage": cmp.Or(s.Stage, gate.Idle), "last": s.Last,
 		"cursor": s.Cursor, "owner": s.Owner, "alerts": s.Alerts, "waiting": s.Waiting,
-		"fenced": object{"marker": s.Marker}, "rows": object{"backlog": gate.Backlog{Leftovers: s.Leftovers}},
+		"fenced": object{"marker": s.Marker}, "rows": object{"census": s.Census, "backlog": gate.Backlog{Leftovers: s.Leftovers, Owed: s.Owed}},
 		"block": struct {
 			gate.Block
 			NeedsOperator bool
