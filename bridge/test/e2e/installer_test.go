@@ -245,3 +245,43 @@ func TestTheInstallerKeepsItsCallersDescriptorsAndGetsNoOthers(t *testing.T) {
 		t.Errorf("the bystander is alive: %t; the log is:\n%s", bystander.alive(), log)
 	}
 }
+
+// runSQL wraps an installer that runs a statement as a user, and exits with a status.
+func (s *site) runSQL(user, sql string, status int, flags ...string) *rig.Process {
+	return s.Start(slices.Concat([]string{"run"}, flags, []string{
+		"--", "/bin/sh", "-c", fmt.Sprintf(`"$0" sandbox sql --dir "$HOME" --user %s "$1" && exit %d`, user, status), testkit.Must(rig.Binary()), sql,
+	})...)
+}
+
+func insertion(order int) string {
+	return fmt.Sprintf("INSERT INTO %s (ORDER_ID, STATUS_TEXT) VALUES (%d, 'x')", sim.SourceTable, order)
+}
+
+func TestRunTakesAFailedInstallThroughItsLeftovers(t *testing.T) {
+	t.Parallel()
+	s := servedSite(t, gate.Fenced)
+	s.runSQL(sim.InstallUser, insertion(1), 7, "--run", "A").
+		Exits(7, sim.SourceTable+": 1 inserted, 0 updated, 0 deleted", "leftovers: 1 row", "next: ebrgate run --gate default --run NEW_ID --resume A")
+	s.runSQL(sim.InstallUser, insertion(2), 0, "--run", "B").Exits(3, "leftovers of run A", "was not started")
+	s.runSQL(sim.InstallUser, insertion(2), 7, "--run", "B", "--resume", "A").Exits(7, "leftovers: 2 rows", "--resume B")
+	s.Start("mark", "start", "--run", "C", "--resume", "A").Exits(3, "leftovers of run B", "Nothing was marked")
+	s.wantOrders("1=x 2=x", "")
+
+	s.runSQL(sim.InstallUser, insertion(3), 0, "--run", "C", "--resume", "B").Exits(0, "  verified", "repaired: 2 rows")
+	s.wantOrders("1=x 2=x 3=x", "1=x 2=x 3=x")
+	s.Start("mark", "complete", "--run", "C", "--wait").Exits(0, "1 inserted", "  verified")
+
+	s.runSQL(sim.AppUser, insertion(4), 7, "--run", "WRONG_LOGIN").Exits(7, "the gate captured nothing: "+sim.InstallUser+" changed no row")
+}
+
+func TestRunStartsNoInstallerAfterAWriteOutsideAnyRun(t *testing.T) {
+	t.Parallel()
+	s := setUpSite(t, gate.Fenced, "EBRGATE_WATCH_INTERVAL=10m") // so that only the hold finds it
+	s.serve()
+	s.Must("run", "--run", "FIRST", "--", "/bin/true")
+	simtest.Exec(t, s.DB, sim.InstallUser, insertion(1))
+	s.runSQL(sim.InstallUser, insertion(2), 0, "--run", "A").Exits(3, "leftovers from outside any run", "was not started")
+	s.Must("resolve", "resume", "--reason", "it was meant", "--yes")
+	s.runSQL(sim.InstallUser, insertion(2), 0, "--run", "B").Exits(0, "  verified")
+	s.wantOrders("1=x 2=x", "1=x 2=x")
+}
