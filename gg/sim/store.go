@@ -28,7 +28,10 @@ type store struct {
 	conn     sqliteConn // nil once closed
 	schemas  []string
 	shapes   map[tableName]*table
+	catalogs map[tableName]catalog
 	prepared map[string]driver.Stmt
+
+	catalogCopies map[string]catalogCopy // by the schemas that they show
 
 	guard   guard // set while a user's statement runs
 	refusal error // why the guard refused
@@ -80,7 +83,8 @@ func openStore() (*store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &store{conn: conn.(sqliteConn), shapes: map[tableName]*table{}, prepared: map[string]driver.Stmt{}, set: map[tableName][]string{}}
+	s := &store{conn: conn.(sqliteConn), shapes: map[tableName]*table{}, catalogs: map[tableName]catalog{}, prepared: map[string]driver.Stmt{}, set: map[tableName][]string{}}
+	s.catalogCopies = map[string]catalogCopy{}
 	err = errors.Join(
 		s.conn.RegisterAuthorizer(s.authorize),
 		s.once("PRAGMA foreign_keys = ON"),
@@ -90,6 +94,7 @@ func openStore() (*store, error) {
 }
 
 func (s *store) close() {
+	s.forgetCatalogCopies()
 	for _, stmt := range s.prepared {
 		_ = stmt.Close()
 	}
@@ -183,6 +188,13 @@ func (s *store) changesOf(statement func() error) ([]change, error) {
 		changes = append(changes, c)
 	}
 	return changes, s.hookErr
+}
+
+// forgetDefinitions goes with any DDL.
+func (s *store) forgetDefinitions() {
+	clear(s.shapes)
+	clear(s.catalogs)
+	s.forgetCatalogCopies()
 }
 
 // table returns a table's present shape.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"math"
 	"slices"
 	"strings"
 	"sync"
@@ -67,6 +68,23 @@ func (v *View) awaiting(replicat string) {
 // Covers reports whether a source table converges, and is within the view.
 func (v *View) Covers(source compare.Name) bool { return v.table(source) != nil }
 
+// Recorded finds a table by its name in a [compare.Pair]. It returns how the table is
+// compared, and the gates whose changes to it are recorded: none if the view does not cover it.
+func (v *View) Recorded(source string) (compare.Pair, []events.Gate) {
+	for _, t := range v.catalog.tables {
+		if t.Source.SQL() == source {
+			return t.pair(), t.gates
+		}
+	}
+	return compare.Pair{}, nil
+}
+
+// CatchUp is [View.Await], after which the view also knows the runs that have begun since it was made.
+func (v *View) CatchUp(ctx context.Context) error {
+	_, err := v.catchUp(ctx)
+	return err
+}
+
 // Pairs are the tables that a run has changed, with its keys and those that its rows
 // have moved to. Of a run that is settled, only the rows that still differed are kept.
 func (v *View) Pairs(ctx context.Context, id events.RunID) ([]compare.Pair, error) {
@@ -81,17 +99,23 @@ func (v *View) Pairs(ctx context.Context, id events.RunID) ([]compare.Pair, erro
 	ofRun := func(o *origin) bool {
 		return o == run || o.kind == owedByRun && o.gate == v.gate && o.carrier == run.start
 	}
-	return v.pairsOf(ctx, filter(bundles, func(b bundle) bool { return ofRun(b.origin) }), ofRun, endOfTime), nil
+	bundles = having(bundles, ofRun)
+	for i, b := range bundles {
+		if b.origin.kind == owedByRun { // a job may replace these notes by later ones before they are read
+			bundles[i].from, bundles[i].to, bundles[i].firstID, bundles[i].lastID = 0, endOfTime, 0, math.MaxInt64
+		}
+	}
+	return v.pairsOf(ctx, bundles, ofRun, endOfTime), nil
 }
 
-// pairsOf gives the keys of some bundles. If their origins are given too, it adds those that the rows moved to below a CSN.
+// pairsOf gives the keys of some bundles, and those that the rows of their origins moved to below a CSN.
 func (v *View) pairsOf(ctx context.Context, bundles []bundle, origins func(*origin) bool, below gg.SCN) (pairs []compare.Pair) {
 	for _, t := range tablesIn(bundles) {
 		own := filter(bundles, func(b bundle) bool { return b.table == t })
 		pair := t.pair()
 		pair.Keys = keysFrom(func(take func([]compare.Key) error) error {
 			err := v.eachPage(ctx, own, func(_ bundle, page []entry) error { return take(keysIn(page)) })
-			if err != nil || origins == nil {
+			if err != nil {
 				return err
 			}
 			p := pursuit{tables: []*table{t}, from: earliestIn(own), to: below, known: origins, wanted: marked(origins)}
@@ -169,17 +193,17 @@ func (v *View) Causes(ctx context.Context, of *compare.TableResult, keys []compa
 	return causes, nil
 }
 
-// Guard withholds the rows that hold an unreleased change, and fails for a table that
+// Guard withholds the rows that have one of some causes, and fails for a table that
 // the view does not cover. The repair's [compare.Replication] must be the view, and
 // its target must have other sessions than the ledger's.
-func (v *View) Guard() compare.Guard {
+func (v *View) Guard(withheld ...Cause) compare.Guard {
 	var mu sync.Mutex
 	return func(ctx context.Context, of *compare.TableResult, keys []compare.Key) (withhold []int, err error) {
 		mu.Lock()
 		defer mu.Unlock()
 		causes, err := v.Causes(ctx, of, keys)
 		for i, cause := range causes {
-			if cause == Held || cause == Leftover {
+			if slices.Contains(withheld, cause) {
 				withhold = append(withhold, i)
 			}
 		}
