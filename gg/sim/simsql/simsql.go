@@ -106,7 +106,7 @@ func (l socketLink) await(ctx context.Context, send func() error) (reply Reply, 
 	if err = send(); err == nil {
 		err = l.in.Decode(&reply)
 	}
-	return reply, err
+	return reply.Unpack(), err
 }
 
 func (c connector) upgrade(socket net.Conn, in *bufio.Reader) error {

@@ -100,7 +100,7 @@ func (g *genealogy) addMove(e entry) {
 
 // A lineage is the keys that a row may have had, and the marks that bear on it.
 type lineage struct {
-	keys  []packedKey
+	keys  []packedKey // its present one first
 	marks []mark
 }
 

@@ -71,7 +71,7 @@ func (v *View) Covers(source compare.Name) bool { return v.table(source) != nil 
 // Recorded finds a table by its name in a [compare.Pair]. It returns how the table is
 // compared, and the gates whose changes to it are recorded: none if the view does not cover it.
 func (v *View) Recorded(source string) (compare.Pair, []events.Gate) {
-	for _, t := range v.catalog.tables {
+	for _, t := range v.tables {
 		if t.Source.SQL() == source {
 			return t.pair(), t.gates
 		}
