@@ -257,3 +257,14 @@ func TestRandomHistories(t *testing.T) {
 }
 
 var histories = flag.Int("histories", 8, "how many random histories to play")
+
+func TestADigestSetKeepsAllThatItIsGiven(t *testing.T) {
+	var set digestSet
+	for _, isNew := range []bool{true, false} {
+		for i := range uint64(3 * pageSize) {
+			if set.add(i*0x9E3779B97F4A7C15) != isNew {
+				t.Fatalf("digest %d: want new to be %t", i, isNew)
+			}
+		}
+	}
+}
