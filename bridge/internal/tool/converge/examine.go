@@ -3,6 +3,7 @@ package converge
 import (
 	"context"
 	"hash/maphash"
+	"maps"
 	"slices"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/compare"
@@ -22,34 +23,55 @@ var seed = maphash.MakeSeed()
 // digest stands for a row in sets that may be as large as a run. A collision keeps an entry for longer, or a count one short.
 func digest(t *table, key packedKey) uint64 { return maphash.Comparable(seed, tableRow{t.Source, key}) }
 
-// findings has the keys in the lineage of rows that differ. It is true for those that such a row has now.
-type findings map[uint64]bool
+// A digestSet takes a quarter of the memory of a map.
+type digestSet struct {
+	sorted []uint64
+	recent map[uint64]bool
+}
+
+func (s *digestSet) has(d uint64) bool {
+	_, found := slices.BinarySearch(s.sorted, d)
+	return found || s.recent[d]
+}
+
+// add reports whether the digest is new.
+func (s *digestSet) add(d uint64) bool {
+	if s.has(d) {
+		return false
+	}
+	if s.recent == nil || len(s.recent) > pageSize+len(s.sorted)/8 {
+		s.sorted, s.recent = slices.AppendSeq(s.sorted, maps.Keys(s.recent)), map[uint64]bool{}
+		slices.Sort(s.sorted)
+	}
+	s.recent[d] = true
+	return true
+}
+
+// findings are the keys that the rows which differ have, and those that they had.
+type findings struct{ present, former digestSet }
 
 // without returns the entries that bear on no row that differs.
-func (f findings) without(t *table, entries []entry) []entry {
+func (f *findings) without(t *table, entries []entry) []entry {
 	return filter(entries, func(e entry) bool {
 		return !slices.ContainsFunc(e.keys(), func(key compare.Key) bool {
-			_, needed := f[digest(t, pack(key))]
-			return needed
+			d := digest(t, pack(key))
+			return f.present.has(d) || f.former.has(d)
 		})
 	})
 }
 
 // examine reports each row that is not seen to agree, once.
-func (j *job) examine(ctx context.Context, e examination, report func(*table, compare.Key, diagnosis)) (findings, error) {
-	found := findings{}
+func (j *job) examine(ctx context.Context, e examination, report func(*table, compare.Key, diagnosis)) (*findings, error) {
+	found := &findings{}
 	take := func(t *table, keys []compare.Key) error {
 		diagnoses, err := j.diagnoseFor(ctx, e, t, keys)
 		for i, d := range diagnoses {
-			own := digest(t, pack(keys[i]))
-			if found[own] {
-				continue
+			for _, key := range d.keys[1:] {
+				found.former.add(digest(t, key))
 			}
-			for _, key := range d.keys {
-				found[digest(t, key)] = found[digest(t, key)]
+			if found.present.add(digest(t, d.keys[0])) {
+				report(t, keys[i], d)
 			}
-			found[own] = true
-			report(t, keys[i], d)
 		}
 		return err
 	}
@@ -94,7 +116,7 @@ func (j *job) examine(ctx context.Context, e examination, report func(*table, co
 }
 
 func (j *job) compareFor(ctx context.Context, e examination, pairs []compare.Pair, take func(*table, []compare.Key) error) error {
-	var comparable []compare.Pair
+	var whole []compare.Pair
 	for _, pair := range pairs {
 		t := j.tableOf(pair)
 		m, err := j.match(ctx, t)
@@ -102,7 +124,7 @@ func (j *job) compareFor(ctx context.Context, e examination, pairs []compare.Pai
 			return err
 		}
 		if !e.absentColumnsDiffer || len(m.result.Absent) == 0 {
-			comparable = append(comparable, pair)
+			whole = append(whole, pair)
 			continue
 		}
 		c := collector{view: j.View, take: take}
@@ -118,7 +140,7 @@ func (j *job) compareFor(ctx context.Context, e examination, pairs []compare.Pai
 			return err
 		}
 	}
-	return j.differing(ctx, j.confirming(comparable...), take)
+	return j.differing(ctx, j.confirming(whole...), take)
 }
 
 func (j *job) diagnoseFor(ctx context.Context, e examination, t *table, keys []compare.Key) ([]diagnosis, error) {
