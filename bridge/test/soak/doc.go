@@ -1,5 +1,5 @@
-// Package soak holds the soak test: real ebrgate and NATS processes, two regions
-// and twenty gates, under faults. It runs only when asked, on Linux:
+// Package soak holds the soak test: real ebrgate and NATS processes, three sites
+// and ten gates, under faults. It runs only when asked, on Linux:
 //
 //	.ci/checks/soak [RUNS [SEED]]
 package soak

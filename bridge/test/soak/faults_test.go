@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/events"
 	"github.com/ebrgate/ebrgate/gg/sim"
 )
@@ -91,7 +92,7 @@ func killLeader(stream string) func(*site, context.Context, *rand.Rand) bool {
 	}
 }
 
-// awaitResumed waits until every gate has stored an outcome in each region since
+// awaitResumed waits until every gate has stored an outcome at each of its targets since
 // an election, and so since the kill, or until the runs are over.
 func (s *site) awaitResumed(ctx context.Context, killed, elected time.Time) {
 	var first, last time.Time
@@ -102,12 +103,12 @@ func (s *site) awaitResumed(ctx context.Context, killed, elected time.Time) {
 				resumed[o.Source()], first, last = true, cmp.Or(first, at), at
 			}
 		}
-		return len(resumed) == len(s.gates)*len(regions) || ctx.Err() != nil
+		return len(resumed) == len(regions)*len(regions)*len(habits)+plainGates || ctx.Err() != nil
 	})
 	if ctx.Err() == nil {
 		s.tally.time("from a leader's kill to a new leader", elected.Sub(killed))
 		s.tally.time("from a leader's kill to the next outcome", first.Sub(killed))
-		s.tally.time("from a leader's kill until every gate has moved in both regions", last.Sub(killed))
+		s.tally.time("from a leader's kill until every gate has moved at each target", last.Sub(killed))
 	}
 }
 
@@ -171,7 +172,7 @@ func (s *site) crashInCall(ctx context.Context, r *rand.Rand) bool {
 	return s.crash(c.actuator, r)
 }
 
-// freeze stops an actuator until the standby has released the run, and a little
+// freeze stops an actuator until the standby has applied the run, and a little
 // longer. Its call then arrives late, often in a later run.
 func (s *site) freeze(ctx context.Context, r *rand.Rand) bool {
 	region := pick(r, regions)
@@ -185,8 +186,12 @@ func (s *site) freeze(ctx context.Context, r *rand.Rand) bool {
 	for _, g := range s.gates {
 		if strings.Contains(c.body, `"`+g.Path.Targets[0].Replicat.Name+`"`) {
 			run := g.State(region).Run().ID
-			s.Await("the standby to release "+string(run), func() bool { return g.State(region).Run().ID != run || run == "" })
-			time.Sleep(upTo(r, 2*time.Second))
+			// If it was stopped in a transaction on the target, nothing there converges until it wakes.
+			s.Await("the standby to apply "+string(run), func() bool {
+				now := g.State(region)
+				return now.Run().ID != run || run == "" || now.Stage() == gate.Converging
+			})
+			time.Sleep(upTo(r, 3*time.Second))
 			return ctx.Err() == nil // or the call has been let through early
 		}
 	}

@@ -21,7 +21,13 @@ import (
 // North's services connect to the hubs, and south's to the leaf node.
 var regions = []events.Deployment{"north", "south"}
 
-const gatesPerRegion = 10
+// A table converges for all gates of its source or for none, so the plain gates have a site of their own.
+const (
+	plainSite  events.Deployment = "east"
+	plainGates                   = 2
+)
+
+func upper(region events.Deployment) string { return strings.ToUpper(string(region)) }
 
 // A site is all that the soak runs.
 type site struct {
@@ -30,10 +36,13 @@ type site struct {
 	cluster            *cluster
 	logs               string
 	gates              []*rig.Gate
+	cabins             map[events.Deployment]*cabin
 	tailers, actuators []*service
+	judge              *judge
 
 	begun, settled atomic.Int64 // runs
 	ended          sync.Map     // by run, the time at which its end was marked
+	installs       sync.Map     // by run
 	tally          tally
 }
 
@@ -45,14 +54,18 @@ type service struct {
 	process *rig.Process
 }
 
-func startSite(t *testing.T) *site {
-	s := &site{t: t, logs: t.ArtifactDir()}
+func startSite(t *testing.T, runs int64) *site {
+	s := &site{t: t, logs: t.ArtifactDir(), cabins: map[events.Deployment]*cabin{}}
+	s.judge = &judge{site: s, found: map[string]harm{}, seen: map[seatAt]seat{}}
 	s.cluster = startCluster(t, s.logs)
 	t.Setenv("SSL_CERT_FILE", s.cluster.CA) // the rig's own connections take nothing but a URL
 	login := "tls://admin:" + s.cluster.Login("", bustest.Admin)["NATS_PASSWORD"] + "@"
 	s.Rig = rig.New(t, rig.Options{
-		Sites: []string{"north", "south"}, NATS: strings.ReplaceAll(s.cluster.HubURL(), "tls://", login), Patience: 3 * time.Minute,
+		Sites: []string{"north", "south", "east"}, NATS: strings.ReplaceAll(s.cluster.HubURL(), "tls://", login), Patience: 3 * time.Minute,
 	})
+	for _, region := range regions {
+		s.cabins[region] = s.newCabin(region, seatsPerRun*(runs/2+200))
+	}
 	gatesFile := s.gatesFile()
 	s.Configure(gatesFile)
 	s.Must(s.as(bustest.Setup, "north", "setup")...)
@@ -72,22 +85,42 @@ func startSite(t *testing.T) *site {
 				s.as(bustest.Actuator, region, "EBRGATE_CONFIG="+own, "EBRGATE_DEPLOYMENT="+string(region), "actuator")))
 		}
 	}
+	for i := range 2 {
+		// The successor of an actuator that dies in a plain gate's call waits for that call's deadline.
+		s.actuators = append(s.actuators, s.serve(fmt.Sprint("actuator-", plainSite, i), plainSite,
+			s.as(bustest.Actuator, plainSite, "EBRGATE_CALL_TIMEOUT=10s", "EBRGATE_DEPLOYMENT="+string(plainSite), "actuator")))
+	}
 	return s
 }
 
-// gatesFile makes each region a source with ten fenced gates, and a target of both sources.
+// gatesFile makes each region a source with converging gates, and a target of both sources.
 func (s *site) gatesFile() string {
 	sources, gates := "sources:\n", "gates:\n"
-	for _, region := range regions {
-		lower, upper := region[:1], strings.ToUpper(string(region[:1]))
-		sources += fmt.Sprintf(`  %s: {%s, tables: [%s], target_schema: %s,
-    targets: {north: {alias: %[5]s, checkpoint_table: %[6]s}, south: {alias: %[5]s, checkpoint_table: %[6]s}},
-    app: {extract: %[7]sAPPX, replicat: %[7]sAPPR, trail: a%[8]s}}
-`, region, s.Login(region), sim.SourceTable, sim.TargetSchema, sim.Alias, sim.CheckpointTable, upper, lower)
-		for i := range gatesPerRegion {
-			gates += fmt.Sprintf("  %[1]s-%[2]d: {source: %[1]s, user: INSTALL_%[2]d, extract: %[3]s%[2]dX, replicat: %[3]s%[2]dR, trail: %[4]s%[5]c}\n",
-				region, i, upper, lower, 'a'+i)
+	addSource := func(at events.Deployment, tables string, targets ...events.Deployment) {
+		var entries []string
+		for _, target := range targets {
+			entries = append(entries, fmt.Sprintf("%s: {%s, checkpoint_table: %s}", target, s.TargetLogin(target), sim.CheckpointTable))
 		}
+		sources += fmt.Sprintf("  %s: {%s, tables: [%s], target_schema: %s, targets: {%s},\n    app: {extract: %.1[6]sAPPX, replicat: %.1[6]sAPPR, trail: a%.1[1]s}}\n",
+			at, s.Login(at), tables, sim.TargetSchema, strings.Join(entries, ", "), upper(at))
+	}
+	addGate := func(at events.Deployment, i int, name, keys string) {
+		gates += fmt.Sprintf("  %[1]s-%[2]s: {source: %[1]s, user: INSTALL_%[3]d, extract: %.1[4]s%[3]dX, replicat: %.1[4]s%[3]dR, trail: %.1[1]s%[5]c, %[6]s}\n",
+			at, name, i, upper(at), 'a'+i, keys)
+	}
+	for _, region := range regions {
+		addSource(region, fmt.Sprint(sim.SourceSchema, ".ORDERS_", upper(region), ", ", seatTable(sim.SourceSchema, region)), regions...)
+		for i, h := range habits {
+			keys := ""
+			if h == keepBySetting {
+				keys = "leftovers: keep"
+			}
+			addGate(region, i, string(h), keys)
+		}
+	}
+	addSource(plainSite, sim.SourceTable, plainSite)
+	for i := range plainGates {
+		addGate(plainSite, i, fmt.Sprint(i), "mode: plain")
 	}
 	return s.Deployments() + sources + gates
 }

@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/journal"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/rig"
 	"github.com/ebrgate/ebrgate/events"
@@ -42,10 +43,16 @@ func TestSoak(t *testing.T) {
 		streams++
 		return rand.New(rand.NewPCG(seed, streams))
 	}
-	s, began := startSite(t), time.Now()
+	s, began := startSite(t, runs), time.Now()
 
+	// The DBAs and the judge stay until the last run is settled.
 	ctx, stop := context.WithCancel(t.Context())
-	var players sync.WaitGroup
+	watching, stopWatching := context.WithCancel(t.Context())
+	var players, watchers sync.WaitGroup
+	defer watchers.Wait()
+	defer stopWatching()
+	watchers.Go(func() { s.judge.watchSeats(watching) })
+	watchers.Go(func() { s.judge.watchOutcomes(watching) })
 	play := func(part func(*rand.Rand)) {
 		r := random()
 		players.Go(func() {
@@ -54,92 +61,73 @@ func TestSoak(t *testing.T) {
 		})
 	}
 	enough := func() bool { return ctx.Err() != nil || t.Failed() || s.begun.Load() >= runs && s.everyFaultStruck() }
-	for _, g := range s.gates {
-		play(func(r *rand.Rand) { s.install(g, r, enough) })
+	discarded := make([][]*install, len(s.gates))
+	for i, g := range s.gates {
+		play(func(r *rand.Rand) { discarded[i] = s.install(g, r, enough) })
+		if s.cabinOf(g) != nil {
+			watchers.Go(func() { s.operate(watching, g) })
+		}
+	}
+	for _, source := range s.Config().Sources {
+		play(func(r *rand.Rand) { s.application(ctx, source, r) })
 	}
 	for _, region := range regions {
-		play(func(r *rand.Rand) { s.application(ctx, region, r) })
+		play(func(r *rand.Rand) { s.cabins[region].sell(ctx, r) })
 	}
 	for _, lane := range lanes {
 		play(func(r *rand.Rand) { s.injectFaults(ctx, r, lane.runsBetween, lane.faults) })
 	}
 	players.Wait()
-	if !t.Failed() {
-		s.finish()
+	if t.Failed() {
+		t.Fatal(s.summary())
 	}
+	s.finish(discarded)
+	stopWatching()
+	watchers.Wait()
 
-	verdict, missing := s.Judge(), s.applicationRowsLost()
-	t.Logf("seed %d: %d runs through %d gates in %s\n%s\nverdict: %+v, application rows lost: %d",
-		seed, s.begun.Load(), len(s.gates), time.Since(began).Round(time.Second), s.summary(), verdict, missing)
-	if verdict != (rig.Verdict{}) || missing > 0 || t.Failed() {
+	s.judge.lookAtEverything()
+	verdict, harms := s.Judge(), s.judge.take()
+	t.Logf("seed %d: %d runs through %d gates in %s\n%s\nverdict: %+v, harms: %v",
+		seed, s.begun.Load(), len(s.gates), time.Since(began).Round(time.Second), s.summary(), verdict, harms)
+	if verdict != (rig.Verdict{}) || len(harms) > 0 || t.Failed() {
 		t.Fatal("the soak failed")
 	}
 	s.sabotage()
 }
 
-// install plays a gate's installer. Like a real one on a fenced gate, it does not always wait.
-func (s *site) install(g *rig.Gate, r *rand.Rand, enough func() bool) {
-	var unsettled []func()
-	for n := 1; !enough(); n++ {
-		s.begun.Add(1)
-		run := g.Begin(events.RunID(fmt.Sprint(g.Name, "/", n)))
-		if r.IntN(2) == 0 {
-			run.Await(events.Held)
-		}
-		for range r.IntN(5) {
-			run.Write(1)
-			time.Sleep(upTo(r, 400*time.Millisecond))
-		}
-		final, end := events.Released, run.Complete
-		if r.IntN(5) < 2 {
-			final, end = events.Discarded, run.Rollback
-		}
-		s.ended.Store(run.ID, time.Now())
-		end()
-		unsettled = append(unsettled, func() {
-			run.Await(final)
-			s.settled.Add(1)
-		})
-		for ahead := r.IntN(3); len(unsettled) > ahead; unsettled = unsettled[1:] {
-			unsettled[0]()
-		}
-		time.Sleep(upTo(r, 2*time.Second))
-	}
-	for _, settle := range unsettled {
-		settle()
-	}
-}
-
-const applicationRows = "rows that the applications wrote"
-
 // application inserts orders until ctx ends. Their keys are negative, and the installers' are not.
-func (s *site) application(ctx context.Context, region events.Deployment, r *rand.Rand) {
-	session := s.Region(region).DB.Session(sim.AppUser)
-	for key := -1 - slices.Index(regions, region); ctx.Err() == nil; key -= len(regions) {
-		s.OK(session.Exec("INSERT INTO "+sim.SourceTable+" (ORDER_ID, STATUS_CODE) VALUES (:1, 'N')", int64(key)))
-		s.tally.count(applicationRows)
-		time.Sleep(upTo(r, 200*time.Millisecond))
+func (s *site) application(ctx context.Context, source config.Source, r *rand.Rand) {
+	session := s.Region(source.App.Deployment).DB.Session(sim.AppUser)
+	for key := int64(-1); ctx.Err() == nil; key-- {
+		s.OK(session.Exec("INSERT INTO "+source.App.Tables[0].String()+" (ORDER_ID, STATUS_CODE) VALUES (:1, 'N')", key))
+		s.tally.count("orders that the applications wrote")
+		time.Sleep(upTo(r, 400*time.Millisecond))
 	}
 }
 
-func (s *site) applicationRowsLost() (missing int) {
-	for _, region := range regions {
-		rows, err := s.Region(region).DB.Session(sim.DBA).Query("SELECT ORDER_ID FROM " + sim.TargetTable + " WHERE ORDER_ID < 0")
-		s.OK(err)
-		missing += s.tally.counted(applicationRows) - len(rows)
+// finish releases two more runs through each gate. The first resumes what was discarded last, and would
+// bring along anything left behind. With the second, nothing stands in the way of an owed row.
+func (s *site) finish(discarded [][]*install) {
+	for _, c := range s.cabins {
+		c.reissue(true)
 	}
-	return missing
-}
-
-// finish releases one more run through each gate, which would bring along anything left behind.
-func (s *site) finish() {
-	var last []*rig.Run
+	for _, name := range []events.Gate{"/closing", "/last"} {
+		var runs []*install
+		for i, g := range s.gates {
+			run := s.begin(g, events.RunID(g.Name+name), discarded[i])
+			run.Await(events.Held)
+			run.writeOrders(1)
+			s.complete(run)
+			runs, discarded[i] = append(runs, run), nil
+		}
+		for _, run := range runs {
+			run.Await(events.Released)
+		}
+	}
 	for _, g := range s.gates {
-		s.begun.Add(1)
-		last = append(last, g.Begin(events.RunID(g.Name+"/last")).Write(1).Complete())
-	}
-	for _, run := range last {
-		run.Await(events.Released)
+		for _, at := range g.Deployments() {
+			s.Await(fmt.Sprint("gate ", g.Name, " to owe nothing at ", at), func() bool { return g.State(at).Backlog().Owed == 0 })
+		}
 	}
 	for _, v := range slices.Concat(s.tailers, s.actuators) {
 		if !v.process.Running() {
@@ -159,34 +147,16 @@ func (s *site) finish() {
 	}
 }
 
-// sabotage leaks rows, loses some and repeats an outcome, to show that the judge counts each.
-func (s *site) sabotage() {
-	g, south := s.gates[0], s.Region("south")
-	lost := g.Hold("LOST").Complete()
-	released := lost.Await(events.Released)
-	leaked := g.Hold("LEAKED").Rollback()
-	discarded := leaked.Await(events.Discarded)
-	for _, v := range s.actuators {
-		s.kill(v)
-	}
-
-	s.OK(south.Deployment.Process(g.Path.Targets[0].Replicat.Name).StartAfter(sim.SCN(discarded.StartSCN)))
-	s.Await("the leak", func() bool { return leaked.Arrived("south") == 2 })
-	s.OK(south.DB.Exec("DELETE FROM " + sim.TargetTable + " WHERE INSTALL_RUN_ID = 'LOST' OR ORDER_ID = -1"))
-	_, err := s.JetStream.Publish(s.t.Context(), released.Subject(), released.Message.Data)
-	s.OK(err)
-
-	verdict, missing := s.Judge(), s.applicationRowsLost()
-	s.t.Logf("after sabotage: %+v, application rows lost: %d", verdict, missing)
-	if verdict != (rig.Verdict{Leaked: 2, Lost: 2, SettledTwice: 1}) || missing != 1 {
-		s.t.Error("the judge missed it")
-	}
-}
-
 func (s *site) summary() string {
 	for _, o := range s.Outcomes() {
 		if !o.Ended {
 			s.tally.count(strings.TrimSpace(fmt.Sprint("outcomes: ", o.Kind, " ", o.Cause)))
+		}
+		if o.Kind == events.Released && o.Verified {
+			s.tally.count("outcomes: released and verified")
+		}
+		if o.Kind == events.Released && o.Repaired > 0 {
+			s.tally.count("outcomes: released after a repair")
 		}
 		if ended, ok := s.ended.Load(o.Run); ok && o.Kind.Final() {
 			s.tally.time("from a run's end to a final outcome", o.Message.Time.Sub(ended.(time.Time)))
