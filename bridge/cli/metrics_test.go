@@ -133,13 +133,13 @@ func TestMetricsCountRows(t *testing.T) {
 
 	sh.discardOrder1()
 	reports("gate_leftover_rows", 1)
-	sh.resolve("", events.Keep)
+	sh.resolve(events.Keep)
 	reports("gate_leftover_rows", 0)
 	sh.mark(exitDone, "held", "start", "B")
 	sh.write(sim.InstallUser, "does not fit")
 	sh.mark(exitBlocked, "diverged", "complete", "B")
 	reports("unverified_releases_total", 0)
-	sh.resolve("", events.Release)
+	sh.resolve(events.Release)
 	reports("unverified_releases_total", 1)
 	reports("gate_owed_rows", 1)
 }

@@ -16,9 +16,9 @@ import (
 // the runbook reach the state of one of its entries, and follow it.
 
 // convergingShell has its services running, and orders 1 to 3 on both sides.
-func convergingShell(t *testing.T) shell {
+func convergingShell(t *testing.T, variables ...string) shell {
 	t.Helper()
-	sh := newShell(t, gate.Fenced).with("EBRGATE_WATCH_INTERVAL=1s")
+	sh := newShell(t, gate.Fenced).with("EBRGATE_WATCH_INTERVAL=1s").with(variables...)
 	sh.want(exitDone, "", "setup")
 	sh.background(t.Output(), "tailer")
 	sh.background(t.Output(), "actuator")
@@ -42,9 +42,9 @@ func (sh shell) discardOrder1() {
 	sh.mark(exitDone, "discarded", "rollback", "FAILED")
 }
 
-func (sh shell) resolve(text string, action events.Action) {
+func (sh shell) resolve(action events.Action) {
 	sh.t.Helper()
-	sh.want(exitDone, text, "resolve", string(action), "--reason", "the runbook", "-y")
+	sh.want(exitDone, "", "resolve", string(action), "--reason", "the runbook", "-y")
 }
 
 func (sh shell) repair(code int, text string, flags ...string) commandResult {
@@ -67,7 +67,7 @@ func TestDiffTellsCausesApartAndRepairCarriesNoUnreleasedChange(t *testing.T) {
 	t.Parallel()
 	sh := convergingShell(t)
 	sh.discardOrder1()
-	sh.resolve("", events.Keep)
+	sh.resolve(events.Keep)
 	sh.mark(exitDone, "held", "start", "OPEN")
 	sh.setText(sim.InstallUser, 2, "held")
 	sh.sql("DELETE FROM T.EBR_ORDER_DEMO WHERE ORDER_ID = 3; INSERT INTO T.EBR_ORDER_DEMO (ORDER_ID) VALUES (4)")
@@ -114,6 +114,22 @@ func TestWithoutItsRecorderARepairRefusesAsOnAnyGate(t *testing.T) {
 	sh.wantTarget("1=old 2=old 3=old")
 }
 
+func TestATableWithNoRecorderKeepsARepairFromAHold(t *testing.T) {
+	t.Parallel()
+	sh := convergingShell(t, "EBR_TABLE=*")
+	sh.OK(sh.AddTable("FARE", "ID INTEGER PRIMARY KEY")) // after setup, so it does not converge
+	sh.mark(exitDone, "held", "start", "OPEN")
+	simtest.Exec(t, sh.DB, sim.InstallUser, "INSERT INTO "+sim.SourceSchema+".FARE VALUES (1)")
+	sh.sql("DELETE FROM T.EBR_ORDER_DEMO WHERE ORDER_ID = 3")
+
+	sh.want(exitBlocked, "it does not converge", "diff", "--run", "OPEN")
+	sh.repair(exitBlocked, "if --table names only those", "--copy-leftovers")
+	sh.wantTarget("1=old 2=old")
+	sh.repair(exitDone, "Repaired 1 row", "--table", sim.OrdersTable)
+	sh.wantTarget("1=old 2=old 3=old")
+	testkit.Equal(t, len(simtest.Rows(t, sh.DB, sim.TargetSchema+".FARE")), 0)
+}
+
 func TestARunsRowsAreKnownOnlyOnAGateThatConverges(t *testing.T) {
 	t.Parallel()
 	sh := newShell(t, gate.Fenced).with("EBRGATE_CONFLICT=stop")
@@ -132,11 +148,11 @@ func TestRunbookLeftovers(t *testing.T) {
 		"the next run is open already": func(sh shell) string {
 			simtest.Mark(sh.t, sh.DB, sim.InstallUser, "", events.Started, "NEXT")
 			sh.mark(exitBlocked, "leftovers", "complete", "NEXT")
-			sh.resolve("", events.Resume)
+			sh.resolve(events.Resume)
 			return "1=failed 2=old 3=old"
 		},
 		"they are kept": func(sh shell) string {
-			sh.resolve("", events.Keep)
+			sh.resolve(events.Keep)
 			sh.want(exitDone, "", "run", "--run", "NEXT", "--", "true")
 			return "1=old 2=old 3=old"
 		},
@@ -170,7 +186,7 @@ func TestRunbookLeftovers(t *testing.T) {
 func (sh shell) divergeOnAKeptLeftover() {
 	sh.t.Helper()
 	sh.discardOrder1()
-	sh.resolve("", events.Keep)
+	sh.resolve(events.Keep)
 	sh.mark(exitDone, "held", "start", "NEXT")
 	sh.setText(sim.InstallUser, 1, "next")
 	sh.mark(exitBlocked, "diverged", "complete", "NEXT")
@@ -184,7 +200,7 @@ func TestRunbookDivergedOnAKeptLeftover(t *testing.T) {
 	sh.divergeOnAKeptLeftover()
 	sh.repair(exitBlocked, "There is no row to repair", "--run", "NEXT")
 	sh.repair(exitDone, "Repaired 1 row", "--run", "NEXT", "--copy-leftovers")
-	sh.resolve("", events.Retry)
+	sh.resolve(events.Retry)
 	sh.awaitRelease("NEXT", true)
 	sh.wantTarget("1=next 2=old 3=old")
 }
@@ -193,7 +209,7 @@ func TestRunbookDivergedRowsAreOwedAndThenRepaired(t *testing.T) {
 	t.Parallel()
 	sh := convergingShell(t)
 	sh.divergeOnAKeptLeftover()
-	sh.resolve("", events.Release)
+	sh.resolve(events.Release)
 	sh.awaitRelease("NEXT", false)
 	sh.awaitAlert(events.OwedRows, false)
 	for range 5 { // while the actuator tries the row again
@@ -213,7 +229,7 @@ func TestRunbookDivergedOnAConstraintOfTheTarget(t *testing.T) {
 	sh.mark(exitBlocked, "diverged", "complete", "NEXT")
 	sh.want(exitBlocked, "By cause: parked 1\n", "diff", "--run", "NEXT")
 	sh.sql("DROP INDEX T.ONE_CODE")
-	sh.resolve("", events.Retry)
+	sh.resolve(events.Retry)
 	sh.awaitRelease("NEXT", true)
 	sh.wantEqualRows(sim.OrdersTable)
 }
@@ -239,7 +255,7 @@ func TestRunbookARunThatWasSettledByHandHasLeftovers(t *testing.T) {
 	sh.setText(sim.InstallUser, 1, "new")
 	sh.OK(sh.Deployment.Process("EBRAPPR").Stop())
 	sh.mark(exitBlocked, "app-path-down", "complete", "A")
-	sh.resolve("", events.Settled)
+	sh.resolve(events.Settled)
 	sh.awaitRelease("A", false)
 	sh.OK(sh.Deployment.Process("EBRAPPR").Start())
 	sh.Await("the leftovers to be counted", func() bool { return strings.Contains(sh.do("status").stdout, "leftovers of run A") })

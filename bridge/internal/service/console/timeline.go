@@ -132,13 +132,13 @@ func outcomeEntry(o events.Outcome) timelineEntry {
 		entry.Kind, entry.Title, entry.Note = "partial", "Released in part", "An operator skipped the rest."
 	case o.Kind.Final() && o.Resolution != nil && o.Resolution.Action == events.Settled:
 		entry.Note = "On an operator's word: the run was settled by hand."
-	case o.Kind == events.Released && o.Audit != nil && o.Audit.Verified:
+	case o.Kind == events.Released && o.Audit != nil && o.Verified:
 		entry.Title, entry.Note = "Released and verified", "Each row in the run's scope was seen to agree."
 	case o.Kind == events.Released && o.Reason != "":
 		entry.Kind, entry.Title, entry.Note = "unverified", "Released, not verified", "It is not verified because "+o.Reason+"."
 	}
 	if o.Audit != nil {
-		entry.Note, entry.Tables = entry.Note+auditSentences(*o.Audit), o.Audit.Tables
+		entry.Note, entry.Tables = entry.Note+auditSentences(*o.Audit), o.Tables
 	}
 	return entry
 }

@@ -84,10 +84,10 @@ func auditCounter(with promauto.Factory, a *actuator.Actuator) func(events.Outco
 		if o.Kind != events.Released || o.Audit == nil {
 			return
 		}
-		repaired.WithLabelValues(string(o.Gate)).Add(float64(o.Audit.Repaired))
+		repaired.WithLabelValues(string(o.Gate)).Add(float64(o.Repaired))
 		// A gate with no recorder verifies no release, so its ordinary ones are no news.
-		hasRecorder, byHand := o.Audit.Tables != nil, o.Partial || o.Resolution != nil && o.Resolution.Action == events.Settled
-		if !o.Audit.Verified && (hasRecorder || byHand) {
+		hasRecorder, byHand := o.Tables != nil, o.Partial || o.Resolution != nil && o.Resolution.Action == events.Settled
+		if !o.Verified && (hasRecorder || byHand) {
 			unverified.WithLabelValues(string(o.Gate)).Inc()
 		}
 	}
