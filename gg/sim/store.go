@@ -295,7 +295,7 @@ func (s *store) guarded(ctx context.Context, g guard, sql string, args []Value) 
 }
 
 // These bound the statements that are kept compiled.
-const mostCompiled, longestCompiled = 2000, 8000
+const mostCompiled, longestCompiled = 2000, 20_000
 
 type usersStatement struct {
 	user *User

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/compare"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/compare/oracle"
 	"github.com/ebrgate/ebrgate/events"
@@ -187,34 +189,48 @@ func decoding(r *compare.Relation, each func(entry)) func(compare.Row) error {
 	}
 }
 
-// pages reads a bundle in the order of its ids. It holds no session between two pages.
+// pages reads a bundle in the order of its ids. It holds no session between two
+// pages, and reads the next while the caller works on a full one.
 func (v *View) pages(ctx context.Context, b bundle) iter.Seq2[[]entry, error] {
 	return func(yield func([]entry, error) bool) {
 		m, err := v.match(ctx, b.table)
-		for next := b.firstID; err == nil && next <= b.lastID; {
-			var args binds
-			// The expressions keep Oracle to the index of ids, so that no page is sorted.
-			clauses := fmt.Sprintf("WHERE ebrgate_entry BETWEEN %s AND %s AND %s ORDER BY ebrgate_entry FETCH FIRST %d ROWS ONLY",
-				args.add(next), args.add(b.lastID), b.condition(&args, "writer || ''", "csn + 0"), pageSize)
-			var page []entry
-			r := m.format.relation(b.storedIn(), "KEY")
-			err = v.use(ctx, func(s oracle.Session) error {
-				return s.Select(ctx, r, clauses, args, decoding(r, func(e entry) { page = append(page, e) }))
-			})
-			if err != nil {
-				break
-			}
-			if len(page) == 0 {
-				return
-			}
-			if next = page[len(page)-1].id + 1; !yield(page, nil) {
-				return
-			}
-		}
 		if err != nil {
 			yield(nil, err)
+			return
+		}
+		var page []entry
+		read := func(first int64) (err error) {
+			page, err = v.readPage(ctx, b, m.format, first)
+			return err
+		}
+		for err = read(b.firstID); err == nil && len(page) == pageSize; {
+			full := page
+			var ahead errgroup.Group
+			ahead.Go(func() error { return read(full[pageSize-1].id + 1) })
+			more := yield(full, nil)
+			if err = ahead.Wait(); !more {
+				return
+			}
+		}
+		if err != nil || len(page) > 0 {
+			yield(page, err)
 		}
 	}
+}
+
+func (v *View) readPage(ctx context.Context, b bundle, format entryFormat, first int64) (page []entry, err error) {
+	if first > b.lastID {
+		return nil, nil
+	}
+	var args binds
+	// The expressions keep Oracle to the index of ids, so that no page is sorted.
+	clauses := fmt.Sprintf("WHERE ebrgate_entry BETWEEN %s AND %s AND %s ORDER BY ebrgate_entry FETCH FIRST %d ROWS ONLY",
+		args.add(first), args.add(b.lastID), b.condition(&args, "writer || ''", "csn + 0"), pageSize)
+	r := format.relation(b.storedIn(), "KEY")
+	err = v.use(ctx, func(s oracle.Session) error {
+		return s.Select(ctx, r, clauses, args, decoding(r, func(e entry) { page = append(page, e) }))
+	})
+	return page, err
 }
 
 // eachPage is [View.pages] for several bundles.
