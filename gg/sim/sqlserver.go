@@ -54,13 +54,15 @@ func (w *World) serveSQL(rw http.ResponseWriter, r *http.Request) {
 		delete(w.closers, conn)
 		session.db.connected = slices.DeleteFunc(session.db.connected, func(s *Session) bool { return s == session })
 	}()
-	for reply := (sqlwire.Reply{}); out.Encode(reply.Pack()) == nil; {
+	for reply := (sqlwire.Reply{}); out.Encode(reply) == nil; {
 		var request sqlwire.Request
 		if in.Decode(&request) != nil {
 			return
 		}
 		ctx, cancel := context.WithTimeout(context.Background(), scriptLimit)
-		reply = session.Answer(ctx, request)
+		if reply = session.Answer(ctx, request); request.Pack {
+			reply = reply.Pack()
+		}
 		cancel()
 	}
 }

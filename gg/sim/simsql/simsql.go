@@ -97,6 +97,7 @@ type socketLink struct {
 }
 
 func (l socketLink) Exchange(ctx context.Context, request Request) (Reply, error) {
+	request.Pack = true
 	return l.await(ctx, func() error { return l.out.Encode(request) })
 }
 

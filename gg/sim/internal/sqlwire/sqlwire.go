@@ -24,6 +24,8 @@ type Request struct {
 	Args  []any
 
 	MoreArgs [][]any // for the second and later rows of array DML
+
+	Pack bool // the driver can unpack the reply, which that of the first release cannot
 }
 
 // A Reply answers the login, and then each Request.
