@@ -1,4 +1,4 @@
-// Package postgres is PostgreSQL, from version 13, as a source or target of a comparison.
+// Package postgres is PostgreSQL as a source or target of a comparison.
 //
 // Statements that carry keys or values are sent as one message of the simple
 // protocol, with the values in array literals. That takes one round trip for a
