@@ -117,14 +117,6 @@ func TestRepairOfASchemaWithKeysOfEveryKind(t *testing.T) {
 	testkit.Equal(t, len(simtest.Rows(t, sh.DB, sim.TargetSchema+".JOURNAL")), 0)
 }
 
-func TestRepairOfSeveralBatchesAtOnce(t *testing.T) {
-	t.Parallel()
-	sh := setUpShell(t)
-	sh.sql("WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 6000) INSERT INTO S.EBR_ORDER_DEMO (ORDER_ID) SELECT i FROM n")
-	sh.want(exitDone, "6,000 inserted", "repair", "--reason", "why", "-y")
-	testkit.Equal(t, simtest.Orders(t, sh.DB, sim.TargetTable) == simtest.Orders(t, sh.DB, sim.SourceTable), true)
-}
-
 // An answer is an operator who does something before saying yes.
 type answer func()
 

@@ -251,6 +251,9 @@ func (s *site) testLocks(t *testing.T) {
 	first, second := s.begin(t, "first"), s.begin(t, "second")
 	testkit.Equal(t, lock(first, values("1")), []string{"1"})
 	testkit.Equal(t, lock(second, values("1"), values("2")), []string{"2"})
+	for key, tx := range map[string]compare.Tx{"1": first, "2": second} { // their log entries do not collide
+		testkit.OK(t, tx.Write(t.Context(), r, compare.Delete, []compare.Change{remove(key)}))
+	}
 	first.Rollback()
 	testkit.Equal(t, lock(second, values("1")), []string{"1"})
 }
