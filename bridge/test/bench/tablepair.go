@@ -12,6 +12,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/prometheus/procfs"
+
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/pgtest"
 )
 
@@ -132,15 +134,28 @@ func runCounting(cmd *exec.Cmd, code int, words string, lines int) usage {
 	cmd.Stderr, cmd.SysProcAttr = &stderr, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	stdout := must(cmd.StdoutPipe())
 	var counted int
+	peak := make(chan float64, 1)
 	took := elapsed(func() {
 		check(cmd.Start())
+		go func() { peak <- peakMemory(cmd.Process.Pid) }()
 		counted = countLines(stdout, []byte(words))
 		_ = cmd.Wait() // the exit code is checked
 	})
 	if cmd.ProcessState.ExitCode() != code || counted != lines {
 		failf("%s: %s and %d differences, not %d\n%s", cmd, cmd.ProcessState, counted, lines, &stderr)
 	}
-	return usage{took, float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024}
+	return usage{took, <-peak}
+}
+
+// peakMemory follows a process's high-water mark until it exits. The one that
+// wait4 gives would include the benchmark's own, which a child inherits.
+func peakMemory(pid int) (peak float64) {
+	for proc, err := procfs.NewProc(pid); err == nil; time.Sleep(20 * time.Millisecond) {
+		var status procfs.ProcStatus
+		status, err = proc.NewStatus()
+		peak = max(peak, float64(status.VmHWM)/(1<<20))
+	}
+	return peak
 }
 
 func countLines(r io.Reader, words []byte) (n int) {
