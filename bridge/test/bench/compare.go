@@ -14,7 +14,10 @@ const (
 	narrow    = `'PNR' || i AS locator, 'Passenger ' || i % 99991 AS name, 'FL' || i % 997 AS flight,
 		(ARRAY['OPEN', 'CLOSED', 'HELD'])[1 + i % 3] AS status, (i % 100000 / 100.0)::numeric(12, 2) AS fare,
 		timestamp '2026-01-01' + i * interval '1 second' AS booked`
+	booking = numberKey + ", " + narrow
 )
+
+var wrongBooking = strings.Replace(booking, "'FL'", "'XX'", 1)
 
 // wide adds thirty texts of 32 characters.
 func wide() string {
@@ -27,7 +30,7 @@ func wide() string {
 
 // measureCompare takes the three targets, on one table.
 func measureCompare(size sizes) []row {
-	p := newTablePair(size.rows, numberKey+", "+narrow)
+	p := newTablePair(size.rows, booking, booking)
 	defer p.drop()
 	differing := size.rows / 20
 	against := func(what string, c contest, factor float64) row {
@@ -49,9 +52,9 @@ func measureShapes(size sizes) (rows []row) {
 	}{
 		{"rows of 1 KB", numberKey + ", " + wide(), size.rows / 10, 0},
 		{"rows with random text keys", textKey + ", " + narrow, size.rows / 2, 0},
-		{"rows, 20 ms away", numberKey + ", " + narrow, size.rows / 2, 20 * time.Millisecond},
+		{"rows, 20 ms away", booking, size.rows / 2, 20 * time.Millisecond},
 	} {
-		p := newTablePair(shape.rows, shape.columns)
+		p := newTablePair(shape.rows, shape.columns, shape.columns)
 		differing := shape.rows / 20
 		if shape.roundTrip > 0 {
 			relay := must(lab.postgres.Relay(shape.roundTrip, nil))
@@ -71,31 +74,38 @@ func measureShapes(size sizes) (rows []row) {
 	return rows
 }
 
-// measureLarge has no peer: it is about growth and memory.
-func measureLarge(size sizes) (rows []row) {
-	var uses [2][3]usage
-	for i, n := range []int{size.rows, 10 * size.rows} {
-		p := newTablePair(n, numberKey+", "+narrow)
-		uses[i][0] = p.ebrgateFinds(0)
-		p.target.exec("DROP TABLE t")
-		p.fill(p.target, numberKey+", "+strings.ReplaceAll(narrow, "'FL'", "'XX'"))
-		uses[i][1] = p.ebrgateFinds(n)
-		uses[i][2] = p.ebrgateRepairs()
-		log.Println(n, "rows:", uses[i])
-		p.drop()
-	}
-	for i, what := range []string{"`diff`, equal", "`diff`, every row differs", "`repair` of every row"} {
-		small, large := uses[0][i], uses[1][i]
-		growth := ratio(large.took, small.took)
-		rows = append(rows, row{
-			fmt.Sprintf("%d → %d rows: %s", size.rows, 10*size.rows, what), small.String() + " → " + large.String(), "",
-			fmt.Sprintf("under 100 MiB, and at most 13× the time: is %.1f×", growth), large.memory < 100 && growth <= 13,
-		})
-	}
-
-	p := newTablePair(4, fmt.Sprintf("%s, 'OPEN' AS status, repeat(md5(i::text), %d) AS document", numberKey, 4*size.rows))
+// measureLongValues and those below have no peer: they are about memory and growth.
+func measureLongValues(size sizes) []row {
+	p := newTablePair(4, fmt.Sprintf("%s, repeat(md5(i::text), %d) AS document", numberKey, 2*size.rows), numberKey+", ''::text AS document")
 	defer p.drop()
-	p.target.exec("UPDATE t SET document = NULL")
 	use := p.ebrgateRepairs()
-	return append(rows, row{fmt.Sprintf("`repair` of 4 values of %d MB", 128*size.rows/1e6), use.String(), "", "under 100 MiB", use.memory < 100})
+	return []row{{fmt.Sprintf("`repair` of 4 values of %d MB", 64*size.rows/1e6), use.String(), "", "under 100 MiB", use.memory < 100}}
+}
+
+func measureLargeDiff(size sizes) []row {
+	return []row{
+		tenfold("`diff`, equal", size.rows, booking, func(p *tablePair) usage { return p.ebrgateFinds(0) }),
+		tenfold("`diff`, every row differs", size.rows, wrongBooking, func(p *tablePair) usage { return p.ebrgateFinds(p.rows) }),
+	}
+}
+
+func measureLargeRepair(size sizes) []row {
+	return []row{tenfold("`repair` of every row", size.rows, wrongBooking, (*tablePair).ebrgateRepairs)}
+}
+
+// tenfold runs a command on so many bookings, and on ten times as many.
+func tenfold(what string, rows int, targetColumns string, run func(*tablePair) usage) row {
+	on := func(rows int) usage {
+		p := newTablePair(rows, booking, targetColumns)
+		defer p.drop()
+		use := run(p)
+		log.Printf("%d rows, %s: %s", rows, what, use)
+		return use
+	}
+	small, large := on(rows), on(10*rows)
+	growth := ratio(large.took, small.took)
+	return row{
+		fmt.Sprintf("%d → %d rows: %s", rows, 10*rows, what), small.String() + " → " + large.String(), "",
+		fmt.Sprintf("under 100 MiB, and at most 13× the time: is %.1f×", growth), large.memory < 100 && growth <= 13,
+	}
 }

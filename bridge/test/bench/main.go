@@ -56,7 +56,9 @@ var measures = []struct {
 	{"history", measureHistory},
 	{"compare", measureCompare},
 	{"shapes", measureShapes},
-	{"large", measureLarge},
+	{"long-values", measureLongValues},
+	{"large-diff", measureLargeDiff},
+	{"large-repair", measureLargeRepair},
 }
 
 func main() {

@@ -17,30 +17,25 @@ import (
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/pgtest"
 )
 
-// A tablePair is a table t, with a key id and a column status, in two databases.
+// A tablePair is a table t, with a key id, in two databases.
 type tablePair struct {
 	source, target database
 	port           string // at which the contenders reach both
 	rows           int
 }
 
-func newTablePair(rows int, columns string) *tablePair {
+func newTablePair(rows int, sourceColumns, targetColumns string) *tablePair {
 	p := &tablePair{newDatabase(), newDatabase(), lab.postgres.Port, rows}
 	var filling sync.WaitGroup
-	for _, d := range []database{p.source, p.target} {
+	for d, columns := range map[database]string{p.source: sourceColumns, p.target: targetColumns} {
 		filling.Go(func() {
-			d.exec("CREATE EXTENSION pgcmp")
-			p.fill(d, columns)
+			d.exec("CREATE EXTENSION pgcmp", fmt.Sprintf("CREATE TABLE t AS SELECT %s FROM generate_series(1, %d) i", columns, rows),
+				"ALTER TABLE t ADD PRIMARY KEY (id)", "VACUUM ANALYZE t", "CHECKPOINT")
 		})
 	}
 	filling.Wait()
 	check(lab.postgres.Install(string(p.target), "target.sql", pgtest.Superuser))
 	return p
-}
-
-func (p *tablePair) fill(d database, columns string) {
-	d.exec(fmt.Sprintf("CREATE TABLE t AS SELECT %s FROM generate_series(1, %d) i", columns, p.rows),
-		"ALTER TABLE t ADD PRIMARY KEY (id)", "VACUUM ANALYZE t", "CHECKPOINT")
 }
 
 func (p *tablePair) drop() {
