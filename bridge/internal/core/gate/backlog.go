@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -24,7 +25,8 @@ type rows struct {
 	StraysThrough  gg.SCN `json:"straysThrough,omitempty"`
 	AlertedThrough gg.SCN `json:"alertedThrough,omitempty"`
 
-	AppColumns appColumns `json:"appColumns,omitzero"`
+	AppColumns    appColumns `json:"appColumns,omitzero"`
+	ColumnsDiffer Problem    `json:"columnsDiffer,omitzero"` // as of the last time that they could be read
 }
 
 // Backlog is the rows that are known to differ, as of the last review. Past the first
@@ -150,7 +152,7 @@ func (p *pass) refreshBacklog() *Step {
 	census, was := p.census(), p.Rows.Backlog
 	p.Rows.Census = Census{Held: sumUp(addChanges, census.Held), Parked: census.Parked}
 	unchanged := census.Fingerprint == was.Fingerprint
-	if unchanged && len(was.Leftovers) == 0 && was.Owed+was.Unexplained == 0 {
+	if unchanged && len(was.Leftovers) == 0 && was.Owed+was.Unexplained == 0 && !p.hasAlert(events.CannotConverge) {
 		return nil
 	}
 	switch report := p.jobReport(p.reviewJob(), unchanged); {
@@ -206,16 +208,22 @@ func (s State) DecideLeftovers(r events.Resolution, through gg.SCN) (State, erro
 	if s.Mode() != Fenced {
 		return s, fmt.Errorf("a %s gate has no leftovers", s.Mode())
 	}
+	// Only one range of CSNs can be resumed. A second would undo the first, or take along what was kept between them.
+	if was := s.stored.Rows; r.Action == events.Resume && 0 < was.ResumedThrough && was.ResumedThrough < was.KeptThrough && was.KeptThrough < through {
+		return s, errors.New("the next run already resumes older leftovers, and later ones were kept, so it cannot resume these too: keep them, or undo them on the source")
+	}
 	next := s.stored
 	next.noteResolution(r)
 	decided := &next.Rows
 	if r.Action == events.Keep {
 		decided.KeptThrough = max(decided.KeptThrough, through)
 	} else {
-		if decided.KeptThrough > decided.ResumedThrough { // what was kept stays so
+		if decided.ResumedThrough == 0 { // what was kept stays so
 			decided.ResumedAfter = decided.KeptThrough
 		}
-		decided.ResumedThrough = max(decided.ResumedThrough, through)
+		if through > decided.KeptThrough {
+			decided.ResumedThrough = max(decided.ResumedThrough, through)
+		}
 	}
 	decided.Backlog.Leftovers = nil
 	for _, l := range s.stored.Rows.Backlog.Leftovers {

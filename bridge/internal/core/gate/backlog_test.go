@@ -97,3 +97,16 @@ func TestBefore23aiANewColumnWaitsForTheAppReplicatsRestart(t *testing.T) {
 	w.status[gate.AppReplicat].LastStarted = w.now
 	testkit.Equal(t, alerts("after"), "")
 }
+
+func TestAResumeDoesNotUndoAnEarlierOne(t *testing.T) {
+	state := decided(decided(gate.Join(gate.Joining{Mode: gate.Fenced}), events.Resume, 100), events.Keep, 200)
+	_, err := state.DecideLeftovers(events.Resolution{Action: events.Resume, By: "dba", Reason: "why"}, 300)
+	testkit.ErrorContains(t, err, "already resumes older leftovers")
+	testkit.Equal(t, convergingWorld(gate.JobResult{}).jobOf(t, decided(state, events.Resume, 100)), gate.Job{Kind: gate.Review, KeptThrough: 200, ResumedThrough: 100})
+}
+
+func TestAFailedReviewsAlertEndsAlsoIfNothingHasChanged(t *testing.T) {
+	state := testkit.Must(gate.Decode([]byte(`{"format": 2, "mode": "fenced", "stage": "idle",
+		"rows": {"backlog": {"fingerprint": "f"}}, "alerts": [{"cause": "cannot-converge"}]}`)))
+	testkit.Equal(t, len(convergingWorld(gate.JobResult{}).decide(t, state).State.Alerts()), 0)
+}

@@ -26,20 +26,31 @@ func (p *pass) watchColumns() *Step {
 	return p.alertWhile(events.ColumnsDiffer, differ)
 }
 
-// columnsDiffer finds a column whose values would not reach the target.
+// columnsDiffer finds a column whose values would not reach the target. A gate that
+// does not converge goes on when the databases cannot be read, but only with what it last knew.
 func (p *pass) columnsDiffer() *Problem {
 	if !p.exists(Replicat) {
 		return nil
 	}
-	columns := p.columns()
-	stale := columns.TargetDigest != "" && p.appReplicatIsOlderThan(columns.TargetDigest)
+	if columns := p.columns(); columns.TargetDigest != "" {
+		p.Rows.ColumnsDiffer = p.compareColumns(columns)
+	}
+	if p.Rows.ColumnsDiffer.Cause == "" {
+		return nil
+	}
+	return new(p.Rows.ColumnsDiffer)
+}
+
+// compareColumns is zero if all values would reach the target.
+func (p *pass) compareColumns(columns Columns) Problem {
+	stale := p.appReplicatIsOlderThan(columns.TargetDigest)
 	switch {
 	case len(columns.Alters) > 0:
-		return new(problem(events.ColumnsDiffer, "the target lacks a column of the source, or has it too small: %s", columns.Alters[0]).withDetail(columns.Alters...))
+		return problem(events.ColumnsDiffer, "the target lacks a column of the source, or has it too small: %s", columns.Alters[0]).withDetail(columns.Alters...)
 	case stale && p.goldenGateVersion() < firstVersionToldOfDDL:
-		return new(problem(events.ColumnsDiffer, "the target has gained a column while %s was running, and this version of GoldenGate would drop its values: restart %[1]s", p.spec.AppReplicat))
+		return problem(events.ColumnsDiffer, "the target has gained a column while %s was running, and this version of GoldenGate would drop its values: restart %[1]s", p.spec.AppReplicat)
 	}
-	return nil
+	return Problem{}
 }
 
 // appReplicatIsOlderThan reports whether the app Replicat has been running since the target had other columns.

@@ -14,11 +14,9 @@ import (
 // must repair them. The live parameter file decides that, and never a setting.
 func (p *pass) converges() bool { return p.Mode == Fenced && len(p.parkedTables()) > 0 }
 
-func (p *pass) everyTableConverges() bool { return p.converges() && len(p.tablesWithOtherRules()) == 0 }
-
-func (p *pass) tablesWithOtherRules() []string {
+func (p *pass) everyTableConverges() bool {
 	parked := p.parkedTables()
-	return slices.DeleteFunc(slices.Clone(p.columns().SourceTables), func(t string) bool { return parked[t] })
+	return p.converges() && !slices.ContainsFunc(p.columns().SourceTables, func(t string) bool { return !parked[t] })
 }
 
 // requireSoundParking goes on only if whatever the Replicats park for this gate's tables will be repaired.
@@ -89,13 +87,20 @@ func (f fenced) converging() *Step {
 	if step := f.ensureReplicatStopped(); step != nil {
 		return step
 	}
+	// These may have changed since the hold. While they block, no job is begun, since waiting for it would lift the block.
+	checks := []func() *Step{f.requireSoundParking, f.requireColumns}
+	if f.blocked() {
+		if step := first(checks...); step != nil {
+			return step
+		}
+	}
 	job := f.reviewJob()
 	job.Kind, job.Marker = Converge, f.Fenced.Marker
 	result, step := f.awaitJob(job)
 	if step != nil {
 		return step
 	}
-	if step := first(f.requireSoundParking, f.requireColumns); step != nil { // either may have changed since the hold
+	if step := first(checks...); step != nil {
 		return step
 	}
 	if result.Diverged > 0 && !f.Run.Fenced.AcceptDiverged {
@@ -121,7 +126,11 @@ func (f fenced) whyUnverified(result JobResult) string {
 	if result.Owed > 0 {
 		reasons = append(reasons, "the repair of "+RowCount(result.Owed)+" must wait for changes that are not released")
 	}
-	if others := f.tablesWithOtherRules(); len(others) > 0 {
+	if !f.converges() {
+		return clip(strings.Join(append(reasons, f.spec.Replicat.String()+" is gone, or no longer has the rule converge"), "; "))
+	}
+	covered := func(table string) bool { return f.parkedTables()[table] && slices.Contains(result.Compared, table) }
+	if others := slices.DeleteFunc(slices.Clone(f.columns().SourceTables), covered); len(others) > 0 {
 		reasons = append(reasons, "the rule converge does not cover "+strings.Join(others, ", "))
 	}
 	return clip(strings.Join(reasons, "; "))
@@ -201,9 +210,23 @@ func (p *pass) obstacleTo(report JobReport) *Problem {
 		return p.appPathDown()
 	case awaited == p.spec.Recorder && p.spec.isLocal(Extract):
 		return cmp.Or(p.recorderDown(), p.extractDown())
+	case awaited == p.spec.Recorder:
+		return p.recorderDown()
 	default:
-		return recorderDown(awaited, p.statusOfAwaited(awaited))
+		return p.otherRecorderDown(awaited)
 	}
+}
+
+// otherRecorderDown is for the recorder of another gate, which the target remembers after it has left the settings.
+func (p *pass) otherRecorderDown(recorder gg.Process) *Problem {
+	down := recorderDown(recorder, p.statusOfAwaited(recorder))
+	if down == nil {
+		return nil
+	}
+	return new(down.withDetail(
+		"It belongs to another gate, which writes the same tables or related ones. If that gate is still in use, start its recorder.",
+		"If that gate was removed for good and its user no longer writes, run this on the target, commit, and then run `ebrgate resolve retry`:",
+		fmt.Sprintf("DELETE FROM ebrgate_target.gate_tables WHERE gate IN (SELECT gate FROM ebrgate_target.gates WHERE recorder = '%s');", recorder.Name)))
 }
 
 // RowCount spells a number of rows.

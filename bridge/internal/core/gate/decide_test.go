@@ -190,7 +190,7 @@ func TestWhateverGoldenGateSaysAStepIsSound(t *testing.T) {
 			}
 			if state = step.State; state.Blocked() && oneOf(t, true, false) {
 				action := rapid.SampledFrom(state.WaysOut()).Draw(t, "way out").Action
-				as := map[bool]events.OutcomeKind{true: events.Discarded}[action == events.Settled]
+				as := map[bool]events.OutcomeKind{true: events.Discarded}[action == events.Settled && state.Stage() != gate.Converging]
 				state = testkit.Must(state.Resolve(events.Resolution{Action: action, By: "dba", Reason: "why"}, as, w.now))
 			}
 		}

@@ -61,6 +61,8 @@ func (s State) retryEffect(run string) string {
 		return "The Replicat's position is accepted and the gate goes on. Nothing that it applied is undone, and nothing that it skipped is applied."
 	case cause == events.NotCapturing && s.NeedsOperator():
 		return "What the new Extract has captured of " + run + " is released. What it has missed never reaches the target."
+	case cause == events.ColumnsDiffer && !s.RunConverges():
+		return "The columns are compared again. If the databases cannot be read, " + run + " is released without that check, and values may be dropped."
 	case s.Stage() == Converging || s.Stage() == CountingLeftovers:
 		return "The rows of " + run + " that are not known to agree are compared again."
 	case s.Settling() && s.Run().Ending != Discard:
@@ -128,6 +130,8 @@ func (s *stored) accept(cause events.Cause) {
 	switch {
 	case cause == events.ReplicatMoved:
 		s.Run.MovedInHold = false
+	case cause == events.ColumnsDiffer:
+		s.Rows.ColumnsDiffer = Problem{}
 	case cause == events.StrayChanges:
 		s.Trail.Plain = plainTrail{}
 	case cause == events.MixedRuns && s.Mode == Plain:

@@ -68,6 +68,8 @@ type JobResult struct {
 	Changes map[string]events.Changes
 
 	// The rest is about the scope of a Converge job. Each count includes earlier tries.
+
+	Compared []string // the source tables in which it looked for the run's rows
 	Repaired int64
 	Owed     int64
 	// Diverged counts the rows that differ, are not owed, and could not be repaired. The
@@ -94,6 +96,8 @@ type Leftovers struct {
 	// what differed when a table came under the rule converge.
 	Run        events.RunID `json:"run,omitempty"`
 	OutsideRun bool         `json:"outsideRun,omitempty"` // tells those two apart
+	// Completed means that Run was marked complete and then skipped or settled by hand. No start marker can resume such a run.
+	Completed bool `json:"completed,omitempty"`
 
 	Through  gg.SCN           `json:"through"`           // the CSN at which the origin ends; above 0
 	Rows     map[string]int64 `json:"rows"`              // by source table
@@ -126,8 +130,8 @@ type Census struct {
 type Columns struct {
 	// Alters are the statements that the target needs: for a column that it lacks, or that is too small there.
 	Alters []string
-	// TargetDigest changes when a column is added to one of the target's tables.
+	// TargetDigest changes when a column is added to one of the target's tables. It is empty if the dictionaries were not read.
 	TargetDigest string
-	// SourceTables are the mapped tables that exist on the source, as SCHEMA.TABLE.
+	// SourceTables are all that the Replicat maps, as SCHEMA.TABLE. They are listed only if it parks collisions.
 	SourceTables []string
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/base/marker"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/rules"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/compare"
@@ -23,6 +24,11 @@ func (l *Ledger) Columns(ctx context.Context, held gg.Definition) (columns gate.
 	if err := replicat.Legible(); err != nil {
 		return columns, err
 	}
+	if replicat.Parks() {
+		if columns.SourceTables, err = l.mappedTables(ctx, replicat); err != nil {
+			return columns, onSide("source", err)
+		}
+	}
 	sources, err := l.source.Columns(ctx, replicat.Captured())
 	if err != nil {
 		return columns, onSide("source", err)
@@ -30,11 +36,7 @@ func (l *Ledger) Columns(ctx context.Context, held gg.Definition) (columns gate.
 	copies := make([][]rules.Copy, len(sources))
 	var names []prm.Name
 	for i, source := range sources {
-		name := prmName(source.Name)
-		if replicat.Maps(name) {
-			columns.SourceTables = append(columns.SourceTables, source.Name.String())
-		}
-		copies[i] = filter(replicat.Copies(name), func(c rules.Copy) bool { return c.Target.Schema != Schema })
+		copies[i] = filter(replicat.Copies(prmName(source.Name)), func(c rules.Copy) bool { return c.Target.Schema != Schema })
 		for _, c := range copies[i] {
 			names = append(names, c.Target)
 		}
@@ -75,6 +77,31 @@ func (l *Ledger) Columns(ctx context.Context, held gg.Definition) (columns gate.
 		}
 	}
 	return columns, nil
+}
+
+// mappedTables lists the source tables that a Replicat maps, also those that this login may not read.
+func (l *Ledger) mappedTables(ctx context.Context, replicat *rules.Process) (mapped []string, err error) {
+	var names []prm.Name
+	var schemas []string
+	for _, name := range replicat.Captured() {
+		if name.HasWildcard() {
+			schemas = appendNew(schemas, name.Schema)
+		} else {
+			names = append(names, name)
+		}
+	}
+	for _, schema := range schemas {
+		tables, err := marker.New(l.options.Source, marker.Oracle).Tables(ctx, schema)
+		if err != nil {
+			return nil, err
+		}
+		names = append(names, tables...)
+	}
+	for _, name := range filter(names, replicat.Maps) {
+		mapped = append(mapped, compareName(name).String())
+	}
+	slices.Sort(mapped)
+	return slices.Compact(mapped), nil
 }
 
 // alterFor is the statement that makes room on the target for a source's column, if it needs one.

@@ -77,6 +77,9 @@ func (j *job) converge(ctx context.Context) (result gate.JobResult, err error) {
 	stored, _ := j.own().release(d.start)
 	rest = r.remainders[d]
 	result.Repaired, result.Owed, result.Diverged, result.WhyDiverged = stored.repaired, rest.owed, rest.diverged, rest.why
+	for _, t := range j.tablesOf(j.gate) {
+		result.Compared = append(result.Compared, t.Source.String())
+	}
 	return result, err
 }
 

@@ -23,6 +23,7 @@ type origin struct {
 
 	run, resumes events.RunID
 	start, end   uint64 // the numbers of a run's markers; end is 0 while it is open
+	completed    bool   // its last marker is not a rollback
 
 	standing standing
 	// carrier is the start of the run whose release covers the origin: its own, or one that resumed it.
@@ -126,7 +127,8 @@ func (t *timeline) divide(job gate.Job) {
 
 	for _, r := range t.releases {
 		run := t.find(func(o *origin) bool { return o.start == r.start })
-		if run == nil {
+		// A run that was settled by hand before it had converged has rows that nobody compared. They are leftovers.
+		if run == nil || run.settled && !r.converged {
 			continue
 		}
 		for _, o := range append(t.resumedBy(r.resumed), run) {
@@ -140,7 +142,7 @@ func (t *timeline) runFrom(start recordedMarker, later []recordedMarker, overThr
 	switch {
 	case len(later) > 0 && later[0].number == start.number+1:
 		run.end, run.to = later[0].number, max(later[0].csn, run.from)
-		if later[0].kind == "ROLLBACK" {
+		if run.completed = later[0].kind != "ROLLBACK"; !run.completed {
 			run.standing = leftover
 		}
 	case start.number < t.lastBeforeRecorder: // it ended while there was no recorder

@@ -108,7 +108,9 @@ func (r *review) countLeftovers(ctx context.Context, bundles []bundle) error {
 	for _, b := range bundles {
 		o := b.origin
 		if r.leftovers[o.id()] == nil {
-			r.leftovers[o.id()] = &gate.Leftovers{Run: o.run, OutsideRun: o.kind == outsideRun, Rows: map[string]int64{}, Decision: r.own().decision(o, r.order)}
+			r.leftovers[o.id()] = &gate.Leftovers{
+				Run: o.run, OutsideRun: o.kind == outsideRun, Completed: o.completed, Rows: map[string]int64{}, Decision: r.own().decision(o, r.order),
+			}
 		}
 		l := r.leftovers[o.id()]
 		if l.Through = max(l.Through, b.lastCSN); o.kind == inRun {

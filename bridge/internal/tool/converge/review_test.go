@@ -1,6 +1,7 @@
 package converge
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -267,4 +268,41 @@ func TestADigestSetKeepsAllThatItIsGiven(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestARunThatIsSettledByHandBeforeItConvergedLeavesLeftovers(t *testing.T) {
+	p := oneGate(t)
+	p.begin("R", "", "UPDATE S.BOOKING SET STATUS = 'CLOSED' WHERE ID <= 2")
+	p.application("UPDATE S.BOOKING SET STATUS = 'OPEN' WHERE ID = 1")
+	p.release()
+	p.statements.set(func(text string) error {
+		if strings.Contains(text, "ebrgate_target.known_columns") {
+			return errors.New("the job fails")
+		}
+		return nil
+	})
+	_, err := p.Do(p.context(), p.Name, p.jobOf(gate.Converge), nil)
+	testkit.ErrorContains(t, err, "the job fails")
+	p.statements.set(func(string) error { return nil })
+	result := p.settle()
+	p.want(result, "R 1")
+	testkit.Equal(t, result.Backlog.Leftovers[0].Completed, true)
+
+	p.order.ResumedThrough = result.Backlog.Leftovers[0].Through
+	p.begin("S", "", "")
+	p.want(p.finish(), "repaired 1")
+	p.wantDifferences("")
+}
+
+// The statement is the one that a gate's block gives.
+func TestAGateThatWasRemovedCanBeForgotten(t *testing.T) {
+	one, two := twoGates(t)
+	two.install("UPDATE S.BOOKING SET CODE = 'X' WHERE ID = 1")
+	two.settle()
+	two.awaitRow(KeyTable(sourceName("BOOKING")).String())
+	two.deleteRecorder()
+	testkit.OK(t, one.to.Exec("DELETE FROM ebrgate_target.gate_tables WHERE gate IN (SELECT gate FROM ebrgate_target.gates WHERE recorder = 'TWOK')"))
+	one.begin("R", "", "UPDATE S.BOOKING SET STATUS = 'CLOSED'")
+	one.want(one.finish(), "owed 1, backlog 1")
+	one.wantDifferences("BO1")
 }

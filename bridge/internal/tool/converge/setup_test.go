@@ -95,11 +95,28 @@ func TestColumns(t *testing.T) {
 
 	wildcard := []string{"MAP S.*, TARGET D.*;", "MAPEXCLUDE S.B*"}
 	before := columns(wildcard...)
-	testkit.Equal(t, before.SourceTables, []string{"S.FARE", "S.SCRATCH", "S.SEGMENT"})
 	testkit.OK(t, s.to.Exec("ALTER TABLE D.BOOKING ADD (A TEXT)"))
 	testkit.Equal(t, columns(wildcard...), before)
 	testkit.OK(t, s.to.Exec("ALTER TABLE D.SEGMENT ADD (A TEXT)"))
 	testkit.Equal(t, columns(wildcard...).TargetDigest != before.TargetDigest, true)
+}
+
+func TestMappedTablesAreListedAlsoIfTheyCannotBeRead(t *testing.T) {
+	s := newSite(t, "")
+	held := gg.Definition{Process: gg.Process{Kind: gg.Replicat, Name: "R"}, Config: []string{
+		"REPLICAT R", "MAP S.BAG, TARGET D.BAG" + parks, mapKeys("BAG", KeyTable) + ", EXCEPTIONSONLY;",
+		"MAP S.UNSEEN, TARGET D.UNSEEN;", "MAP S.*, TARGET D.*;", "MAPEXCLUDE S.BOOKING",
+	}}
+	testkit.Equal(t, testkit.Must(s.Columns(t.Context(), held)).SourceTables, []string{"S.BAG", "S.SEGMENT", "S.UNSEEN"})
+
+	s.statements.set(func(text string) error {
+		if strings.Contains(text, "dba_tables") {
+			return errors.New("not granted")
+		}
+		return nil
+	})
+	_, err := s.Columns(t.Context(), held)
+	testkit.ErrorContains(t, err, "not granted")
 }
 
 func TestALedgerOutlastsAnOutage(t *testing.T) {

@@ -52,7 +52,7 @@ func newSite(t testing.TB, seed string) *site {
 	s.deployment.AddAlias(sim.Domain, "source", s.from)
 	s.deployment.AddAlias(sim.Domain, "target", s.to)
 	s.from.AddUser(sim.User{Name: sim.AppUser})
-	s.from.AddUser(sim.User{Name: sim.BridgeUser, Password: sim.BridgePassword, Reader: true, Actuator: true})
+	s.from.AddUser(sim.User{Name: sim.BridgeUser, Password: sim.BridgePassword, Reader: true, Actuator: true, Catalog: true})
 	s.app = s.from.Session(sim.AppUser)
 	for schema, db := range map[string]*sim.Database{"S": s.from, "D": s.to} {
 		for _, table := range reservations {

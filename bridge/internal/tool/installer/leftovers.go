@@ -188,8 +188,8 @@ func (c *Client) describeLeftovers(ctx context.Context, states []deploymentState
 			lines = append(lines, fmt.Sprintf("  at deployment %s, %s", s.Deployment, l))
 		}
 	}
-	newest := slices.MaxFunc(all, func(a, b gate.Leftovers) int { return cmp.Compare(a.Through, b.Through) }).Run
-	resumed, _ := c.resumedWith(ctx, newest) // without it, the advice is `resolve resume`, which covers everything
+	newest := slices.MaxFunc(all, func(a, b gate.Leftovers) int { return cmp.Compare(a.Through, b.Through) })
+	resumed, _ := c.resumedWith(ctx, newest.Run) // without it, the advice is `resolve resume`, which covers everything
 	for i, step := range status.Decisions(c.Gate.Name, newest, !open && len(undecided(states, resumed)) == 0) {
 		lines = append(lines, fmt.Sprintf("  %-5s %s", []string{"next:", "or:"}[min(i, 1)], step.Command), "        "+step.Effect)
 	}

@@ -84,18 +84,18 @@ func (f Facts) decisions() []Step {
 	if len(undecided) == 0 {
 		return nil
 	}
-	return Decisions(f.Gate, undecided[len(undecided)-1].Run, !s.Open())
+	return Decisions(f.Gate, undecided[len(undecided)-1], !s.Open())
 }
 
-// Decisions are the commands that decide on a gate's leftovers. Last is the run that the newest
-// come from, if any. The first command is a new run that resumes it, if byNewRun allows that.
-func Decisions(g events.Gate, last events.RunID, byNewRun bool) []Step {
-	which := " --gate " + string(g)
+// Decisions are the commands that decide on a gate's leftovers. The first is a new run
+// that resumes the newest, if they are those of a run that rolled back and byNewRun allows it.
+func Decisions(g events.Gate, newest gate.Leftovers, byNewRun bool) []Step {
+	which, last := " --gate "+string(g), newest.Run
 	if last != "" {
 		which += " --run " + terminal.Quote(string(last))
 	}
 	resume := Step{resolveCommand(events.Resume) + which, ResumeEffect}
-	if last != "" && byNewRun {
+	if last != "" && !newest.Completed && byNewRun {
 		resume = Step{
 			fmt.Sprintf("ebrgate run --gate %s --run NEW_ID --resume %s -- COMMAND", g, terminal.Quote(string(last))),
 			"For an installer that carries on where that run failed, or a script that undoes it: the leftovers converge with the new run.",

@@ -75,3 +75,9 @@ func TestAnUnreadableJournalHidesNoOther(t *testing.T) {
 		t.Errorf("got %+v, %v", v, err)
 	}
 }
+
+func TestOnlyARunThatRolledBackIsResumedByTheNextStart(t *testing.T) {
+	for completed, want := range map[bool]string{false: "--resume A", true: "ebrgate resolve resume"} {
+		testkit.Contains(t, status.Decisions("g", gate.Leftovers{Run: "A", Completed: completed}, true)[0].Command, want)
+	}
+}
