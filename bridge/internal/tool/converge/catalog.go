@@ -105,9 +105,9 @@ func (l *Ledger) readTables(ctx context.Context) (tables []*table, err error) {
 	return tables, err
 }
 
-// readReach returns the part of the catalog that a gate's work can touch: its
+// readCatalogFor returns the part of the catalog that a gate's work can touch: its
 // tables, those that foreign keys tie to them, and every gate that writes one of these.
-func (l *Ledger) readReach(ctx context.Context, g events.Gate) (catalog, error) {
+func (l *Ledger) readCatalogFor(ctx context.Context, g events.Gate) (catalog, error) {
 	tables, err := l.readTables(ctx)
 	if err != nil {
 		return catalog{}, err
@@ -204,9 +204,9 @@ func (v *View) readHistory(ctx context.Context) error {
 			return err
 		}
 		if h.timelines = append(h.timelines, t); g.name == v.gate {
-			t.divide(v.order)
+			t.makeOrigins(v.order)
 		} else {
-			t.divide(gate.Job{})
+			t.makeOrigins(gate.Job{})
 		}
 	}
 	v.history = h

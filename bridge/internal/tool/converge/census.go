@@ -45,7 +45,7 @@ func (v *View) takeStock(ctx context.Context, open events.RunID) (s stock, err e
 	if s.moves, err = v.count(ctx, v.inEachTable(selection{inMoveTable: true, to: endOfTime})...); err != nil {
 		return s, err
 	}
-	if s.bundles, err = v.survey(ctx, endOfTime); err != nil {
+	if s.bundles, err = v.countByOrigin(ctx, endOfTime); err != nil {
 		return s, err
 	}
 	run := v.own().named(open)

@@ -13,7 +13,8 @@ import (
 	"github.com/ebrgate/ebrgate/gg/prm"
 )
 
-// A debt is a released run's duty to see its scope agree. Its notes are the rows that it has yet to.
+// A debt is the rows of a released run that have not yet been seen to agree. The ledger has a
+// note for each. To pay the debt is to repair those rows, and to delete their notes.
 type debt struct {
 	gate  events.Gate
 	run   events.RunID
@@ -35,27 +36,27 @@ func (j *job) converge(ctx context.Context) (result gate.JobResult, err error) {
 	if err != nil {
 		return result, err
 	}
-	bundles, err := j.survey(ctx, endOfTime)
+	bundles, err := j.countByOrigin(ctx, endOfTime)
 	if err != nil {
 		return result, err
 	}
-	// The release parks nothing that the recorder lacks, but its entries cost little and need no such trust.
+	// The scope also has what the held Replicat parked. The recorder should have those rows too, but this does not rely on it.
 	scope := filter(bundles, func(b bundle) bool { return b.origin.standing == released && d.carries(b.origin) })
 	if err := j.noteAddedColumns(ctx, d); err != nil {
 		return result, err
 	}
-	if err := j.sift(ctx, d, scope); err != nil {
+	if err := j.noteUnequalRows(ctx, d, scope); err != nil {
 		return result, err
 	}
 	since := j.history.earliest(func(_ *timeline, o *origin) bool { return d.carries(o) })
 	if err := j.advance(ctx); err != nil {
 		return result, err
 	}
-	// A try that goes on from another takes these from the run's start again. They are few.
+	// Parked changes and moves are few, so no progress is stored for them: each try reads them from the run's start.
 	if _, err := j.noteParked(ctx, d, since); err != nil {
 		return result, err
 	}
-	if _, err := j.noteMoved(ctx, d, pursuit{tables: j.tables, from: since, known: d.carries, wanted: marked(d.carries)}); err != nil {
+	if _, err := j.noteMoved(ctx, d, moveQuery{tables: j.tables, from: since, known: d.carries, wanted: marked(d.carries)}); err != nil {
 		return result, err
 	}
 	rest, err := j.pay(ctx, d, j.horizon, true)
@@ -115,8 +116,8 @@ func (j *job) recordRelease(ctx context.Context) (debt, error) {
 	return debt{j.gate, run.run, run.start}, err
 }
 
-// sift is step 1. It reads the rows of some bundles, and notes those that it does not see agree.
-func (j *job) sift(ctx context.Context, d debt, bundles []bundle) error {
+// noteUnequalRows is step 1. It reads the rows of some bundles, and notes those that it does not see agree.
+func (j *job) noteUnequalRows(ctx context.Context, d debt, bundles []bundle) error {
 	rows, err := j.query(ctx, `SELECT part, last_entry, entries FROM ebrgate_target.progress WHERE gate = :1 AND start_seq = :2`, string(d.gate), int64(d.start))
 	if err != nil {
 		return err
@@ -132,7 +133,7 @@ func (j *job) sift(ctx context.Context, d debt, bundles []bundle) error {
 		bundles[i].firstID = max(b.firstID, cursors[partOf(b)].lastID+1)
 		progress.Done, progress.Total = progress.Done+cursors[partOf(b)].entries, progress.Total+b.changes.Total()
 	}
-	j.tell(progress)
+	j.reportProgress(progress)
 	return j.eachPage(ctx, bundles, func(b bundle, page []entry) error {
 		var unequal []compare.Key
 		comparison := j.sides.comparison(noWaiting{}, b.table.pairWith(keysIn(page)))
@@ -153,11 +154,11 @@ func (j *job) sift(ctx context.Context, d debt, bundles []bundle) error {
 			if _, err := s.Exec(ctx, text, at.lastID, at.entries, string(d.gate), int64(d.start), part); err != nil {
 				return err
 			}
-			return j.matches[b.table].format.insertNotes(ctx, s, b.table, notebook{d.writer(), j.horizon}, unequal)
+			return j.matches[b.table].format.insertNotes(ctx, s, b.table, noteLabel{d.writer(), j.horizon}, unequal)
 		})
 		if err == nil {
 			cursors[part], progress.Done = at, progress.Done+int64(len(page))
-			j.tell(progress)
+			j.reportProgress(progress)
 		}
 		return err
 	})

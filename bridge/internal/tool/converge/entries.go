@@ -67,10 +67,10 @@ func (s selection) condition(b *binds, writer, csn string) string {
 	return fmt.Sprintf("%s AND CASE WHEN %s THEN %d ELSE %d END = %d", text, strings.Join(moved, " OR "), onlyMoves, noMoves, s.shape)
 }
 
-// A bundle is the entries that one writer had in a selection when it was counted.
+// A bundle is one writer's entries in a selection. It holds their counts and ranges, and [View.pages] reads them.
 type bundle struct {
 	selection
-	origin            *origin // once the bundle is known to have but one
+	origin            *origin // nil until all its entries are known to have the same one
 	changes           events.Changes
 	firstCSN, lastCSN gg.SCN
 	firstID, lastID   int64
@@ -112,9 +112,9 @@ func (v *View) inEachTable(s selection) (all []selection) {
 	return all
 }
 
-// survey counts the entries of the key tables below a CSN by origin. It reads the
+// countByOrigin counts the entries of the key tables below a CSN by origin. It reads the
 // history after them, and so has each marker that their writers had.
-func (v *View) survey(ctx context.Context, below gg.SCN) (byOrigin []bundle, err error) {
+func (v *View) countByOrigin(ctx context.Context, below gg.SCN) (byOrigin []bundle, err error) {
 	bundles, err := v.count(ctx, v.inEachTable(selection{to: below})...)
 	if err != nil {
 		return nil, err
@@ -261,14 +261,15 @@ func keysIn(entries []entry) (keys []compare.Key) {
 	return keys
 }
 
-// A notebook is where some notes go: each says that a row is to be looked at, wherever it has moved since a CSN.
-type notebook struct {
+// A noteLabel is the WRITER and CSN of some notes. A note is an entry that this package writes.
+// It says that a row must be compared again, under any key that it has got since that CSN.
+type noteLabel struct {
 	writer string
 	since  gg.SCN
 }
 
-func (f entryFormat) insertNotes(ctx context.Context, s oracle.Session, t *table, in notebook, keys []compare.Key) error {
-	rest := []compare.Value{compare.ValueOf(strconv.FormatUint(uint64(in.since), 10)), compare.ValueOf("NOTE"), compare.ValueOf(in.writer)}
+func (f entryFormat) insertNotes(ctx context.Context, s oracle.Session, t *table, label noteLabel, keys []compare.Key) error {
+	rest := []compare.Value{compare.ValueOf(strconv.FormatUint(uint64(label.since), 10)), compare.ValueOf("NOTE"), compare.ValueOf(label.writer)}
 	rows := make([][]compare.Value, len(keys))
 	for i, key := range keys {
 		rows[i] = slices.Concat(key, rest)

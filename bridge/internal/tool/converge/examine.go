@@ -78,10 +78,10 @@ func (j *job) examine(ctx context.Context, e examination, report func(*table, co
 
 	// A row that moves as it is read is absent under its old key on both sides, which proves nothing.
 	pairs := j.pairsOf(ctx, e.bundles, e.origins, j.horizon)
-	p := pursuit{tables: tablesIn(e.bundles), to: j.horizon, wanted: marked(e.origins)}
+	p := moveQuery{tables: tablesIn(e.bundles), to: j.horizon, wanted: marked(e.origins)}
 	for round := 0; len(pairs) > 0; round++ {
-		if round == roundsOfPursuit {
-			return nil, errRestlessKeys
+		if round == maxRoundsAfterMoves {
+			return nil, errKeysKeepMoving
 		}
 		err := j.compareFor(ctx, e, pairs, take)
 		if err != nil {
@@ -91,11 +91,11 @@ func (j *job) examine(ctx context.Context, e examination, report func(*table, co
 		if p.to, err = j.awaitHorizon(ctx); err != nil {
 			return nil, err
 		}
-		moved, pursued := map[*table][]compare.Key{}, map[uint64]bool{}
+		moved, followed := map[*table][]compare.Key{}, map[uint64]bool{}
 		err = j.follow(ctx, p, func(t *table, keys []compare.Key) error {
 			moved[t] = append(moved[t], keys...)
 			for _, key := range keys {
-				pursued[digest(t, pack(key))] = true
+				followed[digest(t, pack(key))] = true
 			}
 			return nil
 		})
@@ -109,7 +109,7 @@ func (j *job) examine(ctx context.Context, e examination, report func(*table, co
 			}
 		}
 		p.wanted = func(t *table, l lineage) bool {
-			return slices.ContainsFunc(l.keys, func(key packedKey) bool { return pursued[digest(t, key)] })
+			return slices.ContainsFunc(l.keys, func(key packedKey) bool { return followed[digest(t, key)] })
 		}
 	}
 	return found, nil

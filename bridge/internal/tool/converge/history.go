@@ -47,16 +47,16 @@ const (
 type standing uint8
 
 const (
-	notInstallers standing = iota
-	held
-	leftover
-	released
+	notInstallers standing = iota // they are the application's changes, or notes of owed rows
+	held                          // not yet: their run is not over
+	leftover                      // no: they were discarded, or belong to no run
+	released                      // yes
 )
 
-// forbidsRepair is guarantee 8.
+// forbidsRepair reports whether a repair of the origin's rows would carry unreleased changes to the target.
 func (o *origin) forbidsRepair() bool { return o.standing == held || o.standing == leftover }
 
-// isSpent reports whether the origin's entries say nothing any more, but where a key went.
+// isSpent reports whether the origin's entries can be deleted, apart from those that change a key.
 func (o *origin) isSpent() bool { return o.standing == released && o.settled }
 
 // through is the CSN by which decisions name an origin.
@@ -93,7 +93,7 @@ type release struct {
 	repaired  int64
 }
 
-// A timeline is all that one gate's installer did, as origins that leave no CSN out.
+// A timeline is all that one gate's installer did. Every CSN falls in one of its origins.
 type timeline struct {
 	*gateEntry
 	markers  []recordedMarker // by number
@@ -102,9 +102,9 @@ type timeline struct {
 	changes, baselines []*origin // by CSN
 }
 
-// divide makes the origins. The job, which is empty for another's gate, knows
+// makeOrigins divides the gate's CSNs into origins. The job, which is empty for another's gate, knows
 // better than the catalog which runs are over.
-func (t *timeline) divide(job gate.Job) {
+func (t *timeline) makeOrigins(job gate.Job) {
 	// A decision on changes outside any run covers those that were there, and no later ones.
 	cuts := []gg.SCN{job.KeptThrough, job.ResumedAfter, job.ResumedThrough}
 	for _, r := range t.releases {

@@ -68,7 +68,7 @@ func (s *watermarkSender) send(ctx context.Context, gates []*gateEntry) (id uint
 const selectArrived = `SELECT w.writer, MAX(w.csn), MAX(p.csn) FROM ebrgate_target.watermarks w
 LEFT JOIN ebrgate_target.probes p ON p.writer = w.writer AND p.csn = w.csn WHERE w.id >= :1 GROUP BY w.writer`
 
-// awaitedReplicats are those whose entries a horizon vouches for.
+// awaitedReplicats are those that must have a watermark before its CSN is a horizon.
 func (c catalog) awaitedReplicats() (names []string) {
 	for _, g := range c.gates {
 		names = appendNew(names, g.app)
@@ -84,7 +84,7 @@ func (v *View) awaitHorizon(ctx context.Context) (horizon gg.SCN, err error) {
 	if err != nil {
 		return 0, err
 	}
-	defer v.awaiting("")
+	defer v.reportAwaited("")
 	err = compare.Poll(ctx, func() (bool, error) {
 		rows, err := v.query(ctx, selectArrived, int64(id))
 		if err != nil {
@@ -94,7 +94,7 @@ func (v *View) awaitHorizon(ctx context.Context) (horizon gg.SCN, err error) {
 		for _, name := range v.awaitedReplicats() {
 			i := slices.IndexFunc(rows, func(row []string) bool { return row[0] == name })
 			if i < 0 {
-				v.awaiting(name)
+				v.reportAwaited(name)
 				return false, nil
 			}
 			csn, probed := number[gg.SCN](rows[i][1]), rows[i][2] != ""

@@ -12,7 +12,7 @@ import (
 	"github.com/ebrgate/ebrgate/gg"
 )
 
-// A job is a view that writes.
+// A job carries out one [gate.Job]. Unlike a [View] it writes, under the gate's lease.
 type job struct {
 	*View
 	epoch   int64  // of its lease; 0 until it has taken that
@@ -61,7 +61,7 @@ func (j *job) advance(ctx context.Context) (err error) {
 	if j.horizon, err = j.catchUp(ctx); err != nil {
 		return err
 	}
-	return j.outwaitOtherGates(ctx)
+	return j.awaitOtherGatesWrites(ctx)
 }
 
 // markerPatience is how long a marker is given before a watermark is sent to show whether it was missed.
@@ -69,7 +69,7 @@ const markerPatience = 2 * time.Second
 
 // awaitMarker returns when the recorder has the job's marker.
 func (j *job) awaitMarker(ctx context.Context) error {
-	defer j.awaiting("")
+	defer j.reportAwaited("")
 	giveUp := time.Now().Add(markerPatience)
 	err := compare.Poll(ctx, func() (bool, error) {
 		if err := j.readHistory(ctx); err != nil {
@@ -78,7 +78,7 @@ func (j *job) awaitMarker(ctx context.Context) error {
 		if j.own().lastMarker() >= j.order.Marker {
 			return true, nil
 		}
-		if j.awaiting(j.own().recorder); time.Now().After(giveUp) {
+		if j.reportAwaited(j.own().recorder); time.Now().After(giveUp) {
 			return true, j.advance(ctx)
 		}
 		return false, nil
@@ -113,20 +113,20 @@ func (j *job) recordSettled(ctx context.Context) error {
 	})
 }
 
-// note enters some rows in a notebook.
-func (j *job) note(ctx context.Context, t *table, in notebook, keys []compare.Key) error {
+// note writes a note for each of some rows.
+func (j *job) note(ctx context.Context, t *table, label noteLabel, keys []compare.Key) error {
 	m, err := j.match(ctx, t)
 	if err != nil {
 		return err
 	}
-	return j.write(ctx, func(s oracle.Session) error { return m.format.insertNotes(ctx, s, t, in, keys) })
+	return j.write(ctx, func(s oracle.Session) error { return m.format.insertNotes(ctx, s, t, label, keys) })
 }
 
 // noteWholeTable notes the rows that a comparison of the whole table does not see agree, and
 // those that moved meanwhile, which may have been absent under each key as that was read.
 func (j *job) noteWholeTable(ctx context.Context, t *table, writer string, comparison compare.Job) error {
-	in := notebook{writer, j.horizon}
-	note := func(t *table, keys []compare.Key) error { return j.note(ctx, t, in, keys) }
+	label := noteLabel{writer, j.horizon}
+	note := func(t *table, keys []compare.Key) error { return j.note(ctx, t, label, keys) }
 	if err := j.differing(ctx, comparison, note); err != nil {
 		return err
 	}
@@ -134,5 +134,5 @@ func (j *job) noteWholeTable(ctx context.Context, t *table, writer string, compa
 	if err != nil {
 		return err
 	}
-	return j.follow(ctx, pursuit{tables: []*table{t}, from: in.since, to: horizon}, note)
+	return j.follow(ctx, moveQuery{tables: []*table{t}, from: label.since, to: horizon}, note)
 }

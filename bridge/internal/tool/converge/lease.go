@@ -66,15 +66,15 @@ func (j *job) takeLease(ctx context.Context) error {
 	}
 	j.epoch = epoch
 	// Setup raises every lease, so a catalog that is the same now stays so while the job can write.
-	now, err := j.readReach(ctx, j.gate)
+	now, err := j.readCatalogFor(ctx, j.gate)
 	if err == nil && !now.sameAs(j.catalog) {
 		return ErrDeposed
 	}
 	return err
 }
 
-// outwaitOtherGates returns when the transactions that other gates had open have ended.
-func (j *job) outwaitOtherGates(ctx context.Context) error {
+// awaitOtherGatesWrites returns when the transactions that other gates had open have ended.
+func (j *job) awaitOtherGatesWrites(ctx context.Context) error {
 	for _, g := range j.gates {
 		if g.name == j.gate {
 			continue

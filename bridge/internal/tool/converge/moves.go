@@ -75,8 +75,8 @@ func (v *View) countMoves(ctx context.Context, tables []*table, from, to gg.SCN)
 	return v.count(ctx, selections...)
 }
 
-// A pursuit asks where some rows went between two CSNs.
-type pursuit struct {
+// A moveQuery asks where some rows went between two CSNs.
+type moveQuery struct {
 	tables   []*table
 	from, to gg.SCN
 	// wanted tells the rows by their lineage before a move. If it is nil, all are.
@@ -85,8 +85,8 @@ type pursuit struct {
 	known func(*origin) bool
 }
 
-// follow gives the keys that the pursued rows were moved to, a page at a time.
-func (v *View) follow(ctx context.Context, p pursuit, found func(*table, []compare.Key) error) error {
+// follow gives the keys that the followed rows were moved to, a page at a time.
+func (v *View) follow(ctx context.Context, p moveQuery, found func(*table, []compare.Key) error) error {
 	bundles, err := v.countMoves(ctx, p.tables, p.from, p.to)
 	if err != nil {
 		return err
@@ -125,7 +125,7 @@ func (v *View) movesOf(ctx context.Context, t *table, moves []entry, match func(
 	return filter(moves, func(e entry) bool { return match(t, g.lineage(e.old, e.csn)) }), nil
 }
 
-// forgetMoves deletes the moves that take no mark along. All marks below the bundles' ends must have arrived.
+// forgetMoves deletes the moves of rows that have no entry which is still needed. All marks below the bundles' ends must have arrived.
 func (j *job) forgetMoves(ctx context.Context, bundles []bundle) error {
 	return j.eachPage(ctx, bundles, func(b bundle, moves []entry) error {
 		needed, err := j.movesOf(ctx, b.table, moves, func(_ *table, l lineage) bool {

@@ -19,12 +19,12 @@ import (
 // The application may move them and park changes behind them for ever, so a few rounds
 // after the first is found, those are set aside too: the outcome is unverified anyway.
 const (
-	fruitlessRounds  = 3
-	roundsBesideOwed = 3
-	roundsOfPursuit  = 50
+	fruitlessRounds     = 3
+	roundsBesideOwed    = 3
+	maxRoundsAfterMoves = 50
 )
 
-var errRestlessKeys = errors.New("some rows get another key faster than they can be compared")
+var errKeysKeepMoving = errors.New("some rows get another key faster than they can be compared")
 
 // A remainder is what a debt's rounds have left.
 type remainder struct {
@@ -57,7 +57,7 @@ func (j *job) pay(ctx context.Context, d debt, parkedSince gg.SCN, eager bool) (
 			return remainder{written: written}, err
 		}
 		began := j.horizon
-		outcome, err := j.repair(ctx, d, p.pairsToLookAt(ctx, notes), notebook{d.writer(), began})
+		outcome, err := j.repair(ctx, d, p.pairsToLookAt(ctx, notes), noteLabel{d.writer(), began})
 		if err != nil {
 			return remainder{}, err
 		}
@@ -84,7 +84,7 @@ func (j *job) pay(ctx context.Context, d debt, parkedSince gg.SCN, eager bool) (
 			}
 			parkedSince = j.horizon
 		}
-		moved, err := j.noteMoved(ctx, d, pursuit{tables: j.tables, from: began, wanted: marked(d.isNoteOf)})
+		moved, err := j.noteMoved(ctx, d, moveQuery{tables: j.tables, from: began, wanted: marked(d.isNoteOf)})
 		if err != nil {
 			return remainder{}, err
 		}
@@ -101,11 +101,11 @@ func (j *job) pay(ctx context.Context, d debt, parkedSince gg.SCN, eager bool) (
 		}
 
 		// A row that was written is looked at again, which is step 5. So is one that may only have been locked or in flux.
-		switch again := outcome.written > 0 || len(joined) > 0 || p.hasDoubts(); {
+		switch again := outcome.written > 0 || len(joined) > 0 || p.hasRowsToRetry(); {
 		case !again:
 			return p.remainder(written), nil
-		case fruitless == roundsOfPursuit:
-			return remainder{}, errRestlessKeys
+		case fruitless == maxRoundsAfterMoves:
+			return remainder{}, errKeysKeepMoving
 		}
 	}
 }
@@ -151,7 +151,7 @@ func (p *payment) dropNotes(ctx context.Context, notes []bundle) error {
 	return nil
 }
 
-func (p *payment) hasDoubts() bool {
+func (p *payment) hasRowsToRetry() bool {
 	return slices.ContainsFunc(slices.Collect(maps.Values(p.stuck)), func(rounds int) bool { return rounds < fruitlessRounds })
 }
 
@@ -187,17 +187,17 @@ func (j *job) noteParked(ctx context.Context, d debt, since gg.SCN) (parked []ui
 	err = j.eachPage(ctx, bundles, func(b bundle, page []entry) error {
 		keys := keysIn(page)
 		parked = appendDigests(parked, b.table, keys)
-		return j.note(ctx, b.table, notebook{d.writer(), b.firstCSN}, keys)
+		return j.note(ctx, b.table, noteLabel{d.writer(), b.firstCSN}, keys)
 	})
 	return parked, err
 }
 
 // noteMoved notes the keys that some rows were moved to below the horizon, and returns their digests.
-func (j *job) noteMoved(ctx context.Context, d debt, p pursuit) (moved []uint64, err error) {
+func (j *job) noteMoved(ctx context.Context, d debt, p moveQuery) (moved []uint64, err error) {
 	p.to = j.horizon
 	err = j.follow(ctx, p, func(t *table, keys []compare.Key) error {
 		moved = appendDigests(moved, t, keys)
-		return j.note(ctx, t, notebook{d.writer(), j.horizon}, keys)
+		return j.note(ctx, t, noteLabel{d.writer(), j.horizon}, keys)
 	})
 	return moved, err
 }

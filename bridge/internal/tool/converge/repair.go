@@ -81,7 +81,7 @@ type repairOutcome struct {
 }
 
 // repair is steps 2 to 4 for some rows. It notes the rows that differ anew before it writes any.
-func (j *job) repair(ctx context.Context, d debt, pairs []compare.Pair, in notebook) (o repairOutcome, err error) {
+func (j *job) repair(ctx context.Context, d debt, pairs []compare.Pair, label noteLabel) (o repairOutcome, err error) {
 	r := &repairer{side: j.sides.target, job: j, debt: d}
 	for _, pair := range pairs {
 		t := j.tableOf(pair)
@@ -97,7 +97,7 @@ func (j *job) repair(ctx context.Context, d debt, pairs []compare.Pair, in noteb
 	comparison.Target = r
 	c := collector{view: j.View, take: func(t *table, keys []compare.Key) error {
 		o.differed += int64(len(keys))
-		return j.note(ctx, t, in, keys)
+		return j.note(ctx, t, label, keys)
 	}}
 	options := compare.RepairOptions{Reason: "converge gate " + string(d.gate), Run: string(d.run), Guard: r.guard}
 	plan, err := compare.NewPlan(ctx, comparison, options, c.add)

@@ -46,7 +46,7 @@ func (r *review) isLeftover(o *origin) bool {
 func (r *review) isOwed(o *origin) bool { return o.gate == r.gate && o.kind == owedByRun }
 func isParked(o *origin) bool           { return o.kind == parkedByApp }
 
-func having(bundles []bundle, origins func(*origin) bool) []bundle {
+func ofOrigins(bundles []bundle, origins func(*origin) bool) []bundle {
 	return filter(bundles, func(b bundle) bool { return origins(b.origin) })
 }
 
@@ -56,11 +56,11 @@ func (r *review) do(ctx context.Context) (gate.JobResult, error) {
 		return gate.JobResult{}, err
 	}
 	r.backlog.Fingerprint = s.fingerprint
-	if len(having(s.bundles, func(o *origin) bool { return r.isLeftover(o) || r.isOwed(o) || isParked(o) })) > 0 {
+	if len(ofOrigins(s.bundles, func(o *origin) bool { return r.isLeftover(o) || r.isOwed(o) || isParked(o) })) > 0 {
 		err = r.compareAll(ctx)
 	}
 	if err == nil {
-		err = r.forgetSpent(ctx, s)
+		err = r.deleteSpentEntries(ctx, s)
 	}
 	return gate.JobResult{Backlog: r.backlog, Changes: s.changes}, err
 }
@@ -70,25 +70,25 @@ func (r *review) compareAll(ctx context.Context) error {
 	if err := r.advance(ctx); err != nil {
 		return err
 	}
-	bundles, err := r.survey(ctx, r.horizon)
+	bundles, err := r.countByOrigin(ctx, r.horizon)
 	if err != nil {
 		return err
 	}
-	if err := r.countLeftovers(ctx, having(bundles, r.isLeftover)); err != nil {
+	if err := r.countLeftovers(ctx, ofOrigins(bundles, r.isLeftover)); err != nil {
 		return err
 	}
 	judgedBelow := r.horizon
-	if err := r.judgeParked(ctx, having(bundles, isParked)); err != nil {
+	if err := r.judgeParked(ctx, ofOrigins(bundles, isParked)); err != nil {
 		return err
 	}
 	if err := r.payAll(ctx, judgedBelow); err != nil {
 		return err
 	}
 	if r.written > 0 {
-		if bundles, err = r.survey(ctx, r.horizon); err != nil {
+		if bundles, err = r.countByOrigin(ctx, r.horizon); err != nil {
 			return err
 		}
-		if err := r.judgeParked(ctx, having(bundles, isParked)); err != nil {
+		if err := r.judgeParked(ctx, ofOrigins(bundles, isParked)); err != nil {
 			return err
 		}
 	}
@@ -181,7 +181,7 @@ func (r *review) judgeParked(ctx context.Context, bundles []bundle) error {
 	}
 	for _, j := range order {
 		for keys := range slices.Chunk(joiners[j], pageSize) {
-			if err := r.note(ctx, j.table, notebook{owedWriter(r.gate, j.start), r.horizon}, keys); err != nil {
+			if err := r.note(ctx, j.table, noteLabel{owedWriter(r.gate, j.start), r.horizon}, keys); err != nil {
 				return err
 			}
 		}
@@ -194,7 +194,7 @@ func (r *review) judgeParked(ctx context.Context, bundles []bundle) error {
 
 // payAll goes round the debts, oldest first, until each has been tried since the last write.
 func (r *review) payAll(ctx context.Context, parkedSince gg.SCN) error {
-	bundles, err := r.survey(ctx, endOfTime)
+	bundles, err := r.countByOrigin(ctx, endOfTime)
 	if err != nil {
 		return err
 	}
@@ -202,7 +202,7 @@ func (r *review) payAll(ctx context.Context, parkedSince gg.SCN) error {
 	since := map[debt]gg.SCN{}
 	for _, o := range r.own().changes {
 		d := debt{r.gate, o.run, o.start}
-		if notes := having(bundles, d.isNoteOf); len(notes) > 0 {
+		if notes := ofOrigins(bundles, d.isNoteOf); len(notes) > 0 {
 			debts, since[d] = append(debts, d), earliestIn(notes)
 		}
 	}
@@ -212,7 +212,7 @@ func (r *review) payAll(ctx context.Context, parkedSince gg.SCN) error {
 	}
 	for i := slices.IndexFunc(debts, untried); i >= 0; i = slices.IndexFunc(debts, untried) {
 		d := debts[i]
-		if _, err := r.noteMoved(ctx, d, pursuit{tables: r.tables, from: since[d], wanted: marked(d.isNoteOf)}); err != nil {
+		if _, err := r.noteMoved(ctx, d, moveQuery{tables: r.tables, from: since[d], wanted: marked(d.isNoteOf)}); err != nil {
 			return err
 		}
 		rest, err := r.pay(ctx, d, parkedSince, false)
@@ -233,8 +233,8 @@ func (r *review) payAll(ctx context.Context, parkedSince gg.SCN) error {
 	return nil
 }
 
-// forgetSpent deletes the entries of released runs that are settled, and the moves that nothing needs.
-func (r *review) forgetSpent(ctx context.Context, s stock) error {
+// deleteSpentEntries deletes the entries of released runs that are settled, and the moves that nothing needs.
+func (r *review) deleteSpentEntries(ctx context.Context, s stock) error {
 	var selections []selection
 	for _, b := range s.bundles {
 		if b.origin.gate != r.gate || !b.origin.isSpent() {

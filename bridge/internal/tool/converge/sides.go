@@ -141,7 +141,7 @@ func (v *View) confirming(pairs ...compare.Pair) compare.Job {
 	comparison := v.sides.comparison(v, pairs...)
 	comparison.Progress = func(p compare.Progress) {
 		if p.Stage != compare.Waiting {
-			v.tell(gate.JobProgress{Done: p.Done, Total: max(p.Done, p.Total)})
+			v.reportProgress(gate.JobProgress{Done: p.Done, Total: max(p.Done, p.Total)})
 		}
 	}
 	return comparison

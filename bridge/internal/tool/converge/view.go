@@ -21,7 +21,7 @@ type View struct {
 	*Ledger
 	catalog
 	gate    events.Gate
-	order   gate.Job // empty unless a job is looking
+	order   gate.Job // what the gate asked for; empty for diff and repair
 	history *history
 
 	sides   sides
@@ -32,7 +32,7 @@ type View struct {
 }
 
 func (l *Ledger) newView(ctx context.Context, g events.Gate) (*View, error) {
-	c, err := l.readReach(ctx, g)
+	c, err := l.readCatalogFor(ctx, g)
 	return &View{Ledger: l, catalog: c, gate: g, sides: newSides(l), matches: map[*table]*match{}}, err
 }
 
@@ -54,15 +54,15 @@ func (l *Ledger) View(ctx context.Context, g events.Gate, progress func(gate.Job
 
 func (v *View) own() *timeline { return v.history.timeline(v.gate) }
 
-func (v *View) tell(p gate.JobProgress) {
+func (v *View) reportProgress(p gate.JobProgress) {
 	if p != v.progress && v.report != nil {
 		v.report(p)
 	}
 	v.progress = p
 }
 
-func (v *View) awaiting(replicat string) {
-	v.tell(gate.JobProgress{AwaitedReplicat: replicat, Done: v.progress.Done, Total: v.progress.Total})
+func (v *View) reportAwaited(replicat string) {
+	v.reportProgress(gate.JobProgress{AwaitedReplicat: replicat, Done: v.progress.Done, Total: v.progress.Total})
 }
 
 // Covers reports whether a source table converges, and is within the view.
@@ -88,7 +88,7 @@ func (v *View) CatchUp(ctx context.Context) error {
 // Pairs are the tables that a run has changed, with its keys and those that its rows
 // have moved to. Of a run that is settled, only the rows that still differed are kept.
 func (v *View) Pairs(ctx context.Context, id events.RunID) ([]compare.Pair, error) {
-	bundles, err := v.survey(ctx, endOfTime)
+	bundles, err := v.countByOrigin(ctx, endOfTime)
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +99,7 @@ func (v *View) Pairs(ctx context.Context, id events.RunID) ([]compare.Pair, erro
 	ofRun := func(o *origin) bool {
 		return o == run || o.kind == owedByRun && o.gate == v.gate && o.carrier == run.start
 	}
-	bundles = having(bundles, ofRun)
+	bundles = ofOrigins(bundles, ofRun)
 	for i, b := range bundles {
 		if b.origin.kind == owedByRun { // a job may replace these notes by later ones before they are read
 			bundles[i].from, bundles[i].to, bundles[i].firstID, bundles[i].lastID = 0, endOfTime, 0, math.MaxInt64
@@ -118,7 +118,7 @@ func (v *View) pairsOf(ctx context.Context, bundles []bundle, origins func(*orig
 			if err != nil {
 				return err
 			}
-			p := pursuit{tables: []*table{t}, from: earliestIn(own), to: below, known: origins, wanted: marked(origins)}
+			p := moveQuery{tables: []*table{t}, from: earliestIn(own), to: below, known: origins, wanted: marked(origins)}
 			return v.follow(ctx, p, func(_ *table, keys []compare.Key) error { return take(keys) })
 		})
 		pairs = append(pairs, pair)
@@ -126,7 +126,7 @@ func (v *View) pairsOf(ctx context.Context, bundles []bundle, origins func(*orig
 	return pairs
 }
 
-// marked tells the rows on which some origins bear.
+// marked selects the rows that have an entry of some origins, under their key or an earlier one.
 func marked(origins func(*origin) bool) func(*table, lineage) bool {
 	return func(_ *table, l lineage) bool { return l.has(func(m mark) bool { return origins(m.origin) }) }
 }
