@@ -154,7 +154,7 @@ func TestTheLiveParametersSayWhichTablesGoWhere(t *testing.T) {
 
 func TestFanOutComparesEachTargetByItsOwnEvidence(t *testing.T) {
 	t.Parallel()
-	r := rig.New(t, rig.Options{Sites: []string{"north", "south", "west"}})
+	r := rig.New(t, rig.Options{Sites: []string{"north", "south", "west"}, Env: []string{ruleStop}})
 	g := r.FanOut("south", "west")
 	r.Must("setup")
 	r.Start("tailer")
@@ -191,7 +191,7 @@ func TestFanOutComparesEachTargetByItsOwnEvidence(t *testing.T) {
 
 func TestActiveActiveRepairsNothingThatIsOnItsWayBackAndSendsNothingBack(t *testing.T) {
 	t.Parallel()
-	r := rig.New(t, rig.Options{Sites: []string{"north", "south"}})
+	r := rig.New(t, rig.Options{Sites: []string{"north", "south"}, Env: []string{ruleStop}})
 	r.Configure(r.Deployments() + fmt.Sprintf(`
 sources:
   north: {%s, tables: [EBR_ORDER_DEMO], target_schema: SRC_OCIGGLL, targets: {south: {%s}}, app: {trail: na}}
@@ -224,7 +224,7 @@ gates:
 
 func TestRepairRefusesWhileAnyGateIsUnsettled(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, rig.Options{})
+	s := newSite(t, rig.Options{Env: []string{ruleStop}})
 	alone := "EBRGATE_CONFIG="
 	s.Configure("gates:\n  default: {user: EBR_INSTALL_USER}\n  other: {user: B, extract: BX, replicat: BR, trail: bi}\n")
 	s.Must("setup")
@@ -264,7 +264,7 @@ func TestRepairRefusesARunThatOnlyTheMarkerRowsShow(t *testing.T) {
 
 func TestADiscardIsRememberedAfterLaterRunsAndALostBus(t *testing.T) {
 	t.Parallel()
-	s := servedSite(t, gate.Fenced)
+	s := servedSite(t, gate.Fenced, ruleStop)
 	s.gate.Hold("BAD").Rollback()
 	good := s.gate.Hold("GOOD").Complete()
 	s.Check()

@@ -22,7 +22,7 @@ func TestOfThreeRunsMarkedWhileTheActuatorIsDownOnlyTheCompletedArrive(t *testin
 	s.gate.Begin("SECOND").Write(3).Rollback()
 	s.gate.Begin("THIRD").Write(3).Complete()
 	s.tailer.AwaitLog("run=THIRD kind=completed")
-	testkit.Equal(t, len(s.DB.Applied()), 0, "changes applied with no actuator")
+	testkit.Equal(t, s.applied(), 0, "changes applied with no actuator")
 	s.Start("actuator")
 	s.Check()
 	s.wantOnlyHeldReplicatDown()
@@ -55,7 +55,7 @@ func TestStartsByHandAndReplayedStartCallsApplyNothing(t *testing.T) {
 	s := servedSite(t, gate.Fenced)
 	meddle := func(when string, replays int) {
 		t.Helper()
-		before := len(s.DB.Applied())
+		before := s.applied()
 		s.startByHand()
 		for _, r := range s.Deployment.Requests() {
 			if r.Changes() && strings.Contains(r.Body, `"start"`) && strings.Contains(r.Body, "EBRINSR") {
@@ -64,7 +64,7 @@ func TestStartsByHandAndReplayedStartCallsApplyNothing(t *testing.T) {
 				replays--
 			}
 		}
-		testkit.Equal(t, len(s.DB.Applied()), before, "changes applied "+when)
+		testkit.Equal(t, s.applied(), before, "changes applied "+when)
 		testkit.Equal(t, max(replays, 0), 0, "start calls not replayed "+when)
 	}
 	meddle("before the first run", 0)
@@ -90,7 +90,7 @@ func TestAStartThatAnswers202AndDoesNothingIsMadeAgain(t *testing.T) {
 		run := s.gate.Hold("GOOD")
 		ignored := make(chan int, 2)
 		s.Deployment.Inject(sim.Fault{
-			Match: sim.Request.Changes, Answer: sim.Accepted, Times: cap(ignored), After: func(sim.Request) { ignored <- len(s.DB.Applied()) },
+			Match: sim.Request.Changes, Answer: sim.Accepted, Times: cap(ignored), After: func(sim.Request) { ignored <- s.applied() },
 		})
 		run.Complete().Await(events.Released)
 		testkit.Equal(t, run.Arrived(here), 2, "orders on the target at the outcome")
@@ -138,7 +138,7 @@ func TestAReleaseWaitsForAnExtractThatLagsFarBehind(t *testing.T) {
 
 func TestTheApplicationsNewerValueSurvivesAndTheGateNamesTheTable(t *testing.T) {
 	t.Parallel()
-	s := servedSite(t, gate.Fenced)
+	s := servedSite(t, gate.Fenced, ruleStop)
 	s.insertAppOrder(1)
 	s.mark("start", "RUN_001")
 	simtest.SetText(s.t, s.DB, sim.InstallUser, 1, "OLDER")

@@ -31,6 +31,13 @@ func TestMain(m *testing.M) {
 
 const here events.Deployment = "default"
 
+const (
+	ruleStop = "EBRGATE_CONFLICT=stop"
+	// Most tests discard a run and go on to the next, without undoing it on the source.
+	keepLeftovers  = "EBRGATE_LEFTOVERS=keep"
+	askOfLeftovers = "EBRGATE_LEFTOVERS="
+)
+
 // A site is a rig with one gate, and the services that run for it.
 type site struct {
 	*rig.Rig
@@ -43,7 +50,7 @@ type site struct {
 // newSite has no GoldenGate process and no service yet.
 func newSite(t *testing.T, o rig.Options) *site {
 	t.Helper()
-	o.Env = append([]string{"EBRGATE_CALL_TIMEOUT=10s", "EBRGATE_WATCH_INTERVAL=2s", "GOGC=400"}, o.Env...)
+	o.Env = append([]string{"EBRGATE_CALL_TIMEOUT=10s", "EBRGATE_WATCH_INTERVAL=2s", "GOGC=400", keepLeftovers}, o.Env...)
 	r := rig.New(t, o)
 	return &site{Rig: r, t: t, gate: r.Gate("default"), held: r.Deployment.Process("EBRINSR")}
 }
@@ -60,9 +67,9 @@ func setUpSite(t *testing.T, mode gate.Mode, env ...string) *site {
 	return s
 }
 
-func servedSite(t *testing.T, mode gate.Mode) *site {
+func servedSite(t *testing.T, mode gate.Mode, env ...string) *site {
 	t.Helper()
-	s := setUpSite(t, mode)
+	s := setUpSite(t, mode, env...)
 	s.serve()
 	return s
 }
@@ -71,6 +78,16 @@ func (s *site) serve() {
 	if s.actuator = s.Start("actuator"); s.gate.Mode == gate.Fenced {
 		s.tailer = s.Start("tailer")
 	}
+}
+
+// applied counts the changes that Replicats have made to the business table.
+func (s *site) applied() (n int) {
+	for _, change := range s.DB.Applied() {
+		if change.Table == sim.TargetTable {
+			n++
+		}
+	}
+	return n
 }
 
 func (s *site) durable() *jetstream.ConsumerInfo {

@@ -38,7 +38,7 @@ func awaitOrders(r *rig.Rig, in events.Deployment, table, want string) {
 
 func TestFanOutWaitsForEveryDeploymentAndNamesTheOneWhoseActuatorIsDown(t *testing.T) {
 	t.Parallel()
-	r := rig.New(t, rig.Options{Sites: []string{"north", "south", "west"}})
+	r := rig.New(t, rig.Options{Sites: []string{"north", "south", "west"}, Env: []string{keepLeftovers}})
 	r.Region("south").DB.AdvanceSCN(1 << 40) // SCNs of different databases are unrelated
 	g := r.FanOut("south", "west")
 	r.Must("setup")
@@ -88,7 +88,7 @@ func TestARemoteReleaseWaitsForItsDistributionPath(t *testing.T) {
 
 func TestADeploymentAddedLaterJoinsBetweenRunsAndReplaysNothingOld(t *testing.T) {
 	t.Parallel()
-	r := rig.New(t, rig.Options{Sites: []string{"north", "south", "west"}})
+	r := rig.New(t, rig.Options{Sites: []string{"north", "south", "west"}, Env: []string{ruleStop}})
 	g := r.FanOut("south")
 	r.Must("setup")
 	r.Start("tailer")
@@ -118,7 +118,7 @@ func TestADeploymentAddedLaterJoinsBetweenRunsAndReplaysNothingOld(t *testing.T)
 
 func TestActiveActiveReleasesOnceAndNothingComesBack(t *testing.T) {
 	t.Parallel()
-	r := rig.New(t, rig.Options{Sites: []string{"north", "south"}})
+	r := rig.New(t, rig.Options{Sites: []string{"north", "south"}, Env: []string{ruleStop}})
 	r.Configure(r.Deployments() + fmt.Sprintf(`
 sources:
   north: {%s, tables: [EBR_ORDER_DEMO], target_schema: SRC_OCIGGLL, targets: {south: {alias: srcAtp}}, app: {trail: na}}
@@ -164,7 +164,7 @@ gates:
 
 func TestABlockedGateAndAHungOneDelayNoOther(t *testing.T) {
 	t.Parallel()
-	r := rig.New(t, rig.Options{Env: []string{"EBRGATE_CALL_TIMEOUT=5m"}})
+	r := rig.New(t, rig.Options{Env: []string{"EBRGATE_CALL_TIMEOUT=5m", keepLeftovers}})
 	r.Configure(`
 gates:
   blocked: {user: A, extract: AX, replicat: AR, trail: ai}

@@ -72,7 +72,7 @@ func (s *site) byHand(method, path string, body any) {
 
 func TestRunbookAConflictIsSkippedAndRepaired(t *testing.T) {
 	t.Parallel()
-	s := servedSite(t, gate.Fenced)
+	s := servedSite(t, gate.Fenced, ruleStop)
 	s.insertAppOrder(1)
 	run := s.gate.Hold("A")
 	simtest.SetText(t, s.DB, sim.InstallUser, 1, "installer")
@@ -89,7 +89,7 @@ func TestRunbookAConflictIsSkippedAndRepaired(t *testing.T) {
 
 func TestRunbookAPurgedTrail(t *testing.T) {
 	t.Parallel()
-	s := servedSite(t, gate.Fenced)
+	s := servedSite(t, gate.Fenced, ruleStop)
 	run := s.gate.Hold("A")
 	s.awaitDrained("EBRINSX")
 	extract := s.Deployment.Process("EBRINSX")
@@ -108,7 +108,7 @@ func TestRunbookAPurgedTrail(t *testing.T) {
 
 func TestRunbookASecondAttemptMeetsTheFirst(t *testing.T) {
 	t.Parallel()
-	s := servedSite(t, gate.Fenced)
+	s := servedSite(t, gate.Fenced, ruleStop)
 	s.insertAppOrder(1)
 	first := s.gate.Hold("FIRST")
 	simtest.SetText(t, s.DB, sim.InstallUser, 1, "first")
@@ -125,7 +125,7 @@ func TestRunbookASecondAttemptMeetsTheFirst(t *testing.T) {
 
 func TestRunbookTheAppReplicatNeedsADiscardedRow(t *testing.T) {
 	rig.InBothModes(t, func(t *testing.T, mode gate.Mode) {
-		s := servedSite(t, mode)
+		s := servedSite(t, mode, ruleStop)
 		run := s.gate.Hold("A")
 		simtest.InsertOrder(t, s.DB, sim.InstallUser, 7, "installer")
 		run.Rollback().Await(events.Discarded)
@@ -147,7 +147,7 @@ func TestRunbookTheAppReplicatNeedsADiscardedRow(t *testing.T) {
 
 func TestRunbookAnExtractWasCreatedAgain(t *testing.T) {
 	t.Parallel()
-	s := servedSite(t, gate.Fenced)
+	s := servedSite(t, gate.Fenced, ruleStop)
 	run := s.gate.Hold("A")
 	s.awaitDrained("EBRINSX")
 	config := s.Deployment.Process("EBRINSX").Snapshot().Config
@@ -167,7 +167,7 @@ func TestRunbookAnExtractWasCreatedAgain(t *testing.T) {
 
 func TestRunbookTheHeldReplicatVanishesInARelease(t *testing.T) {
 	t.Parallel()
-	s := servedSite(t, gate.Fenced)
+	s := servedSite(t, gate.Fenced, ruleStop)
 	run := s.gate.Hold("A")
 	s.held.PauseAfter(3) // the barrier, the start and one order
 	run.Complete()
@@ -201,7 +201,7 @@ func TestRunbookAStartByHandLeaksARunThatIsThenUndone(t *testing.T) {
 
 func TestRunbookAStopInUnknownWords(t *testing.T) {
 	t.Parallel()
-	s := servedSite(t, gate.Fenced)
+	s := servedSite(t, gate.Fenced, ruleStop)
 	s.Deployment.Set(func(s *sim.Switches) { s.NoStopLine = true })
 	run := s.gate.Hold("A").Complete()
 	s.blockedBy(events.NoProof)
@@ -212,7 +212,7 @@ func TestRunbookAStopInUnknownWords(t *testing.T) {
 
 func TestRunbookSkippedTransactionsFireEvents(t *testing.T) {
 	t.Parallel()
-	s := servedSite(t, gate.Fenced)
+	s := servedSite(t, gate.Fenced, ruleStop)
 	s.Deployment.Set(func(s *sim.Switches) { s.SkippedEventsFire = true })
 	run := s.gate.Hold("A").Complete()
 	s.blockedBy(events.NoProof)
@@ -224,7 +224,7 @@ func TestRunbookSkippedTransactionsFireEvents(t *testing.T) {
 
 func TestRunbookMarkersAreMissingFromTheBus(t *testing.T) {
 	t.Parallel()
-	s := setUpSite(t, gate.Fenced)
+	s := setUpSite(t, gate.Fenced, ruleStop)
 	s.gate.Begin("LOST").Write(2).Complete()
 	next := s.gate.Begin("NEXT").Write(2).Complete()
 	source := testkit.Must(marker.OpenSource(sandbox.Driver, s.Config(), s.gate.Gate.Source))
@@ -239,7 +239,7 @@ func TestRunbookMarkersAreMissingFromTheBus(t *testing.T) {
 
 func TestRunbookARunCompletedBeforeCapture(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, rig.Options{})
+	s := newSite(t, rig.Options{Env: []string{ruleStop}})
 	run := s.gate.Begin("EARLY").Write(2).Complete()
 	s.Must("setup")
 	s.serve()
@@ -288,7 +288,7 @@ func TestRunbookARunWritesDuringARebuild(t *testing.T) {
 
 func TestRunbookStrayChanges(t *testing.T) {
 	rig.InBothModes(t, func(t *testing.T, mode gate.Mode) {
-		s := servedSite(t, mode)
+		s := servedSite(t, mode, ruleStop)
 		s.gate.Hold("A").Complete().Await(events.Released)
 		s.Await("the gate's watch", func() bool { return strings.Contains(string(testkit.Must(s.gate.State(here).Encode())), `"counts"`) })
 		simtest.InsertOrder(t, s.DB, sim.InstallUser, 7, "stray")

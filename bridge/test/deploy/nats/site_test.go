@@ -34,7 +34,7 @@ func startSite(t *testing.T) *site {
 	leaf := s.Leaf(s.Hubs[1].Leaves, s.Hubs[2].Leaves)
 	s.Run(leaf)
 	s.hub, s.leaf = s.Hubs[0].URL, leaf.URL
-	s.rig = rig.New(t, rig.Options{Env: []string{"EBRGATE_WATCH_INTERVAL=1s"}})
+	s.rig = rig.New(t, rig.Options{Env: []string{"EBRGATE_WATCH_INTERVAL=1s", "EBRGATE_CONFLICT=stop"}})
 	s.rig.Configure(testkit.ReadFile(t, "testdata/gates.yaml"))
 
 	b := s.dial(t, s.hub, bustest.Setup)
