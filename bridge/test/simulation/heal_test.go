@@ -85,7 +85,7 @@ func (h *history) comesTo(goal string, reached func() bool) bool {
 	answers := 0
 	for end := h.now.Add(patience); h.failure == nil && !h.wrecked(); {
 		h.restartProcesses()
-		if h.play(5*time.Second, reached) {
+		if h.play(5*time.Second, func() bool { return reached() || h.converges() && h.needsOperator() }) && reached() {
 			return true
 		}
 		if h.doubtful && h.staysShut(end.Add(-patience)) {
@@ -106,7 +106,7 @@ func (h *history) comesTo(goal string, reached func() bool) bool {
 // staysShut reports a block that only a mended GoldenGate would end. Those about rows get their answer.
 func (h *history) staysShut(waitingSince time.Time) bool {
 	s := h.journal.last
-	if h.converges() && h.now.Sub(waitingSince) > time.Minute && s.Block().Cause != events.Denied {
+	if h.converges() && h.now.Sub(waitingSince) > 2*h.spec.WatchInterval && s.Block().Cause != events.Denied {
 		return true
 	}
 	return s.NeedsOperator() && s.Block().Cause != events.Diverged

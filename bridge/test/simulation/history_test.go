@@ -114,6 +114,7 @@ type history struct {
 	down, slow bool
 
 	databaseFaults map[int]databaseFault // by the number of the call
+	recorderStands bool
 
 	ticks, calls int
 	signal       signal // what has happened since a move began to wait

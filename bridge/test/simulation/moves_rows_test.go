@@ -20,22 +20,48 @@ func rowMoves() []*move {
 }
 
 func editMoves() (all []*move) {
-	for _, e := range edits {
+	for i, e := range edits {
 		most := 3 * strings.Count(e.text, " N")
-		by := func(write func(*history, func(transaction))) func(*history, int) {
-			return func(h *history, n int) { write(h, func(tx transaction) { e.do(tx, h.row(n)) }) }
-		}
+		app := func(h *history, n int) { h.appEdits(func(tx transaction) { e.do(tx, h.row(n)) }) }
+		installer := func(h *history, n int) { h.installerEdits(func(tx transaction) { e.do(tx, h.row(n)) }) }
 		all = append(all,
-			&move{text: "the application " + e.text, weight: 2 * e.weight, most: most, urgent: inRace, do: by((*history).appEdits)},
-			&move{text: "the installer " + e.text, weight: 2 * e.weight, most: most, can: isOpen, do: by((*history).installerEdits)},
+			&move{text: "the application " + e.text, weight: 2 * e.weight, most: most, do: app},
+			&move{text: "the installer " + e.text, weight: 2 * e.weight, most: most, can: isOpen, do: installer},
 			&move{
 				text: "outside any run, the installer " + e.text, theme: haste, weight: (e.weight + 1) / 2, most: most, causes: []events.Cause{events.StrayChanges},
-				can: func(h *history) bool { return !isOpen(h) && h.barrierDue == nil }, do: by((*history).installerEdits),
+				can: func(h *history) bool { return !isOpen(h) && h.barrierDue == nil }, do: installer,
+			})
+		if i >= editsOfAnyRow {
+			continue
+		}
+		all = append(all,
+			&move{text: "the installer flips a status, the application flips it back, and " + e.text, weight: e.weight, can: isOpen, do: func(h *history, n int) {
+				flip := func(tx transaction) { tx.update(h.row(n), flipStatus) }
+				h.installerEdits(flip)
+				h.appEdits(flip)
+				app(h, 0)
+			}},
+			&move{text: "before the job's next call, the application " + e.text, theme: races, weight: 20 * e.weight, can: inRace, do: func(h *history, n int) {
+				app(h, n)
+				h.settle()
+			}},
+			&move{
+				text: "the recorder stands still, and the installer " + e.text, theme: races, weight: e.weight, can: isOpen, urgent: inRace,
+				do: func(h *history, n int) {
+					h.recorder.Pause()
+					h.recorderStands = true
+					installer(h, n)
+				},
 			})
 	}
-	return append(all, &move{text: "the tally of row N never rests", theme: counter, weight: 20, most: 3, can: func(h *history) bool { return h.counted == nil }, do: func(h *history, n int) {
-		h.counted = h.source.now(h.row(n)).row["BORN"]
-	}})
+	return append(all,
+		&move{text: "the recorder goes on", theme: races, weight: 60, can: func(h *history) bool { return h.recorderStands }, do: does(func(h *history) {
+			h.recorder.Resume()
+			h.recorderStands = false
+		})},
+		&move{text: "the tally of row N never rests", theme: counter, weight: 20, most: 3, can: func(h *history) bool { return h.counted == nil }, do: func(h *history, n int) {
+			h.counted = h.source.now(h.row(n)).row["BORN"]
+		}})
 }
 
 func hasUndecided(h *history) bool { return len(h.journal.last.Undecided()) > 0 }
@@ -85,7 +111,7 @@ func raceMoves() []*move {
 			end := h.tally.databaseCalls + n
 			h.play(5*time.Second, func() bool { return h.tally.databaseCalls >= end || h.quiet() })
 		}},
-		{text: "GoldenGate alone takes its turns", weight: 25, urgent: inRace, do: does((*history).settle)},
+		{text: "GoldenGate alone takes its turns", weight: 15, do: does((*history).settle)},
 	}
 }
 

@@ -43,6 +43,7 @@ func (c connector) Connect(context.Context) (driver.Conn, error) {
 type session struct {
 	connector
 	*sim.Session
+	abandoned <-chan struct{} // closed when the context of its open transaction ends
 	repairs bool // its transaction has written a business row
 }
 
@@ -50,6 +51,11 @@ var errLink = errors.New("connection reset")
 
 // Exchange answers at once what no other session could tell from its absence, and a rollback.
 func (s *session) Exchange(ctx context.Context, request simsql.Request) (reply simsql.Reply, err error) {
+	if request.Begin {
+		s.abandoned = ctx.Done()
+	} else if request.SQL == "COMMIT" || request.SQL == "ROLLBACK" {
+		s.abandoned = nil
+	}
 	switch text := request.SQL; {
 	case ctx.Err() != nil:
 		err = ctx.Err()
@@ -155,6 +161,8 @@ func (r *replica) carry(ctx context.Context, s *session, request simsql.Request)
 		return c.reply, err
 	case <-ctx.Done():
 		return simsql.Reply{}, ctx.Err()
+	case <-s.abandoned: // database/sql now waits for this call on a mutex, which would stop the bubble for good
+		return simsql.Reply{}, errLink
 	case <-r.life.Done():
 		return simsql.Reply{}, errLink
 	}

@@ -53,7 +53,7 @@ func (b *bench) invent(seed uint64, trace tracer) (*history, script) {
 			s.steps = append(s.steps, step{m, random.IntN(m.most + 1)})
 			h.take(s.steps[len(s.steps)-1])
 		}
-		oneIn := map[theme]int{release: 6, doubts: 40, unconfirmed: 100}
+		oneIn := map[theme]int{release: 6, doubts: 40, unconfirmed: 150}
 		for _, m := range moves {
 			if n := oneIn[m.theme]; n > 0 && m.possible(h) && random.IntN(n) == 0 {
 				take(m)
@@ -64,7 +64,7 @@ func (b *bench) invent(seed uint64, trace tracer) (*history, script) {
 			chosen[t] = random.IntN(3) == 0
 		}
 		if h.converges() {
-			chosen[races], length = random.IntN(4) > 0, length+15
+			chosen[races], length = random.IntN(4) > 0, length+10
 		}
 		for range length {
 			take(h.draw(random, chosen))

@@ -65,13 +65,16 @@ type edit struct {
 	do     func(tx transaction, row rowID)
 }
 
+// The first edits suit a row of either table, and so any row that a job is working on.
+const editsOfAnyRow = 4
+
 var edits = []edit{
 	{"remarks on row N", 5, func(tx transaction, row rowID) { tx.update(row, "REMARK = ?", tx.newText()) }},
 	{"flips the status of row N", 6, func(tx transaction, row rowID) { tx.update(row, flipStatus) }},
 	{"deletes row N", 4, transaction.remove},
 	{"gives row N another key", 4, transaction.rekey},
-	{"adds a flight", 3, func(tx transaction, _ rowID) { tx.insert(tx.freeRow(flights)) }},
-	{"books the flight of row N", 3, transaction.book},
+	{"adds a flight", 4, func(tx transaction, _ rowID) { tx.insert(tx.freeRow(flights)) }},
+	{"books the flight of row N", 5, transaction.book},
 	{"moves a booking to the flight of row N", 1, func(tx transaction, row rowID) {
 		tx.update(tx.recentBooking(rowID{}), "FLIGHT_ID = ?", tx.flightOf(row))
 	}},
