@@ -60,7 +60,9 @@ func (w *World) serveSQL(rw http.ResponseWriter, r *http.Request) {
 			return
 		}
 		ctx, cancel := context.WithTimeout(context.Background(), scriptLimit)
-		reply = session.Answer(ctx, request)
+		if reply = session.Answer(ctx, request); request.Pack {
+			reply = reply.Pack()
+		}
 		cancel()
 	}
 }

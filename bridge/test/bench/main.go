@@ -59,7 +59,9 @@ var measures = []struct {
 	{"converging-crowd", measureConvergingCrowd},
 	{"compare", measureCompare},
 	{"shapes", measureShapes},
-	{"large", measureLarge},
+	{"long-values", measureLongValues},
+	{"large-diff", measureLargeDiff},
+	{"large-repair", measureLargeRepair},
 }
 
 func main() {

@@ -12,33 +12,30 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/prometheus/procfs"
+
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit/pgtest"
 )
 
-// A tablePair is a table t, with a key id and a column status, in two databases.
+// A tablePair is a table t, with a key id, in two databases.
 type tablePair struct {
 	source, target database
 	port           string // at which the contenders reach both
 	rows           int
 }
 
-func newTablePair(rows int, columns string) *tablePair {
+func newTablePair(rows int, sourceColumns, targetColumns string) *tablePair {
 	p := &tablePair{newDatabase(), newDatabase(), lab.postgres.Port, rows}
 	var filling sync.WaitGroup
-	for _, d := range []database{p.source, p.target} {
+	for d, columns := range map[database]string{p.source: sourceColumns, p.target: targetColumns} {
 		filling.Go(func() {
-			d.exec("CREATE EXTENSION pgcmp")
-			p.fill(d, columns)
+			d.exec("CREATE EXTENSION pgcmp", fmt.Sprintf("CREATE TABLE t AS SELECT %s FROM generate_series(1, %d) i", columns, rows),
+				"ALTER TABLE t ADD PRIMARY KEY (id)", "VACUUM ANALYZE t", "CHECKPOINT")
 		})
 	}
 	filling.Wait()
 	check(lab.postgres.Install(string(p.target), "target.sql", pgtest.Superuser))
 	return p
-}
-
-func (p *tablePair) fill(d database, columns string) {
-	d.exec(fmt.Sprintf("CREATE TABLE t AS SELECT %s FROM generate_series(1, %d) i", columns, p.rows),
-		"ALTER TABLE t ADD PRIMARY KEY (id)", "VACUUM ANALYZE t", "CHECKPOINT")
 }
 
 func (p *tablePair) drop() {
@@ -132,15 +129,28 @@ func runCounting(cmd *exec.Cmd, code int, words string, lines int) usage {
 	cmd.Stderr, cmd.SysProcAttr = &stderr, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	stdout := must(cmd.StdoutPipe())
 	var counted int
+	peak := make(chan float64, 1)
 	took := elapsed(func() {
 		check(cmd.Start())
+		go func() { peak <- peakMemory(cmd.Process.Pid) }()
 		counted = countLines(stdout, []byte(words))
 		_ = cmd.Wait() // the exit code is checked
 	})
 	if cmd.ProcessState.ExitCode() != code || counted != lines {
 		failf("%s: %s and %d differences, not %d\n%s", cmd, cmd.ProcessState, counted, lines, &stderr)
 	}
-	return usage{took, float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024}
+	return usage{took, <-peak}
+}
+
+// peakMemory follows a process's high-water mark until it exits. The one that
+// wait4 gives would include the benchmark's own, which a child inherits.
+func peakMemory(pid int) (peak float64) {
+	for proc, err := procfs.NewProc(pid); err == nil; time.Sleep(20 * time.Millisecond) {
+		var status procfs.ProcStatus
+		status, err = proc.NewStatus()
+		peak = max(peak, float64(status.VmHWM)/(1<<20))
+	}
+	return peak
 }
 
 func countLines(r io.Reader, words []byte) (n int) {

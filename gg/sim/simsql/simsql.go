@@ -97,6 +97,7 @@ type socketLink struct {
 }
 
 func (l socketLink) Exchange(ctx context.Context, request Request) (Reply, error) {
+	request.Pack = true
 	return l.await(ctx, func() error { return l.out.Encode(request) })
 }
 
@@ -106,7 +107,7 @@ func (l socketLink) await(ctx context.Context, send func() error) (reply Reply, 
 	if err = send(); err == nil {
 		err = l.in.Decode(&reply)
 	}
-	return reply, err
+	return reply.Unpack(), err
 }
 
 func (c connector) upgrade(socket net.Conn, in *bufio.Reader) error {

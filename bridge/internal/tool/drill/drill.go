@@ -54,6 +54,8 @@ type Drill struct {
 	gg        *gg.Client
 	installer *installer.Client
 
+	converges bool // the held Replicat parks collisions
+
 	prefix string        // of the runs that are this drill's to end
 	marker uint64        // the number of the last marker that is accounted for
 	counts captureCounts // what the installer Extract had captured by then
@@ -190,10 +192,14 @@ func (d *Drill) hold(ctx context.Context, name string) (*events.Install, error) 
 	if start == nil || start.Run != mark.Run || start.Marker.Number != d.marker {
 		return nil, refuse("someone else has marked a run on gate %s during the drill", d.Gate.Name)
 	}
+	// This comes first, as a converging gate holds no run whose marker is not captured.
+	if err := d.awaitCaptured(ctx, gg.SCN(start.Marker.SCN)); err != nil {
+		return nil, err
+	}
 	if err := d.await(ctx, mark); err != nil {
 		return nil, err
 	}
-	return start, d.awaitCaptured(ctx, gg.SCN(start.Marker.SCN))
+	return start, d.checkNothingWritten(ctx)
 }
 
 // release takes an empty run through, and judges the life that the actuator starts for it.

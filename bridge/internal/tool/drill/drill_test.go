@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ebrgate/ebrgate/bridge/internal/base/config"
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
 	"github.com/ebrgate/ebrgate/bridge/internal/tool/drill"
@@ -78,10 +79,13 @@ func TestEachBrokenAssumptionIsNamed(t *testing.T) {
 			testkit.Contains(s.t, report.String(), c.says)
 			s.wantIdle()
 			s.wantApplied()
-			if name != "markers" {
-				testkit.Contains(s.t, s.history(0), "settled by dba: ebrgate drill ends its own empty run")
-			}
+			testkit.Contains(s.t, s.history(0), "settled by dba: ebrgate drill ends its own empty run")
 			s.setSwitches(sim.Switches{})
+			if name == "markers" { // the recorder will never have those that were not captured
+				s.OK(s.Deployment.Process("EBRINSRK").Stop())
+				s.OK(s.Deployment.Do(http.MethodDelete, "/replicats/EBRINSRK", nil))
+				s.SetUp()
+			}
 			s.wantGateWorks()
 		})
 	}
@@ -98,7 +102,7 @@ func TestAReplicatThatNeverStopsIsNamedAndStopped(t *testing.T) {
 		"no markers, remote": {sim.Switches{MarkersNotCaptured: true}, "X???????"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newSite(t, "north", "south")
+			s := newSiteWith(t, config.Stop, "north", "south") // without markers a converging gate holds no run
 			s.setSwitches(c.switches)
 			south := s.Sites[1].Deployment
 			south.Set(func(to *sim.Switches) { *to = c.switches })

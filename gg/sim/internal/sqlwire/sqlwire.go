@@ -24,6 +24,8 @@ type Request struct {
 	Args  []any
 
 	MoreArgs [][]any // for the second and later rows of array DML
+
+	Pack bool // the driver can unpack the reply, which that of the first release cannot
 }
 
 // A Reply answers the login, and then each Request.
@@ -38,6 +40,7 @@ type Result struct {
 	Columns []string
 	IsText  []bool // by column, as declared
 	Rows    [][]any
+	Packed  packedRows // in place of Rows, on a connection
 }
 
 // An Error is an Oracle error.
