@@ -44,7 +44,7 @@ type session struct {
 	connector
 	*sim.Session
 	abandoned <-chan struct{} // closed when the context of its open transaction ends
-	repairs bool // its transaction has written a business row
+	repairs   bool            // its transaction has written a business row
 }
 
 var errLink = errors.New("connection reset")
