@@ -126,12 +126,15 @@ func (h *history) judgeApplied(a sim.Applied) {
 		}) {
 			h.fail(leak, "%s %s, and its transaction did not write that %s", a.Replicat, describe(table, a.Before, a.Row), column)
 		}
-		if a.User == sim.AppUser {
-			if h.delivered[id] == nil {
-				h.delivered[id] = map[string]sim.SCN{}
-			}
-			h.delivered[id][column] = a.CSN
-		}
+	}
+	if a.User != sim.AppUser {
+		return
+	}
+	if h.delivered[id] == nil {
+		h.delivered[id] = map[string]sim.SCN{}
+	}
+	for _, column := range append(changedColumns(a.Before, a.Row), a.Columns...) { // also one that had that value already
+		h.delivered[id][column] = a.CSN
 	}
 }
 
