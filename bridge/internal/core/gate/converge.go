@@ -192,7 +192,8 @@ func (p *pass) awaitJob(job Job) (JobResult, *Step) {
 	if now := report.Progress; now != p.Run.Progress.Rows && min(p.waited(), p.since(p.Run.Progress.At)) >= progressEvery {
 		p.Run.Progress = Progress{Rows: now, At: p.seen.Now}
 	}
-	if awaited := report.Progress.AwaitedReplicat; awaited != "" && report.Progress.Total == 0 {
+	stalled := report.Progress == p.Run.Progress.Rows && p.since(p.Run.Progress.At) >= progressEvery
+	if awaited := report.Progress.AwaitedReplicat; awaited != "" && (report.Progress.Total == 0 || stalled) {
 		return JobResult{}, p.waitFor(fmt.Sprintf("Replicat %s to catch up", awaited))
 	}
 	return JobResult{}, p.waitFor("the rows to be compared") // one record, however often it waits for a watermark

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/core/gate"
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
@@ -63,4 +64,14 @@ func TestTheBlockOnAnotherGatesRecorderSaysHowToForgetThatGate(t *testing.T) {
 	w.job, w.status[gate.Recorder].State = gate.JobReport{Progress: gate.JobProgress{AwaitedReplicat: "TWOK"}}, gg.Missing
 	block := w.decide(t, completedRunIn(gate.Converging)).State.Block()
 	testkit.Contains(t, strings.Join(block.Detail, " "), "WHERE recorder = 'TWOK'")
+}
+
+func TestAJobThatStallsInMidRunNamesTheReplicatThatItWaitsFor(t *testing.T) {
+	w, state := convergingWorld(gate.JobResult{}), completedRunIn(gate.Converging)
+	w.job = gate.JobReport{Progress: gate.JobProgress{AwaitedReplicat: "APPR", Done: 5, Total: 9}}
+	for _, want := range []string{"the rows to be compared", "Replicat APPR to catch up"} {
+		state = w.decide(t, state).State
+		testkit.Equal(t, state.Waiting(), want)
+		w.now = w.now.Add(time.Minute)
+	}
 }

@@ -55,8 +55,11 @@ func (d Decision) Effect() string {
 	}
 	effect := status.KeepEffect
 	for _, f := range d.Shown {
-		for _, l := range f.Record.State.Undecided() {
-			if len(l.Waiting) > 0 {
+		for _, l := range f.Record.State.Backlog().Leftovers {
+			switch {
+			case l.Decision == gate.Resumed && l.Through <= d.through(): // a decision to keep covers all below its CSN
+				effect += fmt.Sprintf(" At deployment %s, the %s are resumed; if the run that resumes them is discarded, they are kept too.", f.Deployment, l.Origin())
+			case l.Decision == gate.Undecided && len(l.Waiting) > 0:
 				effect += fmt.Sprintf(" At deployment %s, changes of the application wait for the %s, and will never be applied (%s); `ebrgate diff` shows the rows.",
 					f.Deployment, l.Origin(), gate.CountsByTable(l.Waiting))
 			}
@@ -65,16 +68,20 @@ func (d Decision) Effect() string {
 	return effect
 }
 
-// Record appends the decision to each deployment's journal. Leftovers that have come since it was shown stay undecided.
-func (d Decision) Record(ctx context.Context, b *bus.Bus) error {
-	var through gg.SCN
+// through is the CSN at which the newest of the undecided leftovers end.
+func (d Decision) through() (csn gg.SCN) {
 	for _, f := range d.Shown {
 		for _, l := range f.Record.State.Undecided() {
-			through = max(through, l.Through)
+			csn = max(csn, l.Through)
 		}
 	}
+	return csn
+}
+
+// Record appends the decision to each deployment's journal. Leftovers that have come since it was shown stay undecided.
+func (d Decision) Record(ctx context.Context, b *bus.Bus) error {
 	for _, f := range d.Shown {
-		if err := d.recordAt(ctx, journal.Of(b, f.Deployment, f.Gate), through); err != nil {
+		if err := d.recordAt(ctx, journal.Of(b, f.Deployment, f.Gate), d.through()); err != nil {
 			return fmt.Errorf("deployment %s: %w; give the same decision again for the deployments that still ask for one", f.Deployment, err)
 		}
 	}
