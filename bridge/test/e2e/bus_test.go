@@ -152,7 +152,7 @@ func TestServeFindsItsWayBackAfterItsBusIsLost(t *testing.T) {
 
 func TestAReleaseThatTheLostBusCutShortIsFinished(t *testing.T) {
 	t.Parallel()
-	s := servedSite(t, gate.Fenced)
+	s := servedSite(t, gate.Fenced, ruleStop)
 	settled := s.gate.Hold("BAD").Rollback()
 	run := s.gate.Hold("CUT").Write(8)
 	s.held.PauseAfter(10)

@@ -120,7 +120,7 @@ func TestADBAsStopInMidReleaseLosesAndRepeatsNothing(t *testing.T) {
 
 func TestAReleaseWaitsForAnExtractThatLagsFarBehind(t *testing.T) {
 	rig.InBothModes(t, func(t *testing.T, mode gate.Mode) {
-		s := servedSite(t, mode)
+		s := servedSite(t, mode, ruleStop) // a gate that converges does not even hold until its Extract is there
 		s.gate.Hold("BAD").Rollback().Await(events.Discarded)
 		extract := s.Deployment.Process("EBRINSX")
 		extract.SetLag(time.Hour)

@@ -259,7 +259,7 @@ func insertion(order int) string {
 
 func TestRunTakesAFailedInstallThroughItsLeftovers(t *testing.T) {
 	t.Parallel()
-	s := servedSite(t, gate.Fenced)
+	s := servedSite(t, gate.Fenced, askOfLeftovers)
 	s.runSQL(sim.InstallUser, insertion(1), 7, "--run", "A").
 		Exits(7, sim.SourceTable+": 1 inserted, 0 updated, 0 deleted", "leftovers: 1 row", "next: ebrgate run --gate default --run NEW_ID --resume A")
 	s.runSQL(sim.InstallUser, insertion(2), 0, "--run", "B").Exits(3, "leftovers of run A", "was not started")
@@ -276,7 +276,7 @@ func TestRunTakesAFailedInstallThroughItsLeftovers(t *testing.T) {
 
 func TestRunStartsNoInstallerAfterAWriteOutsideAnyRun(t *testing.T) {
 	t.Parallel()
-	s := setUpSite(t, gate.Fenced, "EBRGATE_WATCH_INTERVAL=10m") // so that only the hold finds it
+	s := setUpSite(t, gate.Fenced, askOfLeftovers, "EBRGATE_WATCH_INTERVAL=10m") // so that only the hold finds it
 	s.serve()
 	s.Must("run", "--run", "FIRST", "--", "/bin/true")
 	simtest.Exec(t, s.DB, sim.InstallUser, insertion(1))
