@@ -60,7 +60,7 @@ func (a *airline) openSales() *application {
 				return fmt.Errorf("%s: %w", sale, err)
 			}
 			app.done.Add(1)
-			time.Sleep(salesPace())
+			time.Sleep(salesPace(i))
 		}
 		return nil
 	})
@@ -68,11 +68,13 @@ func (a *airline) openSales() *application {
 	return app
 }
 
-func salesPace() time.Duration {
+// salesPace slows down, or on a busy machine the sales would make work faster than it is done.
+func salesPace(sold int) time.Duration {
+	pace := time.Duration(min(10+sold/20, 80)) * time.Millisecond
 	if rig.Race() {
-		return 50 * time.Millisecond
+		return 3 * pace
 	}
-	return 10 * time.Millisecond
+	return pace
 }
 
 // carryOn returns after some more transactions.

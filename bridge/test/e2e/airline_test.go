@@ -71,10 +71,8 @@ func newAirline(t *testing.T, l layout) *airline {
 	if l.bookings = cmp.Or(l.bookings, 20); l.targets == nil {
 		l.targets = []events.Deployment{here}
 	}
-	o := rig.Options{Sites: sites, Env: append([]string{"GOGC=400"}, l.env...)}
-	if exhaustive {
-		o.Patience = 10 * testkit.Patience
-	}
+	// Converging is work and not waiting, so on a busy machine it can take minutes.
+	o := rig.Options{Sites: sites, Env: append([]string{"GOGC=400"}, l.env...), Patience: 5 * testkit.Patience}
 	a := &airline{Rig: rig.New(t, o), layout: l, t: t, actuators: map[events.Deployment]*rig.Process{}}
 
 	var tables, targets []string

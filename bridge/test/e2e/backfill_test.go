@@ -58,7 +58,7 @@ func TestABackfillUnderTraffic(t *testing.T) {
 func TestABackfillReachesARemoteTarget(t *testing.T) {
 	a, app := busyAirline(t, layout{targets: []events.Deployment{"south"}})
 	a.Region("south").DB.AdvanceSCN(1 << 40)
-	a.appReplicat("south").SetLag(100 * time.Millisecond) // ten counts behind, at all times
+	a.appReplicat("south").SetLag(100 * time.Millisecond) // so that the counter is never seen equal
 	a.awaitVerified(app.install(a.hold("BACKFILL")).Complete())
 	app.closeAndJudge()
 }
