@@ -74,8 +74,9 @@ func TestSoak(t *testing.T) {
 	for _, region := range regions {
 		play(func(r *rand.Rand) { s.cabins[region].sell(ctx, r) })
 	}
+	spacing := min(1+runs/500, 3) // a long soak would spend most of its time in elections
 	for _, lane := range lanes {
-		play(func(r *rand.Rand) { s.injectFaults(ctx, r, lane.runsBetween, lane.faults) })
+		play(func(r *rand.Rand) { s.injectFaults(ctx, r, spacing*lane.runsBetween, lane.faults) })
 	}
 	players.Wait()
 	if t.Failed() {
