@@ -183,12 +183,22 @@ func (h *history) decideLeftovers(action events.Action) {
 	for _, l := range record.State.Undecided() {
 		through = max(through, l.Through)
 	}
+	state, err := record.State.DecideLeftovers(events.Resolution{Action: action, By: "operator", Reason: "looked"}, through)
+	if err != nil && action == events.Resume {
+		h.note("that is refused: %v", err)
+		h.decideLeftovers(events.Keep)
+		return
+	}
+	ok(err)
 	for _, w := range h.writes {
-		if w.decision == "" && w.csn <= sim.SCN(through) {
-			w.decision, w.decidedThrough = action, sim.SCN(through)
+		switch {
+		case w.csn > sim.SCN(through):
+		case action == events.Keep:
+			w.kept = true
+		case !w.kept:
+			w.resumedThrough = max(w.resumedThrough, sim.SCN(through))
 		}
 	}
-	state := testkit.Must(record.State.DecideLeftovers(events.Resolution{Action: action, By: "operator", Reason: "looked"}, through))
 	testkit.Must(h.append(record.Seq, journal.Entry{State: state}))
 }
 

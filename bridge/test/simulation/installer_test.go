@@ -38,6 +38,7 @@ type run struct {
 	start, end sim.SCN  // of its markers
 	releasedAt sim.SCN  // the last commit before it began to converge
 	scope      []*write // that its release lets a repair carry
+	passedOver string   // an undecided leftover that its release has passed over
 	settledAt  time.Time
 }
 
@@ -53,9 +54,10 @@ type write struct {
 	at      int  // how many row changes the target had before it
 	unseen  bool // it was applied after the last look at a Replicat that was then deleted
 
-	released       bool          // a repair may carry it
-	decision       events.Action // of an operator, who took it for a leftover
-	decidedThrough sim.SCN
+	released bool // a repair may carry it
+	kept     bool // by an operator
+	// resumedThrough is set while an operator's resume holds: for the first run that ends after this SCN.
+	resumedThrough sim.SCN
 }
 
 // wasLeftOver reports that no release of its own run has covered the write, and none will.

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -145,7 +146,7 @@ func (h *history) noteRelease(r *run) {
 		h.fail(falseOutcome, "run %s converges, but it was not released whole", r.id)
 	}
 	for _, w := range h.writes {
-		if !w.released && (r.carries(w.run) || w.decision == events.Resume && w.decidedThrough <= r.end) {
+		if !w.released && (r.carries(w.run) || w.isResumedFor(r)) {
 			w.released, r.scope = true, append(r.scope, w)
 		}
 	}
@@ -156,12 +157,23 @@ func (h *history) noteRelease(r *run) {
 	for _, id := range allRows {
 		stamps := h.source.now(id).stamps
 		for _, column := range slices.Sorted(maps.Keys(stamps)) {
-			if s := stamps[column]; !s.mayBeCarried() && s.csn < r.start && s.decision == "" && !h.spec.KeepLeftovers {
-				h.fail(silence, "run %s is released, and nobody was asked about %s, which %s has left on the source", r.id, id, s.write)
+			if s := stamps[column]; !s.mayBeCarried() && s.csn < r.start && !s.kept && s.resumedThrough == 0 && !h.spec.KeepLeftovers {
+				r.passedOver = fmt.Sprintf("%s, which %s has left on the source", id, s.write)
 			}
 		}
 	}
+	if !h.doubtful { // under a switch the gate may yet stay shut
+		h.judgeLeftoversDecided(r)
+	}
 }
+
+func (h *history) judgeLeftoversDecided(r *run) {
+	if r.passedOver != "" {
+		h.fail(silence, "run %s is released, and nobody was asked about %s", r.id, r.passedOver)
+	}
+}
+
+func (w *write) isResumedFor(r *run) bool { return 0 < w.resumedThrough && w.resumedThrough <= r.end }
 
 func (r *run) carries(other *run) bool { return r != nil && (r == other || r.resumes.carries(other)) }
 
@@ -173,7 +185,9 @@ func (h *history) judgeVerified(r *run) {
 	}
 	everyRow := !h.unverified && !slices.ContainsFunc(h.writes, func(w *write) bool { return !w.released || w.wasLeftOver() })
 	for _, id := range allRows {
-		inScope := slices.ContainsFunc(h.source.now(id).touched, func(w *write) bool { return slices.Contains(r.scope, w) })
+		inScope := slices.ContainsFunc(h.source.now(id).touched, func(w *write) bool {
+			return slices.Contains(r.scope, w) && (w.run == r || !h.hasAgreed(id, w.csn)) // a leftover that is gone is not resumed
+		})
 		if (inScope || everyRow) && !h.hasAgreed(id, max(r.releasedAt, h.repaired[id])) {
 			h.fail(falseVerified, "run %s is verified, but the source has %s as %v and the target as %v", r.id, id, h.source.now(id).row, h.target.now(id).row)
 		}
@@ -211,7 +225,7 @@ func (h *history) hasGroundsInRows(cause events.Cause) bool {
 }
 
 func (h *history) isKept(w *write) bool {
-	return !w.released && w.wasLeftOver() && (w.decision == events.Keep || h.spec.KeepLeftovers)
+	return !w.released && w.wasLeftOver() && (w.kept || h.spec.KeepLeftovers)
 }
 
 // judgeAppReplicat finds an abend that no move has caused.

@@ -44,12 +44,13 @@ type verdicts struct {
 	causes  map[events.Cause]bool // for which the history gives grounds
 	judged  int                   // row changes on the target
 
-	doubtful bool // GoldenGate breaks an assumption, so the gate may stay shut
-	window   bool // a start got in where nothing can stop it
-	exposed  bool // and applied what it should not have
-	lateKill bool // a delete came after its deadline
-	deleting bool // the last call for the held Replicat was a delete, which takes a while
-	owed     []debt
+	doubtful   bool // GoldenGate breaks an assumption, so the gate may stay shut
+	noBarriers bool // it captures none, so nothing stops a start
+	window     bool // a start got in where nothing can stop it
+	exposed    bool // and applied what it should not have
+	lateKill   bool // a delete came after its deadline
+	deleting   bool // the last call for the held Replicat was a delete, which takes a while
+	owed       []debt
 }
 
 // A debt is an alert or block that must be published, since some harm was done.
@@ -250,6 +251,12 @@ func (h *history) judgeOutcome(o events.Outcome) {
 
 // judgeFinal compares a final outcome with the rows that the target holds.
 func (h *history) judgeFinal(r *run) {
+	for _, w := range h.writes {
+		if w.isResumedFor(r) {
+			w.resumedThrough = 0
+		}
+	}
+	h.judgeLeftoversDecided(r)
 	if h.judgeRows(); isVerified(*r.final) {
 		h.judgeVerified(r)
 	}
@@ -280,7 +287,7 @@ func (h *history) judgeEnd() {
 	h.World.Settle()
 	h.judgeRows()
 	for _, d := range h.owed {
-		if !h.told(d.from, d.causes...) && !d.write.unseen {
+		if !h.told(d.from, d.causes...) && !d.write.unseen && !h.noBarriers {
 			h.fail(silence, "%s %s, and nothing said %s", d.write, d.harm, d.causes)
 		}
 	}

@@ -173,7 +173,10 @@ func switchMoves() (all []*move) {
 	} {
 		all = append(all, &move{text: "with " + s.text, theme: unconfirmed, do: does(func(h *history) {
 			h.doubtful = true
-			h.Deployment.Set(s.set)
+			h.Deployment.Set(func(all *sim.Switches) {
+				s.set(all)
+				h.noBarriers = all.MarkersNotCaptured
+			})
 		})})
 	}
 	return all

@@ -145,6 +145,8 @@ func (t *totals) add(seed uint64, h *history, s script) {
 	t.counts["requests to GoldenGate"] += h.tally.requests
 	t.counts["journal records"] += int(h.journal.seq)
 	switch {
+	case h.exposed && h.noBarriers:
+		t.counts["window: a fenced gate leaked, as its Extract captured no barriers"]++
 	case h.exposed && h.fenced():
 		t.counts[fencedWindow]++
 	case h.exposed && slices.ContainsFunc(h.writes, func(w *write) bool { return w.unseen }):
