@@ -140,9 +140,9 @@ func (m *mapping) respond(e *OraError) error {
 		return m.mapException(e)
 	case actionTransAbort:
 		return retryRequest{abend, res}
-	default:
-		return errors.Join(abend, m.discard(actionAbend, e))
+	case actionAbend:
 	}
+	return errors.Join(abend, m.discard(actionAbend, e))
 }
 
 func (m *mapping) noteError(e *OraError) {

@@ -127,10 +127,10 @@ func (a *airline) as(user, sql string, args ...sim.Value) {
 	simtest.Exec(a.t, a.DB, user, onSource(sql), args...)
 }
 
-// behindTheBack runs a DBA's statement on a target, whose schema is spelt @.
-func (a *airline) behindTheBack(at events.Deployment, sql string, args ...sim.Value) {
+// behindTheBack runs a DBA's statement on the target, whose schema is spelt @.
+func (a *airline) behindTheBack(sql string) {
 	a.t.Helper()
-	a.OK(a.Region(at).DB.Exec(onTarget(sql), args...))
+	a.OK(a.Region(here).DB.Exec(onTarget(sql)))
 }
 
 // askTarget spells the answer to a query.
@@ -156,9 +156,9 @@ func (a *airline) resume(id events.RunID, failed *rig.Run) *rig.Run {
 	return failed.Gate.Run(id)
 }
 
-func (a *airline) resolve(action string, flags ...string) string {
+func (a *airline) resolve(action string, flags ...string) {
 	a.t.Helper()
-	return a.Must(append([]string{"resolve", action, "--reason", "the test", "-y"}, flags...)...)
+	a.Must(append([]string{"resolve", action, "--reason", "the test", "-y"}, flags...)...)
 }
 
 func (a *airline) recorder(at events.Deployment) *sim.Process {
@@ -180,9 +180,9 @@ func (a *airline) awaitCause(kind events.OutcomeKind, cause events.Cause) rig.Ou
 	return a.AwaitOutcome(fmt.Sprint(kind, " ", cause), func(o rig.Outcome) bool { return o.Kind == kind && o.Cause == cause })
 }
 
-func (a *airline) awaitAlertEnded(cause events.Cause) rig.Outcome {
+func (a *airline) awaitAlertEnded(cause events.Cause) {
 	a.t.Helper()
-	return a.AwaitOutcome(fmt.Sprint("the end of the alert ", cause), func(o rig.Outcome) bool { return o.Cause == cause && o.Ended })
+	a.AwaitOutcome(fmt.Sprint("the end of the alert ", cause), func(o rig.Outcome) bool { return o.Cause == cause && o.Ended })
 }
 
 // awaitAppPath returns when every target has had all that the application has committed so far.

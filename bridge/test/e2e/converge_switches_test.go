@@ -21,7 +21,7 @@ func backfillUnder(t *testing.T, wrong wrongAssumption) (*application, *rig.Run,
 	t.Parallel()
 	a := newAirline(t, layout{bookings: 60, env: []string{quickWatch}})
 	a.Must("setup")
-	a.behindTheBack(here, wrong.do)
+	a.behindTheBack(wrong.do)
 	a.Deployment.Set(func(s *sim.Switches) { *s = wrong.Switches })
 	a.restartReplicats(here)
 	a.serve()
@@ -82,7 +82,7 @@ func TestWrongAssumptionsThatBlockLoseNothing(t *testing.T) {
 
 			a := app.airline
 			a.Deployment.Set(func(s *sim.Switches) { *s = sim.Switches{} })
-			a.behindTheBack(here, wrong.undo)
+			a.behindTheBack(wrong.undo)
 			a.restartReplicats(here)
 			if a.gate.State(here).NeedsOperator() {
 				a.resolve("retry")

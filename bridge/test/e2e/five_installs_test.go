@@ -114,7 +114,7 @@ func TestAColumnThatTheTargetLacksBlocksUntilItIsAdded(t *testing.T) {
 
 			testkit.Contains(t, run.Complete().Await(events.Blocked).Reason, "ALTER TABLE", "MEAL")
 			a.wantHeld(run)
-			a.behindTheBack(here, "ALTER TABLE @.BOOKING ADD COLUMN MEAL TEXT")
+			a.behindTheBack("ALTER TABLE @.BOOKING ADD COLUMN MEAL TEXT")
 			orderMeal(2)
 			if release19c {
 				a.Await("the advice to restart", func() bool { return blockSays(a.gate.State(here), "restart Replicat EBRAPPR") })

@@ -158,7 +158,7 @@ func diverge(t *testing.T) (*airline, *rig.Run) {
 	t.Helper()
 	t.Parallel()
 	a := servedAirline(t, layout{})
-	a.behindTheBack(here, "CREATE UNIQUE INDEX @.ONE_PRICE ON FARE (PRICE)")
+	a.behindTheBack("CREATE UNIQUE INDEX @.ONE_PRICE ON FARE (PRICE)")
 	run := a.hold("FARES")
 	a.as(sim.InstallUser, "INSERT INTO @.FARE VALUES (:1, 100)", stamp(run))
 	a.fill(run, 1, 20)
@@ -171,7 +171,7 @@ func diverge(t *testing.T) (*airline, *rig.Run) {
 
 func TestADivergedRunIsVerifiedOnceTheCauseIsRemoved(t *testing.T) {
 	a, run := diverge(t)
-	a.behindTheBack(here, "DROP INDEX @.ONE_PRICE")
+	a.behindTheBack("DROP INDEX @.ONE_PRICE")
 	a.resolve("retry")
 	a.awaitVerified(run)
 	a.wantAgreement()

@@ -2,7 +2,9 @@ package e2e
 
 import (
 	"fmt"
+	"math"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/ebrgate/ebrgate/bridge/internal/testkit"
@@ -178,8 +180,9 @@ gates:
 	r.Deployment.Process("AR").AbendAfter(0, "OGG-00918", "Key column ORDER_ID is missing from map.")
 	testkit.Contains(t, blocked.Complete().Await(events.Blocked).Reason, "OGG-00918")
 	arrived, answer := make(chan struct{}), make(chan struct{})
-	r.Deployment.Inject(sim.Fault{Path: "/replicats/BR", Before: func(sim.Request) {
-		close(arrived)
+	arrive := sync.OnceFunc(func() { close(arrived) })
+	r.Deployment.Inject(sim.Fault{Path: "/replicats/BR", Times: math.MaxInt, Before: func(sim.Request) { // a look that gives up is made again
+		arrive()
 		r.Until(answer)
 	}})
 	hung.Complete()

@@ -22,10 +22,9 @@ import (
 var regions = []events.Deployment{"north", "south"}
 
 // A table converges for all gates of its source or for none, so the plain gates have a site of their own.
-const (
-	plainSite  events.Deployment = "east"
-	plainGates                   = 2
-)
+const plainSite events.Deployment = "east"
+
+const plainGates = 2
 
 func upper(region events.Deployment) string { return strings.ToUpper(string(region)) }
 

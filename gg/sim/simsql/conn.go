@@ -10,11 +10,11 @@ import (
 	"github.com/ebrgate/ebrgate/gg/sim/internal/sqlwire"
 )
 
-// A Request and its Reply are what a [Link] carries.
-type (
-	Request = sqlwire.Request
-	Reply   = sqlwire.Reply
-)
+// A Request is what a [Link] carries to the database.
+type Request = sqlwire.Request
+
+// A Reply is the database's answer to a [Request].
+type Reply = sqlwire.Reply
 
 // A Link carries the requests of one session. Any error of its own ends the session.
 type Link interface {

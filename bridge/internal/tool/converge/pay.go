@@ -94,7 +94,7 @@ func (j *job) pay(ctx context.Context, d debt, parkedSince gg.SCN, eager bool) (
 		if err := p.judge(ctx, left, outcome); err != nil {
 			return remainder{}, err
 		}
-		joined := append(parked, moved...)
+		joined := slices.Concat(parked, moved)
 		if besideOwed >= roundsBesideOwed {
 			p.setAside(joined)
 			joined = nil
