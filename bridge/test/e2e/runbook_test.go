@@ -138,6 +138,7 @@ func TestRunbookTheAppReplicatNeedsADiscardedRow(t *testing.T) {
 		s.Start(repair(leftovers)...).Exits(3, "no row to repair") // order 8 would collide with its own insert
 		s.wantRefusal("rolled back", "--table", sim.OrdersTable, "--row", "7")
 		s.Start(repair("--table", sim.OrdersTable, "--row", "7", leftovers)...).Exits(0, "1 inserted")
+		s.OK(app.Stop()) // or the start would wait for the profile's own restart
 		s.OK(app.Start())
 		s.insertAppOrder(9)
 		testkit.Equal(t, s.targetText(7)+" "+s.targetText(8), "sold waits")
