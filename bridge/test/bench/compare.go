@@ -84,8 +84,8 @@ func measureLongValues(size sizes) []row {
 
 func measureLargeDiff(size sizes) []row {
 	return []row{
-		tenfold("`diff`, equal", size.rows, booking, func(p *tablePair) usage { return p.ebrgateFinds(0) }),
 		tenfold("`diff`, every row differs", size.rows, wrongBooking, func(p *tablePair) usage { return p.ebrgateFinds(p.rows) }),
+		tenfold("`diff`, equal", size.rows, booking, func(p *tablePair) usage { return p.ebrgateFinds(0) }),
 	}
 }
 
