@@ -57,6 +57,7 @@ var measures = []struct {
 	{"history", measureHistory},
 	{"converge", measureConverge},
 	{"converging-crowd", measureConvergingCrowd},
+	{"converging-idle", measureConvergingIdle},
 	{"compare", measureCompare},
 	{"shapes", measureShapes},
 	{"long-values", measureLongValues},
