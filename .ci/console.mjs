@@ -79,7 +79,9 @@ async function scenes() {
   await page.keyboard.type("R0\n");
   await sees(".timeline", /Rollback marker.*Discarded/s);
 
+  await page.goto(url);
   await cue("converge");
+  await sees("#all", /cargo/); // until the console has read the gate, its page is not found
   await page.goto(`${url}gate?deployment=north&gate=cargo&run=C0`);
   await sees(".rowwork", "converging");
   await sees(".timeline", /Discarded.*left over 40.*CARGO.MANIFEST/s);

@@ -214,6 +214,9 @@ func (a adapter) Connect(ctx context.Context) (driver.Conn, error) {
 	return adapted{conn.(fullConn), a}, nil
 }
 
+// Prepare is called only to name the session, with PL/SQL that would break a connection to H2.
+func (adapted) Prepare(string) (driver.Stmt, error) { return nil, errors.ErrUnsupported }
+
 func (c adapted) BeginTx(ctx context.Context, _ driver.TxOptions) (driver.Tx, error) {
 	return c.fullConn.BeginTx(ctx, driver.TxOptions{Isolation: driver.IsolationLevel(sql.LevelDefault)})
 }
