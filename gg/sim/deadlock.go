@@ -16,7 +16,7 @@ func (s *Session) waitFor(holder *Session) {
 // blocker returns the session that this one is waiting for, or nil.
 func (s *Session) blocker() *Session {
 	w := s.wait
-	if w.holder == nil || len(w.holder.pending) == 0 || w != (lockWait{w.holder, w.holder.began, s.began, len(s.pending)}) {
+	if w.holder == nil || !w.holder.inTransaction() || w != (lockWait{w.holder, w.holder.began, s.began, len(s.pending)}) {
 		return nil
 	}
 	return w.holder

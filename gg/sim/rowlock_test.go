@@ -20,6 +20,7 @@ func TestAReplicatWaitsForARowThatWasSelectedForUpdate(t *testing.T) {
 	must(t, b.app.Exec("UPDATE "+sim.SourceTable+" SET STATUS_TEXT = 'new'"))
 	for _, want := range []string{"old", "new"} {
 		b.World.Settle()
+		equal(t, b.World.Step(), false) // it waits, and does not try again and again
 		rows, err := b.DB.Rows(sim.TargetTable)
 		must(t, err)
 		equal(t, fmt.Sprint(rows[0]["STATUS_TEXT"]), want)

@@ -249,8 +249,11 @@ func (s *Session) write(statement func() error) (int, error) {
 	return len(changes), nil
 }
 
+// inTransaction reports whether the session has changed or locked a row.
+func (s *Session) inTransaction() bool { return len(s.pending) > 0 || len(s.selected) > 0 }
+
 func (s *Session) openTransaction() {
-	if len(s.pending) == 0 && len(s.selected) == 0 {
+	if !s.inTransaction() {
 		s.began = s.db.nextSCN()
 		s.db.writers = append(s.db.writers, s)
 	}
