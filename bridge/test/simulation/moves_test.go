@@ -173,7 +173,11 @@ func actuatorMoves(name string, i int) []*move {
 		cutOff(" loses its link to GoldenGate", sim.LoseRequest),
 		{text: name + " is killed and restarts", theme: crashes, weight: 10, urgent: inRace, can: func(h *history) bool { return h.replicas[i] != nil }, do: does(func(h *history) {
 			h.thwart()
+			hadEvent := h.replicas[i].held != 0
 			h.replicas[i].kill()
+			if h.replicas[i] = nil; hadEvent {
+				h.judgeHealth() // until the ack wait has passed, it cannot get that event back
+			}
 			h.replicas[i] = h.boot(name)
 		})},
 		{text: name + " is paused", theme: pauses, weight: 6, urgent: inRace, can: runs, do: does(func(h *history) {
