@@ -98,10 +98,10 @@ func measureConverge(size sizes) []row {
 
 // measureConvergingCrowd has no target: the simulated database serves one statement at a time.
 func measureConvergingCrowd(size sizes) []row {
-	s := newStage(size.idleGates, config.Converge)
+	s := newStage(size.convergingGates, config.Converge)
 	defer s.close()
 	o := s.ours()
 	defer startBridge(o).stop()
 	rate := s.settle(o, s.gates, goldenGateLatency)
-	return []row{{fmt.Sprintf("%d converging gates settling at once, each with a table of its own", size.idleGates), fmt.Sprintf("%.0f runs/s", rate), "", "none", true}}
+	return []row{{fmt.Sprintf("%d converging gates settling at once, each with a table of its own", size.convergingGates), fmt.Sprintf("%.0f runs/s", rate), "", "none", true}}
 }

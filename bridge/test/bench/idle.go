@@ -11,11 +11,13 @@ import (
 // callsPerWatch is the stated bound for one gate in one watch interval.
 var callsPerWatch = map[config.Rule]int{config.Stop: 6, config.Converge: 7}
 
-func measureIdle(size sizes) []row           { return idleUnder(config.Stop, size) }
-func measureConvergingIdle(size sizes) []row { return idleUnder(config.Converge, size) }
+func measureIdle(size sizes) []row { return idleUnder(config.Stop, size.idleGates, size) }
+func measureConvergingIdle(size sizes) []row {
+	return idleUnder(config.Converge, size.convergingGates, size)
+}
 
-func idleUnder(rule config.Rule, size sizes) []row {
-	s := newStage(size.idleGates, rule)
+func idleUnder(rule config.Rule, gates int, size sizes) []row {
+	s := newStage(gates, rule)
 	defer s.close()
 	outcomes := s.ours()
 	// The shipped tailer, on the simulator's database, is a larger program than the one for PostgreSQL.
@@ -31,13 +33,13 @@ func idleUnder(rule config.Rule, size sizes) []row {
 	loads := services.load(window)
 	calls := float64(len(s.Deployment.Requests())-before) / window.Minutes()
 	site := must(config.Load(config.NewEnv(s.Env())))
-	bound := float64(callsPerWatch[rule]*size.idleGates) / site.WatchInterval.Minutes()
+	bound := float64(callsPerWatch[rule]*gates) / site.WatchInterval.Minutes()
 
 	var rows []row
 	for i, name := range []string{"tailer", "actuator"} {
 		memory, mapped := services[i].memory()
 		rows = append(rows, row{
-			fmt.Sprintf("Idle with %d gates under `%s`: the %s", size.idleGates, rule, name), fmt.Sprintf("%.2f%% of a core, %.1f MiB (%.1f of them the binary's pages)", loads[i], memory, mapped),
+			fmt.Sprintf("Idle with %d gates under `%s`: the %s", gates, rule, name), fmt.Sprintf("%.2f%% of a core, %.1f MiB (%.1f of them the binary's pages)", loads[i], memory, mapped),
 			"", "under 1% and 50 MiB", loads[i] < 1 && memory < 50,
 		})
 	}

@@ -19,6 +19,7 @@ type sizes struct {
 	backlog              int
 	crowd, serialCrowd   int // gates that settle at once; the latter for a bridge that takes one at a time
 	idleGates            int
+	convergingGates      int // few, since setup asks the simulated database about each
 	history              int // runs, and ten times as many
 	tables               int // in parameter files
 	repeats              int // of a command
@@ -34,12 +35,12 @@ var (
 	full = sizes{
 		samples: 300, slowSamples: 100, backlog: 100_000, crowd: 500, serialCrowd: 50, idleGates: 100,
 		history: 10_000, tables: 2_000, repeats: 15, idle: 30 * time.Second, longRelease: 20 * time.Second, peersKilled: true,
-		rows: 2_000_000, comparisons: 3, backfill: 1_000_000,
+		rows: 2_000_000, comparisons: 3, backfill: 1_000_000, convergingGates: 10,
 	}
 	smoke = sizes{
 		samples: 10, slowSamples: 2, backlog: 2_500, crowd: 10, serialCrowd: 3, idleGates: 5,
 		history: 100, tables: 100, repeats: 1, idle: time.Second, longRelease: 7 * time.Second,
-		rows: 4_000, comparisons: 1, backfill: 10_000,
+		rows: 4_000, comparisons: 1, backfill: 10_000, convergingGates: 3,
 	}
 )
 

@@ -142,7 +142,9 @@ func (h *history) judgeApplied(a sim.Applied) {
 // noteRelease follows each record of a gate that is converging. From then on a repair
 // may carry the run's changes, and those that its start or an operator has resumed.
 func (h *history) noteRelease(r *run) {
-	if r.verdict != events.Completed || r.skipped {
+	// A skip that came too late to skip anything leaves the run whole.
+	lacks := func(w *write) bool { return w.run == r && !w.applied }
+	if r.verdict != events.Completed || r.skipped && slices.ContainsFunc(h.writes, lacks) {
 		h.fail(falseOutcome, "run %s converges, but it was not released whole", r.id)
 	}
 	for _, w := range h.writes {

@@ -124,7 +124,7 @@ func (h *history) landing(c request) {
 func (h *history) foreignStart() {
 	h.causes[events.ReplicatRunning] = true
 	h.thwart()
-	if !h.fenced() {
+	if !h.fenced() || h.noBarriers {
 		h.window, h.causes[events.ReplicatMoved], h.causes[events.Abended] = true, true, true
 		return
 	}

@@ -166,6 +166,7 @@ func actuatorMoves(name string, i int) []*move {
 		return &move{text: name + text, theme: oneActuatorCutOff, weight: 5, can: runs, do: does(func(h *history) {
 			h.thwart()
 			h.replicas[i].trouble = &sim.Fault{Answer: answer}
+			h.judgeHealth() // its client remembers a denial, even if the fault ceases before any time has passed
 		})}
 	}
 	return []*move{
