@@ -85,7 +85,7 @@ func (b *backgroundJobs) begin(ctx context.Context, job gate.Job) *runningJob {
 	go func() {
 		defer close(running.done)
 		defer cancel()
-		failures, givingWay := 0, givingWay.Start()
+		failures, waits := 0, givingWay.Start()
 		for range (retry.Backoff{First: 250 * time.Millisecond, Max: b.spec.WatchInterval}).Attempts(ctx) {
 			began := time.Now()
 			result, err := b.ledger.Do(ctx, b.spec.Gate, job, func(p gate.JobProgress) { update(func(r *gate.JobReport) { r.Progress = p }) })
@@ -95,7 +95,7 @@ func (b *backgroundJobs) begin(ctx context.Context, job gate.Job) *runningJob {
 				return
 			case ctx.Err() != nil:
 			case errors.Is(err, converge.ErrDeposed):
-				_ = retry.Sleep(ctx, givingWay.NextBackOff()) // the loop ends if ctx has
+				_ = retry.Sleep(ctx, waits.NextBackOff()) // the loop ends if ctx has
 			case failures+1 < triesBeforeFailure:
 				failures++
 				b.log.InfoContext(ctx, "the work on rows failed; trying again", "job", job.Kind, "error", err)

@@ -34,12 +34,20 @@ type remainder struct {
 	rows           []uint64 // a digest of each
 }
 
+// An asideReason says why a row gets no more looks.
+type asideReason int
+
+const (
+	judgedOwed asideReason = iota + 1
+	joinedLate             // it was parked or moved after the rounds beside owed rows
+)
+
 // A payment is what a debt's rounds know of its rows, by their digests.
 type payment struct {
 	*job
 	debt debt
-	// aside has the rows that keep their notes and get no more looks. It is true for those that were judged owed.
-	aside map[uint64]bool
+	// aside has the rows that keep their notes and get no more looks.
+	aside map[uint64]asideReason
 	// stuck counts the rounds in a row that wrote nothing, and left a row which is not owed.
 	stuck map[uint64]int
 	why   []string
@@ -49,7 +57,7 @@ type payment struct {
 // horizon must have been followed. Changes that were parked from a CSN on join the scope: at once if
 // eager, and otherwise only when a write may have freed them.
 func (j *job) pay(ctx context.Context, d debt, parkedSince gg.SCN, eager bool) (remainder, error) {
-	p := payment{job: j, debt: d, aside: map[uint64]bool{}}
+	p := payment{job: j, debt: d, aside: map[uint64]asideReason{}}
 	var written int64
 	for fruitless, besideOwed := 0, 0; ; {
 		notes, err := j.notesOf(ctx, d)
@@ -117,8 +125,8 @@ func (p *payment) isAside(t *table, key compare.Key) bool {
 
 func (p *payment) setAside(rows []uint64) {
 	for _, row := range rows {
-		if _, stuck := p.stuck[row]; !stuck && !p.aside[row] {
-			p.aside[row] = false
+		if _, stuck := p.stuck[row]; !stuck && p.aside[row] != judgedOwed {
+			p.aside[row] = joinedLate
 		}
 	}
 }
@@ -157,8 +165,8 @@ func (p *payment) hasRowsToRetry() bool {
 
 func (p *payment) remainder(written int64) remainder {
 	rest := remainder{diverged: int64(len(p.stuck)), why: p.why, written: written, rows: slices.Collect(maps.Keys(p.stuck))}
-	for row, isOwed := range p.aside {
-		if isOwed {
+	for row, reason := range p.aside {
+		if reason == judgedOwed {
 			rest.owed, rest.rows = rest.owed+1, append(rest.rows, row)
 		}
 	}
@@ -234,7 +242,7 @@ func (p *payment) judge(ctx context.Context, notes []bundle, round repairOutcome
 			row, why := digest(b.table, pack(keys[i])), round.reasons[b.table]
 			switch diagnosis.judge(p.debt, isKept) {
 			case owed:
-				p.aside[row] = true
+				p.aside[row] = judgedOwed
 				continue
 			case parkedOnKept:
 				why = []string{"the run changed rows whose leftovers were kept, and the release could not apply that"}
